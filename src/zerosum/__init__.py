@@ -1,0 +1,1 @@
+"""Solve and learn two-player zero-sum Markov games."""

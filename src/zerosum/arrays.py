@@ -1,0 +1,12 @@
+"""Array types shared by every layer."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Bools = NDArray[np.bool_]
+Array = NDArray[Any]
+Arrays = dict[str, Array]
