@@ -1,82 +1,415 @@
-"""The simplex method for batches of matrix games."""
+"""The simplex method in SIMD vectors, for batches of matrix games.
 
-import numpy as np
-from numba import njit
+A game `a` has m rows and n columns; x mixes the rows and y the columns. Pure saddle points are
+answered at once. Any other game is the programme
+
+    minimise v  subject to  a y + s = v,  sum(y) = 1,  y >= 0,  s >= 0,
+
+whose variables are labelled 0 to n - 1 (y) and n to n + m - 1 (s). The tableau is condensed, with
+a row for each basic variable and a column for each other one:
+
+    basic[i] = rhs[i] - sum_j table[i, j] nonbasic[j],    v = constant + sum_j cost[j] nonbasic[j].
+
+At the optimum, x is the cost of s. The first basis is one column c with max's best reply r, and
+its tableau is written down directly. It holds only differences of payoffs, divided by their range,
+so offsets and scales drop out. The leaving row maximises table[i, c] / (rhs[i] + SLACK): that is
+the ratio test, but it prefers a large pivot among rows that nearly tie, for an error of SLACK.
+
+Small games are solved WIDTH at a time, one in each lane. A large game has its rows cut into
+vectors. The route depends on the shape alone and lanes never mix, so a game's answer does not
+depend on its batch. Each answer is checked against the payoffs, and a failure gets a gap of NaN.
+
+The kernels call each other, so they share this file: Numba's cache watches only the caller's.
+"""
+
+from math import inf, isnan, nan
+
+from numba import njit, types
 
 from zerosum.arrays import Floats, Ints
+from zerosum.matrix.vectors import (
+    WIDTH,
+    Pointer,
+    Vector,
+    Vectors,
+    floats,
+    full,
+    gather,
+    lane_numbers,
+    larger,
+    largest,
+    load,
+    scatter,
+    smaller,
+    smallest,
+    some,
+    total,
+    vectors,
+    where,
+)
+
+# These three are fractions of a game's payoff range.
+TOLERANCE = 1e-12  # the largest gap that passes the check
+NEGLIGIBLE = 1e-14  # a cost above minus this is not worth a pivot
+SLACK = 1e-14
+# Outside these payoff ranges, the check itself could underflow or overflow.
+LEAST_RANGE, GREATEST_RANGE = 1e-290, 1e300
+PIVOTS_PER_ACTION = 8  # more than this means cycling
+SMALL = 16  # the most actions of a small game
+
+SOLVED, FAILED, NOT_FINITE = range(3)
+
+# A queue holds small games of one shape until they fill the lanes. It is one vector per field.
+GAME, PAYOFFS_AT, X_AT, Y_AT, SAFEST, LENGTH, FIELDS = range(7)
+
+inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_counts = types.Array(types.int64, 1, "C", readonly=True)
+_input = types.Array(types.float64, 1, "C", readonly=True)
+SIGNATURE = (_input, _counts, _counts, *[types.float64[::1]] * 5)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def solve_games(
-    payoffs: Floats, rows: Ints, columns: Ints, value: Floats, gap: Floats, xs: Floats, ys: Floats
-) -> int:
-    """Fill the outputs and count the games that failed their check, whose gap is NaN."""
-    table = np.empty((rows.max() + 1, columns.max() + 1))
-    basic = np.empty(rows.max(), np.int64)
-    nonbasic = np.empty(columns.max(), np.int64)
-    failures = at = at_x = at_y = 0
+@inner
+def _find_saddle(a: Pointer, m: int, n: int) -> tuple[float, int, int]:
+    """Return (upper, r, c): min's safest column c concedes `upper`, and row r secures as much.
+
+    Without a saddle point r is -1. If any payoff is not finite, `upper` is NaN.
+    """
+    ceiling, safest, checksum = full(inf), full(0), full(0)
+    for j in range(0, n, WIDTH):
+        columns = lane_numbers() + j
+        top = full(-inf)
+        for i in range(m):
+            entries = load(a + (i * n + j), columns < n, 0)
+            top = larger(top, entries)
+            checksum += entries * 0
+        safer = (top < ceiling) & (columns < n)
+        ceiling, safest = where(safer, top, ceiling), where(safer, columns, safest)
+    upper = smallest(ceiling)
+    r = -1
+    for i in range(m):
+        worst = full(upper)
+        for j in range(0, n, WIDTH):
+            worst = smaller(worst, load(a + (i * n + j), lane_numbers() < n - j, upper))
+        r = r if some(worst < upper) or r >= 0 else i
+    return upper + total(checksum), r, int(smallest(where(ceiling == upper, safest, n)))
+
+
+@inner
+def _solve_small(
+    payoffs: Pointer, m: int, n: int, queue: Vectors, outputs: tuple[Pointer, ...], room: Vectors
+) -> bool:
+    """Solve the queue's games, one in each lane, by Dantzig's rule. Say whether any failed."""
+    # The table is stored by columns, with the costs as row m and the rhs as column n.
+    height = m + 1
+    a = room  # the payoffs less `upper`
+    table = a + m * n
+    rhs = table + n * height
+    column = rhs + height
+    kept = column + height  # 0 in the pivot row, else 1
+    basic = kept + height
+    nonbasic = basic + m
+    mix = nonbasic + n  # y and x, by label
+    lanes, at, c = lane_numbers(), queue[PAYOFFS_AT], queue[SAFEST]
+
+    # The first tableau.
+    upper, r = full(-inf), full(0)
+    for i in range(m):
+        column[i] = entry = gather(payoffs + i * n, at + c)
+        r, upper = where(entry > upper, i, r), larger(upper, entry)
+    low, high = full(0), full(0)
+    for k in range(m * n):
+        a[k] = entry = gather(payoffs + k, at) - upper
+        low, high = smaller(low, entry), larger(high, entry)
+    span = high - low
+    scale = 1 / span
+    for i in range(m):
+        column[i] = (upper - column[i]) * scale
+        rhs[i] = where(r == i, 1, column[i])
+        basic[i] = where(r == i, c, n + i)
+    for j in range(n):
+        cost = (gather(payoffs + j, at + r * n) - upper) * scale
+        replaced = c == j
+        for i in range(m):
+            entry = where(r == i, 1, a[i * n + j] * scale - cost + column[i])
+            table[j * height + i] = where(replaced, where(r == i, 0, -1), entry)
+        table[j * height + m] = where(replaced, 1, cost)
+        nonbasic[j] = where(replaced, r + n, j)
+    rhs[m] = full(0)
+
+    for _ in range(PIVOTS_PER_ACTION * (m + n)):
+        best, c, entering = full(-NEGLIGIBLE), full(0), full(0)
+        for j in range(n):
+            cost = table[j * height + m]
+            better = cost < best
+            best, c = smaller(best, cost), where(better, j, c)
+            entering = where(better, nonbasic[j], entering)
+        active = best < -NEGLIGIBLE
+        if not some(active):
+            break
+        column[m] = best
+        best, r, pivot, leaving = full(0), full(0), full(1), full(0)
+        for i in range(m):
+            column[i] = entry = gather(floats(table + i), c * (height * WIDTH) + lanes)
+            rhs[i] = larger(0, rhs[i])
+            score = entry / (rhs[i] + SLACK)
+            better = score > best
+            best, r = larger(best, score), where(better, i, r)
+            pivot, leaving = where(better, entry, pivot), where(better, basic[i], leaving)
+        # A finished lane matches no row or column and subtracts zero, so it stays as it is.
+        row_at = r * WIDTH + lanes
+        inverse, r, c = where(active, 1 / pivot, 0), where(active, r, -1), where(active, c, -1)
+        for i in range(m):
+            column[i], kept[i] = where(r == i, -1, column[i]), where(r == i, 0, 1)
+            basic[i] = where(r == i, entering, basic[i])
+        kept[m] = full(1)
+        for j in range(n):
+            nonbasic[j] = where(c == j, leaving, nonbasic[j])
+        for j in range(n + 1):
+            cells, replaced = table + j * height, c == j
+            factor = where(replaced, 1, gather(floats(cells), row_at)) * inverse
+            for i in range(height):
+                cells[i] = where(replaced, 0, cells[i] * kept[i]) - column[i] * factor
+
+    # Read off the strategies and check them.
+    y, x = mix, mix + n
+    x_sum, y_sum = full(0), full(0)
+    for i in range(m):
+        weight = where(basic[i] < n, larger(0, rhs[i]), 0)
+        scatter(floats(mix), basic[i] * WIDTH + lanes, weight)
+        y_sum += weight
+    for j in range(n):
+        weight = where(nonbasic[j] >= n, larger(0, table[j * height + m]), 0)
+        scatter(floats(mix), nonbasic[j] * WIDTH + lanes, weight)
+        x_sum += weight
+
+    values, gaps, xs, ys = outputs
+    x_at, y_at = queue[X_AT], queue[Y_AT]
+    for i in range(m):
+        x[i] /= x_sum
+        scatter(xs + i, x_at, x[i])
+    secured, conceded = full(inf), full(-inf)
+    for j in range(n):
+        y[j] /= y_sum
+        scatter(ys + j, y_at, y[j])
+        payoff = full(0)
+        for i in range(m):
+            payoff += x[i] * a[i * n + j]
+        secured = smaller(secured, payoff)
+    for i in range(m):
+        payoff = full(0)
+        for j in range(n):
+            payoff += a[i * n + j] * y[j]
+        conceded = larger(conceded, payoff)
+    gap = _checked_gap(secured, conceded, x_sum * y_sum, span)
+    scatter(values, queue[GAME], upper + (secured + conceded) * 0.5)
+    scatter(gaps, queue[GAME], gap)
+    return not total(gap) >= 0
+
+
+@inner
+def _checked_gap(secured: Vector, conceded: Vector, sums: Vector, span: Vector) -> Vector:
+    """The gap, or NaN if it fails. `sums` multiplies the sums that x and y were divided by."""
+    sound = (sums > 0.5) & (sums < 2) & (span > LEAST_RANGE) & (span < GREATEST_RANGE)
+    gap = conceded - secured
+    return where(sound & (gap <= span * TOLERANCE), larger(0, gap), nan)
+
+
+@inner
+def _payoffs_against(a: Pointer, m: int, n: int, y: Pointer, origin: float, out: Pointer) -> int:
+    """Write each row's payoff against y, less `origin`. Return the best row."""
+    best = 0
+    for i in range(m):
+        payoff = full(0)
+        for j in range(0, n, WIDTH):
+            inside = lane_numbers() < n - j
+            payoff += (load(a + (i * n + j), inside, origin) - origin) * load(y + j, inside, 0)
+        out[i] = total(payoff)
+    for i in range(m):
+        best = i if out[i] > out[best] else best
+    return best
+
+
+@inner
+def _solve_large(
+    a: Pointer, m: int, n: int, origin: float, x: Pointer, y: Pointer, room: Vectors
+) -> tuple[float, float]:
+    """Solve one game by the steepest-edge rule. Return its value and gap.
+
+    The first basis is an added column n, an uneven blend of all the others. From a pure column,
+    tied payoffs would make half the rows degenerate and the method would stall.
+    """
+    # The table is stored in strips of WIDTH columns. Zeros pad both sides to whole vectors.
+    strips, bands = n // WIDTH + 1, (m + WIDTH - 1) // WIDTH
+    height = bands * WIDTH
+    table = room
+    costs = table + strips * height
+    norms = costs + strips
+    rhs = norms + strips
+    column = rhs + bands
+    basic = floats(column + bands)
+    nonbasic = basic + m
+    lanes = lane_numbers()
+
+    # The first tableau. Until the end, y holds the blend and x the rows' payoffs against it.
+    low, high = full(origin), full(origin)
+    for k in range(0, m * n, WIDTH):
+        entries = load(a + k, lanes < m * n - k, origin)
+        low, high = smaller(low, entries), larger(high, entries)
+    span = largest(high) - smallest(low)
+    scale = 1 / span
+    blend_sum = 0.0
+    for j in range(n):
+        y[j], nonbasic[j] = 4 + (j * j * 40503 & 65535) / 65536, j  # a hash of j
+        blend_sum += y[j]
+    for j in range(n):
+        y[j] /= blend_sum
+    r = _payoffs_against(a, m, n, y, origin, x)
+    rhs[bands - 1] = full(0)
+    for i in range(m):
+        floats(rhs)[i], basic[i] = (x[r] - x[i]) * scale, n + 1 + i
+    for strip in range(strips):
+        j, cells = strip * WIDTH, table + strip * height
+        inside, added = lanes < n - j, where(lanes == n - j, -1, 0)
+        reply, norm = load(a + (r * n + j), inside, origin), full(2)
+        for i in range(m):
+            entries = (load(a + (i * n + j), inside, origin) - reply) * scale + floats(rhs)[i]
+            cells[i] = entries = where(inside, entries, added)
+            norm += entries * entries
+        for i in range(m, height):
+            cells[i] = full(0)
+        cells[r], norms[strip] = where(inside, 1, 0), norm
+        costs[strip] = where(inside, (reply - origin - x[r]) * scale, 0 - added)
+    floats(rhs)[r], basic[r], nonbasic[n] = 1, n, n + 1 + r
+
+    for _ in range(PIVOTS_PER_ACTION * (m + n)):
+        best, choice = full(0), full(0)
+        for strip in range(strips):
+            cost = costs[strip]
+            score = where(cost < -NEGLIGIBLE, cost * cost / norms[strip], 0)
+            choice, best = where(score > best, lanes + strip * WIDTH, choice), larger(best, score)
+        if not some(best > 0):
+            break
+        c = int(smallest(where(best == largest(best), choice, n)))
+        start = floats(table + c // WIDTH * height) + c % WIDTH
+        best, choice = full(0), full(0)
+        for band in range(bands):
+            column[band] = entries = gather(start + band * WIDTH * WIDTH, lanes * WIDTH)
+            score = entries / (rhs[band] + SLACK)
+            choice, best = where(score > best, lanes + band * WIDTH, choice), larger(best, score)
+        r = int(smallest(where(best == largest(best), choice, m)))
+        inverse, entering_cost = 1 / floats(column)[r], floats(costs)[c]
+        step = floats(rhs)[r] * inverse
+        for band in range(bands):
+            remaining = larger(0, rhs[band] - column[band] * step)
+            rhs[band] = where(lanes == r - band * WIDTH, step, remaining)
+        u = floats(column)
+        u[r] = -1
+        for strip in range(strips):
+            cells, replaced = table + strip * height, lanes == c - strip * WIDTH
+            factor = where(replaced, 1, cells[r]) * inverse
+            cells[r] = full(0)
+            # Two sums, so that neither waits for the other.
+            even_norm, odd_norm = full(1), full(0)
+            for i in range(0, m, 2):
+                cells[i] = even = where(replaced, 0, cells[i]) - factor * u[i]
+                cells[i + 1] = odd = where(replaced, 0, cells[i + 1]) - factor * u[i + 1]
+                even_norm += even * even
+                odd_norm += odd * odd
+            costs[strip] = where(replaced, 0, costs[strip]) - factor * entering_cost
+            norms[strip] = even_norm + odd_norm
+        basic[r], nonbasic[c] = nonbasic[c], basic[r]
+
+    # Read off the strategies and check them.
+    mix = floats(table)
+    for i in range(m):
+        mix[int(basic[i])] = floats(rhs)[i] if basic[i] <= n else 0.0
+    for j in range(n + 1):
+        mix[int(nonbasic[j])] = max(floats(costs)[j], 0.0) if nonbasic[j] > n else 0.0
+    x_sum = y_sum = 0.0
+    for i in range(m):
+        x_sum += mix[n + 1 + i]
+    for j in range(n + 1):
+        y_sum += mix[j]
+    for i in range(m):
+        x[i] = mix[n + 1 + i] / x_sum
+    for j in range(n):
+        y[j] = (mix[j] + mix[n] * y[j]) / y_sum
+
+    conceded, least = mix[_payoffs_against(a, m, n, y, origin, mix)], full(inf)
+    for j in range(0, n, WIDTH):
+        inside, payoff = lanes < n - j, full(0)
+        for i in range(m):
+            payoff += (load(a + (i * n + j), inside, origin) - origin) * x[i]
+        least = smaller(least, where(inside, payoff, inf))
+    secured = smallest(least)
+    gap = _checked_gap(full(secured), full(conceded), full(x_sum * y_sum), full(span))
+    return origin + (secured + conceded) * 0.5, largest(gap)
+
+
+@njit((_counts, _counts), cache=True, nogil=True)
+def measure(rows: Ints, columns: Ints) -> tuple[int, int, int, int]:
+    """The lengths of the payoffs (-1 if a game is empty), both strategies and the scratch array."""
+    cells = x_length = y_length = widest = 0
+    fewest = 1
     for game in range(len(rows)):
         m, n = rows[game], columns[game]
-        a = payoffs[at : at + m * n].reshape((m, n))
-        x, y = xs[at_x : at_x + m], ys[at_y : at_y + n]
-        at, at_x, at_y = at + m * n, at_x + m, at_y + n
-        low = a.min()
-        span = a.max() - low
-        if span == 0:
-            span = 1.0
-        for i in range(m):
-            for j in range(n):
-                table[i, j] = (a[i, j] - low) / span + 1
-            table[i, n], basic[i], x[i] = 1, n + i, 0
-        for j in range(n):
-            table[m, j], nonbasic[j], y[j] = -1, j, 0
-        table[m, n] = 0
-        for _ in range(20 * (m + n)):
-            c = 0
-            for j in range(n):
-                if table[m, j] < table[m, c]:
-                    c = j
-            if not table[m, c] < -1e-14:
-                break
-            limit, r, pivot = np.inf, -1, 0.0
-            for i in range(m):
-                if table[i, c] > 0:
-                    limit = min(limit, (max(table[i, n], 0) + 1e-14) / table[i, c])
-            for i in range(m):
-                if table[i, c] > pivot and table[i, n] <= limit * table[i, c]:
-                    r, pivot = i, table[i, c]
-            if r < 0:
-                break
-            table[r, c] = 1
-            for j in range(n + 1):
-                table[r, j] /= pivot
-            for i in range(m + 1):
-                if i != r:
-                    factor, table[i, c] = table[i, c], 0
-                    for j in range(n + 1):
-                        table[i, j] -= factor * table[r, j]
-            basic[r], nonbasic[c] = nonbasic[c], basic[r]
-        for i in range(m):
-            if basic[i] < n:
-                y[basic[i]] = max(table[i, n], 0)
-        for j in range(n):
-            if nonbasic[j] >= n:
-                x[nonbasic[j] - n] = max(table[m, j], 0)
-        x /= x.sum()
-        y /= y.sum()
-        lower, upper, checksum = np.inf, -np.inf, 0.0
-        for i in range(m):
-            total = 0.0
-            for j in range(n):
-                total += (a[i, j] - low) / span * y[j]
-            upper, checksum = max(upper, total), checksum + total
-        for j in range(n):
-            total = 0.0
-            for i in range(m):
-                total += (a[i, j] - low) / span * x[i]
-            lower, checksum = min(lower, total), checksum + total
-        value[game], gap[game] = low + span * (lower + upper) / 2, span * max(upper - lower, 0)
-        if not (upper - lower <= 1e-12 and checksum < np.inf and 1e-290 < span < 1e300):
-            gap[game] = np.nan
-            failures += 1
-    return failures
+        cells, x_length, y_length = cells + m * n, x_length + m, y_length + n
+        widest, fewest = max(widest, (m + 2 * WIDTH) * (n + 2 * WIDTH)), min(fewest, m, n)
+    # Room for the widest large game, the queues and the largest small games.
+    scratch = widest + WIDTH * (SMALL * SMALL * FIELDS + 2 * (SMALL + 4) ** 2)
+    return cells if fewest > 0 else -1, x_length, y_length, scratch
+
+
+@njit(SIGNATURE, cache=True, nogil=True, error_model="numpy")
+def solve_games(
+    payoffs: Floats,
+    rows: Ints,
+    columns: Ints,
+    values: Floats,
+    gaps: Floats,
+    xs: Floats,
+    ys: Floats,
+    scratch: Floats,
+) -> int:
+    """Fill the outputs, whose lengths `measure` gives; xs and ys start as zeros.
+
+    Return SOLVED; FAILED if some gap is NaN; or NOT_FINITE, with the outputs unfinished.
+    """
+    outputs = floats(values), floats(gaps), floats(xs), floats(ys)
+    queues = vectors(scratch)
+    room = queues + SMALL * SMALL * FIELDS
+    for shape in range(SMALL * SMALL):
+        queues[shape * FIELDS + LENGTH] = full(0)
+    failed = False
+    at = x_at = y_at = 0
+    for game in range(len(rows)):
+        m, n = rows[game], columns[game]
+        a, x, y = floats(payoffs) + at, floats(xs) + x_at, floats(ys) + y_at
+        upper, r, c = _find_saddle(a, m, n)
+        if isnan(upper):
+            return NOT_FINITE
+        if r >= 0:
+            values[game], gaps[game], x[r], y[c] = upper, 0, 1, 1
+        elif m > SMALL or n > SMALL:
+            values[game], gaps[game] = _solve_large(a, m, n, upper, x, y, room)
+            failed |= not gaps[game] >= 0
+        else:
+            # The newcomer takes every free lane, so a queue can be solved at any length.
+            queue = queues + ((m - 1) * SMALL + n - 1) * FIELDS
+            free = lane_numbers() >= queue[LENGTH]
+            queue[GAME] = where(free, game, queue[GAME])
+            queue[PAYOFFS_AT] = where(free, at, queue[PAYOFFS_AT])
+            queue[X_AT] = where(free, x_at, queue[X_AT])
+            queue[Y_AT] = where(free, y_at, queue[Y_AT])
+            queue[SAFEST] = where(free, c, queue[SAFEST])
+            queue[LENGTH] += 1
+            if some(queue[LENGTH] == WIDTH):
+                failed |= _solve_small(floats(payoffs), m, n, queue, outputs, room)
+                queue[LENGTH] = full(0)
+        at, x_at, y_at = at + m * n, x_at + m, y_at + n
+    for shape in range(SMALL * SMALL):
+        queue = queues + shape * FIELDS
+        if some(queue[LENGTH] > 0):
+            m, n = shape // SMALL + 1, shape % SMALL + 1
+            failed |= _solve_small(floats(payoffs), m, n, queue, outputs, room)
+    return FAILED if failed else SOLVED

@@ -1,4 +1,7 @@
-"""Check the input, hand it to the kernel, and repair what fails."""
+"""Solve batches of matrix games: share them among threads, and repair the answers that fail.
+
+The kernels are imported on first use, because importing them loads Numba and may compile.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +11,11 @@ from numpy.typing import ArrayLike
 
 from zerosum.arrays import Bools, Floats, Ints
 from zerosum.errors import InputError
-from zerosum.matrix.exact import solve_exactly
+from zerosum.matrix import threads
+from zerosum.matrix.inputs import entry_name, read_mask, read_payoffs
+
+# Fewer payoffs than this take less time to solve than to hand to another thread.
+LEAST_PAYOFFS_PER_THREAD = 50_000
 
 
 @dataclass(frozen=True)
@@ -18,45 +25,150 @@ class MatrixSolution:
     value: Any  # [...]
     max_strategy: Floats  # [..., A]
     min_strategy: Floats  # [..., B]
-    gap: Any  # [...]: what min's strategy concedes less what max's secures
+    gap: Any  # [...]: what min's strategy concedes, less what max's secures
+
+
+Answers = tuple[Floats, Floats, Floats, Floats]  # values, gaps and both flat strategies
 
 
 def solve_matrix(
     payoffs: ArrayLike, max_legal: ArrayLike | None = None, min_legal: ArrayLike | None = None
 ) -> MatrixSolution:
-    """Solve games with payoffs [..., A, B], where rows maximise and columns minimise."""
-    table = np.asarray(payoffs, dtype=float)
-    *batch, a, b = table.shape
-    rows, columns = _mask(max_legal, (*batch, a)), _mask(min_legal, (*batch, b))
-    flat = solve_ragged(
-        table[rows[..., :, None] & columns[..., None, :]],
-        rows.sum(-1).ravel(),
-        columns.sum(-1).ravel(),
-    )
-    x, y = np.zeros(rows.shape), np.zeros(columns.shape)
-    x[rows], y[columns] = flat.max_strategy, flat.min_strategy
+    """Solve the games with payoffs [..., A, B], where rows maximise and columns minimise.
+
+    The boolean masks broadcast to [..., A] and [..., B]. An illegal action gets probability 0, and
+    its payoffs are ignored. Every answer is checked: its gap is at most 1e-12 of the game's range
+    of payoffs. A game's answer does not depend on the rest of the batch.
+    """
+    table = read_payoffs(payoffs)
+    batch, (a, b) = table.shape[:-2], table.shape[-2:]
+    rows, columns = np.empty((2, table.size // (a * b)), np.int64)
+    if max_legal is None and min_legal is None:
+        rows.fill(a)
+        columns.fill(b)
+        answers = _solve(table.ravel(), rows, columns)
+        if answers is None:
+            raise _not_finite(table, ~np.isfinite(table))
+    else:
+        max_mask = read_mask("max_legal", max_legal, (*batch, a))
+        min_mask = read_mask("min_legal", min_legal, (*batch, b))
+        answers = _solve_masked(table, max_mask, min_mask, rows, columns)
+    values, gaps, xs, ys = answers
     if not batch:
-        return MatrixSolution(flat.value.item(), x, y, flat.gap.item())
-    return MatrixSolution(flat.value.reshape(batch), x, y, flat.gap.reshape(batch))
-
-
-def _mask(legal: ArrayLike | None, shape: tuple[int, ...]) -> Bools:
-    return np.broadcast_to(np.asarray(True if legal is None else legal, dtype=bool), shape)
+        return MatrixSolution(values.item(), xs, ys, gaps.item())
+    return MatrixSolution(
+        values.reshape(batch), xs.reshape(*batch, a), ys.reshape(*batch, b), gaps.reshape(batch)
+    )
 
 
 def solve_ragged(payoffs: Floats, rows: Ints, columns: Ints) -> MatrixSolution:
-    """Solve games of any shapes, laid end to end, each row-major. Strategies come back flat."""
-    from zerosum.matrix.kernel import solve_games
+    """Solve games of any shapes. Payoffs lie end to end, each game's row by row.
 
-    if not (np.isfinite(payoffs).all() and rows.all() and columns.all()):
-        raise InputError("every game needs finite payoffs and a legal action for each player")
-    value, gap = np.empty((2, len(rows)))
-    x, y = np.empty(rows.sum()), np.empty(columns.sum())
-    if len(rows) and solve_games(payoffs, rows, columns, value, gap, x, y):
-        ends, x_ends, y_ends = (rows * columns).cumsum(), rows.cumsum(), columns.cumsum()
-        for k in np.flatnonzero(np.isnan(gap)):
-            a, b = rows[k], columns[k]
-            value[k], x[x_ends[k] - a : x_ends[k]], y[y_ends[k] - b : y_ends[k]], gap[k] = (
-                solve_exactly(payoffs[ends[k] - a * b : ends[k]].reshape(a, b))
-            )
-    return MatrixSolution(value, x, y, gap)
+    The strategies come back end to end too, with lengths rows.sum() and columns.sum().
+    """
+    payoffs = np.ascontiguousarray(payoffs, np.float64)
+    rows, columns = np.ascontiguousarray(rows, np.int64), np.ascontiguousarray(columns, np.int64)
+    if not (payoffs.ndim == rows.ndim == 1 and rows.shape == columns.shape):
+        raise InputError("payoffs must be flat, and rows and columns flat and equally long")
+    answers = _solve(payoffs, rows, columns)
+    if answers is None:
+        raise _ragged_fault(payoffs, rows, columns)
+    values, gaps, xs, ys = answers
+    return MatrixSolution(values, xs, ys, gaps)
+
+
+def _solve_masked(
+    table: Floats, max_mask: Bools, min_mask: Bools, rows: Ints, columns: Ints
+) -> Answers:
+    import zerosum.matrix.masks as masks
+
+    a, b = table.shape[-2:]
+    flat = np.empty(table.size)
+    games = table.reshape(-1, a, b), max_mask.reshape(-1, a), min_mask.reshape(-1, b)
+    answers = _solve(flat[: masks.pack(*games, flat, rows, columns)], rows, columns)
+    if answers is None:
+        for name, mask in ("max_legal", max_mask), ("min_legal", min_mask):
+            if len(empty := np.argwhere(~mask.any(-1))):
+                raise InputError(f"{entry_name(name, empty[0])} allows no action")
+        legal = max_mask[..., :, None] & min_mask[..., None, :]
+        raise _not_finite(table, legal & ~np.isfinite(table))
+    values, gaps, legal_xs, legal_ys = answers
+    xs, ys = np.empty(max_mask.size), np.empty(min_mask.size)
+    masks.unpack(legal_xs, max_mask.ravel(), xs)
+    masks.unpack(legal_ys, min_mask.ravel(), ys)
+    return values, gaps, xs, ys
+
+
+def _not_finite(table: Floats, wrong: Bools) -> InputError:
+    index = tuple(np.argwhere(wrong)[0])
+    return InputError(f"{entry_name('payoffs', index)} is {table[index]}, not a finite number")
+
+
+def _ragged_fault(payoffs: Floats, rows: Ints, columns: Ints) -> InputError:
+    if len(empty := np.flatnonzero((rows < 1) | (columns < 1))):
+        return InputError(f"game {empty[0]} has {rows[empty[0]]} x {columns[empty[0]]} actions")
+    if len(payoffs) != rows @ columns:
+        return InputError(f"the games need {rows @ columns} payoffs, not {len(payoffs)}")
+    at = np.flatnonzero(~np.isfinite(payoffs))[0]
+    game = np.searchsorted((rows * columns).cumsum(), at, "right")
+    row, column = divmod(at - rows[:game] @ columns[:game], columns[game])
+    return InputError(
+        f"the payoff of game {game} at row {row}, column {column} is {payoffs[at]},"
+        " not a finite number"
+    )
+
+
+def _solve(payoffs: Floats, rows: Ints, columns: Ints) -> Answers | None:
+    """Solve a ragged batch; None if it has an empty game, a wrong length or a payoff not finite."""
+    import zerosum.matrix.kernel as kernel
+
+    cells, x_length, y_length, room = kernel.measure(rows, columns)
+    if cells != len(payoffs):
+        return None
+    count = len(rows)
+    answers = np.empty(count), np.empty(count), np.zeros(x_length), np.zeros(y_length)
+
+    def solve_part(part: tuple[Any, ...]) -> bool:
+        status = kernel.solve_games(*part, np.empty(room))
+        if status == kernel.FAILED:
+            _repair(*part)
+        return status != kernel.NOT_FINITE
+
+    whole = (payoffs, rows, columns, *answers)
+    if cells < 2 * LEAST_PAYOFFS_PER_THREAD:
+        return answers if solve_part(whole) else None
+    shares = threads.split(count, least=max(1, count * LEAST_PAYOFFS_PER_THREAD // cells))
+    return answers if all(threads.run(solve_part, _parts(shares, *whole))) else None
+
+
+def _parts(
+    shares: list[slice], payoffs: Floats, rows: Ints, columns: Ints, *answers: Floats
+) -> list[tuple[Any, ...]]:
+    """Views of a batch's arrays, for shares of games that follow each other from the first."""
+    import zerosum.matrix.kernel as kernel
+
+    values, gaps, xs, ys = answers
+    parts = []
+    for games in shares:
+        shapes = rows[games], columns[games]
+        cells, m, n, _ = kernel.measure(*shapes)
+        parts.append((payoffs[:cells], *shapes, values[games], gaps[games], xs[:m], ys[:n]))
+        payoffs, xs, ys = payoffs[cells:], xs[m:], ys[n:]
+    return parts
+
+
+def _repair(payoffs: Floats, rows: Ints, columns: Ints, *answers: Floats) -> None:
+    """Solve each game whose gap is NaN with twice the digits, and failing that exactly."""
+    from zerosum.matrix.precise import repair_games
+
+    if not repair_games(payoffs, rows, columns, *answers):
+        return
+    from zerosum.matrix.exact import solve_exactly
+
+    values, gaps, xs, ys = answers
+    ends, x_ends, y_ends = (rows * columns).cumsum(), rows.cumsum(), columns.cumsum()
+    for k in np.flatnonzero(np.isnan(gaps)):
+        m, n = rows[k], columns[k]
+        x, y = xs[x_ends[k] - m : x_ends[k]], ys[y_ends[k] - n : y_ends[k]]
+        game = payoffs[ends[k] - m * n : ends[k]].reshape(m, n)
+        values[k], x[:], y[:], gaps[k] = solve_exactly(game)
