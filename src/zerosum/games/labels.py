@@ -1,0 +1,189 @@
+"""Numbering of users' states and actions, and the canonical keys under which they are saved."""
+
+import json
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from numbers import Integral, Real
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from zerosum.arrays import Array, Ints
+from zerosum.errors import InputError
+
+UNKNOWN = -1
+_UNTRANSLATED = -2
+
+Key = Callable[[Any], Hashable]
+
+
+class Labels:
+    """Numbers items from 0 in order of first appearance. Items with equal keys are one item."""
+
+    def __init__(self, items: Iterable[Any] = (), key: Key | None = None) -> None:
+        self.key = key
+        self._items: list[Any] = []
+        self._codes: dict[Hashable, int] = {}
+        self._keys: list[Hashable] = []
+        self._translations: WeakKeyDictionary[Labels, tuple[int, Ints]] = WeakKeyDictionary()
+        for item in items:
+            self.add(item)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, code: int) -> Any:
+        return self._items[code]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[code] for code in range(len(self)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_translations": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _translations=WeakKeyDictionary())
+
+    def key_of(self, code: int) -> Hashable:
+        return self._keys[code]
+
+    def add(self, item: Any) -> int:
+        """The item's code, which is new if the item is."""
+        key = item if self.key is None else self.key(item)
+        try:
+            code = self._codes.get(key)
+        except TypeError:
+            raise _unhashable(key) from None
+        if code is None:
+            code = self._codes[key] = len(self._keys)
+            self._keys.append(key)
+            self._items.append(self._kept(item, key))
+        return code
+
+    def _kept(self, item: Any, key: Hashable) -> Any:
+        return item
+
+    def add_keys(self, keys: Iterable[Hashable]) -> None:
+        """Number saved keys, which stand in for the items that they came from."""
+        for key in keys:
+            if key not in self._codes:
+                self._codes[key] = len(self._keys)
+                self._keys.append(key)
+                self._items.append(key)
+
+    def find(self, item: Any) -> int:
+        """The item's code, or UNKNOWN."""
+        return self.find_key(item if self.key is None else self.key(item))
+
+    def find_key(self, key: Hashable) -> int:
+        try:
+            return self._codes.get(key, UNKNOWN)
+        except TypeError:
+            raise _unhashable(key) from None
+
+    def translate(self, codes: Ints, source: "Labels") -> Ints:
+        """Our codes for the items that `source` numbers with `codes`; negatives give UNKNOWN."""
+        if source is self:
+            return codes
+        if len(source) > 2**24 or len(source) == 1:  # not worth remembering
+            distinct, inverse = np.unique(codes, return_inverse=True)
+            return self._look_up(distinct, source)[inverse].reshape(codes.shape)
+        size, known = self._translations.get(source, (0, np.empty(0, np.int64)))
+        if size != len(self) or len(known) != len(source) + 1:
+            known = np.full(len(source) + 1, _UNTRANSLATED)
+            known[-1] = UNKNOWN
+            self._translations[source] = len(self), known
+        missing = np.unique(codes[known[codes] == _UNTRANSLATED])
+        known[missing] = self._look_up(missing, source)
+        return known[codes]
+
+    def _look_up(self, codes: Ints, source: "Labels") -> Ints:
+        found = [self.find_key(source.key_of(c)) if c >= 0 else UNKNOWN for c in codes.tolist()]
+        return np.array(found, dtype=np.int64)
+
+    def to_array(self, codes: Iterable[int] | None = None) -> Array:
+        """The keys of `codes` (by default all) as JSON bytes, which `keys_from_array` reads."""
+        keys = [canonical(self.key_of(c)) for c in (range(len(self)) if codes is None else codes)]
+        return np.frombuffer(json.dumps(keys).encode(), dtype=np.uint8)
+
+
+class KeysOnly(Labels):
+    """For items too heavy to keep, or that change in place: each is remembered by its key."""
+
+    def _kept(self, item: Any, key: Hashable) -> Any:
+        return key
+
+
+class CodedLabels(Labels):
+    """A fixed numbering that is computed, not stored. By default each code is its own label."""
+
+    def __init__(
+        self,
+        count: int,
+        label: Callable[[int], Hashable] = int,
+        code: Callable[[Any], int] = int,
+    ) -> None:
+        super().__init__()
+        self._count, self._label, self._code = count, label, code
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, code: int) -> Any:
+        return self._label(int(code))
+
+    def key_of(self, code: int) -> Hashable:
+        return self[code]
+
+    def find_key(self, key: Hashable) -> int:
+        try:
+            code = int(self._code(key))
+        except (TypeError, ValueError, LookupError, OverflowError):
+            return UNKNOWN
+        return code if 0 <= code < self._count and self[code] == key else UNKNOWN
+
+
+def action_labels(items: Iterable[Any] = ()) -> Labels:
+    """Labels for actions. Those of other types than the canonical ones go by their repr."""
+    return Labels(items, key=_action_key)
+
+
+def _action_key(action: Any) -> Hashable:
+    try:
+        return canonical(action)
+    except InputError:
+        return repr(sorted(map(repr, action))) if isinstance(action, frozenset) else repr(action)
+
+
+def canonical(key: Any) -> Hashable:
+    """The key in plain numbers, strings, None and tuples of them."""
+    if key is None or type(key) in (int, str, float, bool):
+        return key
+    if isinstance(key, tuple):
+        return tuple(map(canonical, key))
+    if isinstance(key, np.generic):
+        return canonical(key.item())
+    if isinstance(key, str):
+        return str.__str__(key)
+    if isinstance(key, Integral):
+        return int(key)
+    if isinstance(key, Real) and float(key) == key:
+        return float(key)
+    raise InputError(
+        f"cannot save the state {key!r} of type {type(key).__name__}: give the game a key= "
+        "function that turns a state into numbers, strings and tuples of them"
+    )
+
+
+def keys_from_array(array: Array) -> list[Hashable]:
+    return [_frozen(key) for key in json.loads(array.tobytes())]
+
+
+def _frozen(key: Any) -> Hashable:
+    return tuple(map(_frozen, key)) if isinstance(key, list) else key
+
+
+def _unhashable(key: Any) -> InputError:
+    return InputError(
+        f"the state {key!r} is not hashable: use numbers, strings and tuples, or give a key="
+    )

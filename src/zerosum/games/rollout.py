@@ -1,0 +1,88 @@
+"""The one episode loop."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.errors import InputError
+from zerosum.games import kernels
+from zerosum.games.environment import Environment, View
+from zerosum.games.policy import Policy
+from zerosum.games.spec import Range
+from zerosum.games.table import END
+
+STEPS_PER_BATCH = 2**18
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """The N positions and M moves of some episodes, step by step. The starts come first."""
+
+    episodes: int
+    view: View  # N positions
+    steps: Ints  # [N]
+    source: Ints  # [M] positions moved from
+    target: Ints  # [M] positions moved to, or END. A truncated episode still has its target.
+    actions: tuple[Ints, Ints]  # [M] action codes
+    rewards: Floats  # [M], max's
+    episode: Ints  # [M]
+    returns: Floats  # [episodes], discounted
+
+
+def play(
+    environment: Environment, policies: tuple[Policy, Policy], count: int, rng: np.random.Generator
+) -> Iterator[Transitions]:
+    """Play `count` episodes, in batches of bounded memory."""
+    spec = environment.spec
+    size = max(STEPS_PER_BATCH // spec.cutoff // (1 + (spec.vector_size or 0) // 16), 256)
+    for done in range(0, count, size):
+        yield _play_batch(environment, policies, min(size, count - done), rng)
+
+
+def _play_batch(
+    environment: Environment, policies: tuple[Policy, Policy], count: int, rng: np.random.Generator
+) -> Transitions:
+    spec = environment.spec
+    view = environment.reset(count, rng)
+    views, moves = [view], []
+    episode = source = np.arange(count)
+    returns = np.zeros(count)
+    positions = count
+    for step in range(spec.cutoff):
+        a, b = (kernels.draw_columns(p.batch(view, step), rng.random(len(view))) for p in policies)
+        rows = np.arange(len(view))
+        actions = view.legal[0][rows, a], view.legal[1][rows, b]
+        rewards, terminated, view, truncated = environment.step(a, b)
+        running = ~terminated
+        arrived = np.arange(positions, positions + len(view))
+        target = np.full(len(rows), END)
+        target[running] = arrived
+        views.append(view)
+        moves.append((source, target, *actions, rewards, episode))
+        returns[episode] += spec.discount**step * rewards
+        positions += len(view)
+        source, episode = arrived, episode[running]
+        if truncated is not None and truncated.any():
+            view, source, episode = view.take(~truncated), source[~truncated], episode[~truncated]
+        if not len(view):
+            break
+    source, target, a, b, rewards, episode = map(np.concatenate, zip(*moves, strict=True))
+    _check_within("reward", rewards, spec.reward_range)
+    whole = returns if spec.horizon is not None else returns[episode[target == END]]
+    _check_within("return", whole, spec.return_range)
+    steps = np.repeat(np.arange(len(views)), [len(view) for view in views])
+    return Transitions(
+        count, View.join(views), steps, source, target, (a, b), rewards, episode, returns
+    )
+
+
+def _check_within(name: str, values: Floats, limits: Range | None) -> None:
+    """Bounds rest on the declared ranges, so a value outside them must not pass."""
+    if limits is None or not len(values):
+        return
+    slack = 1e-9 * max(abs(limits[0]), abs(limits[1]))
+    for value in (values.min(), values.max()):
+        if not limits[0] - slack <= value <= limits[1] + slack:
+            raise InputError(f"a {name} of {value:g} lies outside {name}_range={limits}")

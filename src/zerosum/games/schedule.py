@@ -1,0 +1,179 @@
+"""The one source of stage games: blocks of states, in an order fit for backward induction."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.errors import TooLargeError
+from zerosum.games import kernels
+from zerosum.games.ragged import Ragged
+from zerosum.games.spec import Range
+from zerosum.games.table import Table
+
+MAX_STAGE_GAMES = 50_000_000
+_CHEAP_CELLS = 2_000_000
+
+
+class Block(Protocol):
+    """Stage games that can be solved together. A block of chance positions has no menus."""
+
+    @property
+    def nodes(self) -> Ints: ...
+
+    @property
+    def codes(self) -> Ints: ...
+
+    @property
+    def menus(self) -> tuple[Ragged, Ragged]: ...
+
+    @property
+    def chance(self) -> bool: ...
+
+    def payoffs(self, values: Floats) -> Floats:
+        """[K, cells] from the next values [K, nodes + 1]: game after game, each row-major."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Blocks with their steps, last first. Where `steps` is None, values ignore the step."""
+
+    size: int  # nodes
+    start: Ints
+    start_probabilities: Floats
+    discount: float
+    blocks: Callable[[], Iterable[tuple[int, Block]]]
+    steps: int | None = None
+    cyclic: bool = False  # the one block leads back into itself, so it needs a fixed point
+    unsolved: float = 0.0  # the value of a node before its block's turn
+
+    def initial_values(self, rows: int) -> Floats:
+        values = np.full((rows, self.size + 1), self.unsolved)
+        values[:, -1] = 0.0
+        return values
+
+    def at_start(self, values: Floats) -> Floats:
+        return values[..., self.start] @ self.start_probabilities
+
+
+class TableBlock:
+    """Some nodes of a table."""
+
+    chance = False
+
+    def __init__(self, table: Table, nodes: Ints, discount: float) -> None:
+        self.table, self.nodes, self.discount = table, nodes, discount
+
+    @cached_property
+    def codes(self) -> Ints:
+        return self.table.codes[self.nodes]
+
+    @cached_property
+    def menus(self) -> tuple[Ragged, Ragged]:
+        return self.table.menus[0].take(self.nodes), self.table.menus[1].take(self.nodes)
+
+    @cached_property
+    def cells(self) -> Ints:
+        return self.table.cells_of(self.nodes)
+
+    @cached_property
+    def rewards(self) -> Floats:
+        return self.table.mean_rewards[self.cells]
+
+    @cached_property
+    def lotteries(self) -> tuple[Ints, Ints]:
+        """The lotteries to average over, and each cell's place among them."""
+        used, count = self.table.lottery[self.cells], len(self.table.lotteries)
+        if count <= 2 * len(used):
+            return np.arange(count), used
+        return np.unique(used, return_inverse=True)
+
+    def payoffs(self, values: Floats) -> Floats:
+        lotteries, places = self.lotteries
+        means = self.table.lotteries.means(lotteries, values)
+        return kernels.add_continuations(self.rewards, places, means, self.discount)
+
+
+def schedule_of(table: Table, horizon: int | None, discount: float) -> Schedule:
+    """Step by step under a horizon; otherwise by moves left, or as one block if play can cycle."""
+    playable = np.flatnonzero(np.diff(table.cell_offsets))
+    if horizon is not None:
+        layers = _layers(table, playable, horizon)
+        steps = range(len(layers) - 1, -1, -1)
+        order = [(step, layers[step]) for step in steps if len(layers[step])]
+    elif table.cyclic:
+        order = [(0, playable)]
+    else:
+        order = [(0, nodes) for nodes in group_by(playable, table.heights[playable])]
+    # Steps with the same nodes share a block, and so what it has worked out.
+    shared = {id(nodes): TableBlock(table, nodes, discount) for _, nodes in order}
+    blocks: list[tuple[int, Block]] = [(step, shared[id(nodes)]) for step, nodes in order]
+    return Schedule(
+        len(table),
+        table.start,
+        table.start_probabilities,
+        discount,
+        blocks.copy,
+        steps=horizon,
+        cyclic=horizon is None and table.cyclic,
+    )
+
+
+def group_by(items: Ints, keys: Ints) -> Iterator[Ints]:
+    """The items that share a key, in ascending order of keys."""
+    order = np.argsort(keys, kind="stable")
+    ascending = keys[order]
+    yield from np.split(items[order], np.flatnonzero(ascending[1:] != ascending[:-1]) + 1)
+
+
+def _layers(table: Table, playable: Ints, horizon: int) -> list[Ints]:
+    """The nodes to solve at each step: all of them, unless most cannot be reached there."""
+    if table.steps is not None:
+        by_step = {int(table.steps[n[0]]): n for n in group_by(playable, table.steps[playable])}
+        return [by_step.get(step, playable[:0]) for step in range(horizon)]
+    closed = len(playable) == len(table)
+    if closed and horizon * len(table.lottery) <= _CHEAP_CELLS:
+        return [playable] * horizon
+    layers, total = [table.start], len(table.start)
+    while len(layers) < horizon:
+        last = layers[-1]
+        if len(layers) < 2 or last is not layers[-2]:
+            following = table.successors_of(last)
+            following = following[table.menus[0].lengths[following] > 0]
+            last = last if np.array_equal(following, last) else following
+        layers.append(last)
+        total += len(last)
+        if total > MAX_STAGE_GAMES:
+            raise TooLargeError(
+                f"{len(table):,} states over a horizon of {horizon:,} pass the limit of "
+                f"{MAX_STAGE_GAMES:,} stage games: use a discount, or a shorter horizon"
+            )
+    return [playable] * horizon if closed and horizon * len(table) <= 2 * total else layers
+
+
+def return_range(table: Table, schedule: Schedule) -> Range:
+    """Limits on the return of any episode: the least and the most, unless play can cycle."""
+    lotteries, discount = table.lotteries, schedule.discount
+    best = schedule.initial_values(2)  # the most that max, and that min, can possibly get
+    signs = np.array([[1.0], [-1.0]])
+    blocks = [block for _, block in schedule.blocks() if isinstance(block, TableBlock)]
+    if schedule.cyclic:
+        low, high = table.reward_range()
+        best[:, :-1] = np.array([[max(high, 0)], [max(-low, 0)]]) / (1 - discount)
+        blocks *= 20  # each sweep from above stays above
+    for block in blocks:
+        used, places = block.lotteries
+        entries = kernels.positions_of_rows(lotteries.offsets, used)
+        lengths = lotteries.offsets[used + 1] - lotteries.offsets[used]
+        gains = (
+            signs * lotteries.rewards[entries] + discount * best[:, lotteries.successors[entries]]
+        )
+        per_lottery = np.maximum.reduceat(gains, np.cumsum(lengths) - lengths, axis=1)
+        per_cell = signs * table.rewards[block.cells] + per_lottery[:, places]
+        sizes = block.menus[0].lengths * block.menus[1].lengths
+        best[:, block.nodes] = np.maximum.reduceat(per_cell, np.cumsum(sizes) - sizes, axis=1)
+    high, low = best[:, table.start].max(axis=1)
+    return -float(low), float(high)

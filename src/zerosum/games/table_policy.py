@@ -1,0 +1,139 @@
+"""Policies stored state by state, and how planning collects them block by block."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zerosum.arrays import Array, Arrays, Floats, Ints
+from zerosum.errors import TooLargeError
+from zerosum.games import kernels
+from zerosum.games.environment import View
+from zerosum.games.labels import Labels, keys_from_array
+from zerosum.games.policy import Policy
+from zerosum.games.ragged import Index, offsets_of
+from zerosum.games.schedule import Block
+from zerosum.games.spec import Spec
+
+MAX_SAVED_STATES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The strategies of some states at one step. Only actions that are played are stored."""
+
+    index: Index  # of state codes
+    offsets: Ints
+    actions: Array  # int32 action codes
+    probabilities: Floats
+
+
+class TablePolicy(Policy):
+    """One layer per step, or a single one if stationary. It is uniform in states that it lacks."""
+
+    kind = "table"
+
+    def __init__(
+        self, spec: Spec, seat: int, states: Labels, layers: dict[int, Layer], *, stationary: bool
+    ) -> None:
+        super().__init__(spec, seat, stationary=stationary)
+        self.states, self.layers = states, layers
+
+    def weights(self, view: View, step: int) -> Floats:
+        legal = view.legal[self.seat]
+        layer = self.layers.get(0 if self.stationary else step)
+        if layer is None:
+            return np.zeros(legal.shape)
+        rows = layer.index.find(view.codes_in(self.states))
+        return kernels.align(layer.offsets, layer.actions, layer.probabilities, rows, legal)
+
+    def to_arrays(self) -> Arrays:
+        layers = self.layers.values()
+        codes, rows = np.unique(_joined([x.index.codes for x in layers]), return_inverse=True)
+        if len(codes) > MAX_SAVED_STATES:
+            raise TooLargeError(
+                f"a policy of {len(codes):,} states passes the limit of {MAX_SAVED_STATES:,} "
+                "that can be saved"
+            )
+        return {
+            "state_keys": self.states.to_array(codes.tolist()),
+            "action_keys": self.spec.actions[self.seat].to_array(),
+            "stationary": np.array(self.stationary),
+            "steps": np.array(list(self.layers), dtype=np.int64),
+            "layer_sizes": np.array([len(x.index.codes) for x in layers], dtype=np.int64),
+            "states": rows,
+            "support_sizes": _joined([np.diff(x.offsets) for x in layers]),
+            "actions": _joined([x.actions for x in layers]).astype(np.int32),
+            "probabilities": _joined([x.probabilities for x in layers]),
+        }
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Arrays, spec: Spec, seat: int, hypotheses: Any = None
+    ) -> "TablePolicy":
+        states = Labels()
+        states.add_keys(keys_from_array(arrays["state_keys"]))
+        keys, own = keys_from_array(arrays["action_keys"]), spec.actions[seat]
+        own.add_keys(keys)
+        actions = np.array([own.find_key(key) for key in keys], np.int32)[arrays["actions"]]
+        rows, entries = offsets_of(arrays["layer_sizes"]), offsets_of(arrays["support_sizes"])
+        probabilities = arrays["probabilities"].astype(np.float64)
+        sizes_agree = rows[-1] == len(entries) - 1 == len(arrays["states"])
+        if not (sizes_agree and entries[-1] == len(actions) == len(probabilities)):
+            raise ValueError("its arrays disagree in length")
+        if (np.diff(entries) < 0).any() or not (probabilities >= 0).all():
+            raise ValueError("it holds negative sizes or probabilities")
+        layers = {}
+        for step, first, last in zip(arrays["steps"].tolist(), rows[:-1], rows[1:], strict=True):
+            own_entries = slice(entries[first], entries[last])
+            layers[step] = Layer(
+                Index(arrays["states"][first:last]),
+                entries[first : last + 1] - entries[first],
+                actions[own_entries],
+                probabilities[own_entries],
+            )
+        return cls(spec, seat, states, layers, stationary=bool(arrays["stationary"]))
+
+
+def _joined(parts: list[Array]) -> Array:
+    return np.concatenate([np.zeros(0, dtype=np.int32), *parts])
+
+
+class Recorder:
+    """Gathers arrays by step. Buffers grow in place, as a copy could double a large solve."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[int, list[bytearray]] = {}
+        self._types: list[np.dtype] = []
+
+    def add(self, step: int, *arrays: Array) -> None:
+        self._types = [array.dtype for array in arrays]
+        buffers = self._buffers.setdefault(step, [bytearray() for _ in arrays])
+        for buffer, array in zip(buffers, arrays, strict=True):
+            buffer += np.ascontiguousarray(array).data
+
+    def finish(self) -> dict[int, list[Array]]:
+        buffers, self._buffers = self._buffers, {}
+        return {
+            step: [np.frombuffer(b, dtype) for b, dtype in zip(parts, self._types, strict=True)]
+            for step, parts in buffers.items()
+        }
+
+
+class PolicyRecorder:
+    """Gathers one seat's strategies into a TablePolicy."""
+
+    def __init__(self, seat: int) -> None:
+        self.seat, self._recorder = seat, Recorder()
+
+    def add(self, step: int, block: Block, strategies: Floats) -> None:
+        menu = block.menus[self.seat]
+        support = kernels.keep_support(menu.lengths, menu.values, strategies)
+        self._recorder.add(step, block.codes, *support)
+
+    def finish(self, spec: Spec, states: Labels, *, stationary: bool) -> TablePolicy:
+        layers = {
+            step: Layer(Index(codes), offsets_of(lengths), actions, probabilities)
+            for step, (codes, lengths, actions, probabilities) in self._recorder.finish().items()
+        }
+        return TablePolicy(spec, self.seat, states, layers, stationary=stationary)
