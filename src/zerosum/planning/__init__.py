@@ -1,0 +1,24 @@
+"""Backups, solving, best responses and evaluation on a known game."""
+
+from zerosum.planning.responses import (
+    BestResponse,
+    Report,
+    best_response,
+    expected_return,
+    game_value,
+    report,
+    worst_case,
+)
+from zerosum.planning.solving import Solution, solve
+
+__all__ = [
+    "BestResponse",
+    "Report",
+    "Solution",
+    "best_response",
+    "expected_return",
+    "game_value",
+    "report",
+    "solve",
+    "worst_case",
+]

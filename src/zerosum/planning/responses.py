@@ -1,0 +1,127 @@
+"""What fixed policies are worth in a known game."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from zerosum.arrays import Floats
+from zerosum.errors import InputError
+from zerosum.games import UNKNOWN, Game, Policy, TablePolicy
+from zerosum.games.schedule import Block, Schedule
+from zerosum.games.table_policy import PolicyRecorder
+from zerosum.planning import discounted
+from zerosum.planning.induction import induct
+from zerosum.planning.solving import TOLERANCE, reward_scale, solve
+from zerosum.planning.stages import best_reply, pair_values, strategies_of
+
+_values: WeakKeyDictionary[Game, float] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Report:
+    """Exact figures. Those that need a policy which was not given are None."""
+
+    value: float  # of the game
+    lower: float | None  # what max's policy secures
+    upper: float | None  # what min's policy concedes
+    nash_conv: float | None  # upper - lower
+    max_exploitability: float | None  # value - lower
+    min_exploitability: float | None  # upper - value
+
+
+@dataclass(frozen=True)
+class BestResponse:
+    value: float  # max's expected return when the two meet
+    policy: TablePolicy  # the opponent's
+
+
+def game_value(game: Game) -> float:
+    """The value, solved once per game."""
+    if game not in _values:
+        _values[game] = solve(game).value
+    return _values[game]
+
+
+def report(game: Game, max_policy: Policy | None, min_policy: Policy | None) -> Report:
+    lower, upper = (None if p is None else worst_case(game, p) for p in (max_policy, min_policy))
+    value = game_value(game)
+    return Report(
+        value,
+        lower,
+        upper,
+        None if lower is None or upper is None else max(upper - lower, 0.0),
+        None if lower is None else max(value - lower, 0.0),
+        None if upper is None else max(upper - value, 0.0),
+    )
+
+
+def worst_case(game: Game, policy: Policy) -> float:
+    """Max's expected return when the policy meets its best response."""
+    return _respond(game, policy, None)
+
+
+def best_response(game: Game, policy: Policy) -> BestResponse:
+    """The opponent's best policy against this one."""
+    recorder = PolicyRecorder(1 - policy.seat)
+    value = _respond(game, policy, recorder)
+    stationary = _schedule_for(game, policy).steps is None
+    return BestResponse(value, recorder.finish(game.spec, game.spec.states, stationary=stationary))
+
+
+def expected_return(game: Game, max_policy: Policy, min_policy: Policy) -> float:
+    """Max's expected return when the two policies meet."""
+    schedule, spec = _schedule_for(game, max_policy, min_policy), game.spec
+
+    def both(step: int, block: Block) -> list[Floats]:
+        return [strategies_of(policy, spec, block, step) for policy in (max_policy, min_policy)]
+
+    def backup(step: int, block: Block, following: Floats) -> Floats:
+        return pair_values(block, block.payoffs(following)[0], *both(step, block))
+
+    if schedule.cyclic:
+        first, second = both(0, discounted.only_block(schedule))
+        values = discounted.pair_values(schedule, first, second, _tolerance(game))
+    else:
+        values = induct(schedule, backup, schedule.initial_values(1))
+    return float(schedule.at_start(values[0]))
+
+
+def _respond(game: Game, policy: Policy, recorder: PolicyRecorder | None) -> float:
+    schedule, spec = _schedule_for(game, policy), game.spec
+
+    def backup(step: int, block: Block, following: Floats) -> Floats:
+        fixed = strategies_of(policy, spec, block, step)
+        if schedule.cyclic:
+            found, replies = discounted.response(schedule, fixed, policy.seat, _tolerance(game))
+            values = found[0, block.nodes]
+        else:
+            values, replies = best_reply(block, block.payoffs(following)[0], fixed, policy.seat)
+        if recorder is not None:
+            recorder.add(step, block, replies)
+        return values
+
+    return float(schedule.at_start(induct(schedule, backup, schedule.initial_values(1))[0])) + 0.0
+
+
+def _tolerance(game: Game) -> float:
+    return TOLERANCE / 100 * reward_scale(game)
+
+
+def _schedule_for(game: Game, *policies: Policy) -> Schedule:
+    schedule = game.schedule(stepwise=not all(policy.stationary for policy in policies))
+    for policy in policies:
+        _check_belongs(game, schedule, policy)
+    return schedule
+
+
+def _check_belongs(game: Game, schedule: Schedule, policy: Policy) -> None:
+    """A policy is uniform where it knows nothing, so another game's would pass for a bad one."""
+    covered, steps = policy.spec.horizon, game.spec.steps
+    if not policy.stationary and covered is not None and steps is not None and covered < steps:
+        raise InputError(f"the policy covers {covered} steps, but the game lasts {steps}")
+    if isinstance(policy, TablePolicy) and len(policy.states):
+        starts = policy.states.translate(game.codes_of(schedule.start), game.spec.states)
+        if (starts == UNKNOWN).all() and game.spec.states.find_key(policy.states.key_of(0)) < 0:
+            raise InputError(
+                f"the policy is for another game: its states look like {policy.states[0]!r}, "
+                f"and this game's like {game.spec.states[0]!r}"
+            )

@@ -1,0 +1,56 @@
+"""What can be asked of one block of stage games. Strategies are flat, like the block's menus."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Floats
+from zerosum.games import PAD, SIGNS, Policy, Spec, View
+from zerosum.games.schedule import Block
+from zerosum.matrix import MatrixSolution, solve_ragged
+from zerosum.planning import kernels
+
+_ROWS_PER_VIEW = 2**14
+
+
+class Reply(NamedTuple):
+    values: Floats  # [states], max's
+    strategies: Floats  # the opponent's, pure
+
+
+def equilibria(block: Block, payoffs: Floats) -> MatrixSolution:
+    return solve_ragged(payoffs, block.menus[0].lengths, block.menus[1].lengths)
+
+
+def action_values(block: Block, payoffs: Floats, strategies: Floats, seat: int) -> Floats:
+    """Max's payoff for each of the opponent's actions against the seat's strategies."""
+    rows, columns = (menu.lengths for menu in block.menus)
+    return kernels.action_values(payoffs, rows, columns, strategies, seat)
+
+
+def best_reply(block: Block, payoffs: Floats, strategies: Floats, seat: int) -> Reply:
+    """The opponent's best answer to the seat's strategies."""
+    values = action_values(block, payoffs, strategies, seat)
+    return Reply(*kernels.best_actions(values, block.menus[1 - seat].lengths, -SIGNS[seat]))
+
+
+def joint_probabilities(block: Block, first: Floats, second: Floats) -> Floats:
+    rows, columns = (menu.lengths for menu in block.menus)
+    return kernels.joint_probabilities(rows, columns, first, second)
+
+
+def pair_values(block: Block, payoffs: Floats, first: Floats, second: Floats) -> Floats:
+    """Each stage game's payoff under both strategies."""
+    values = action_values(block, payoffs, first, 0) * second
+    return np.add.reduceat(values, block.menus[1].offsets[:-1])
+
+
+def strategies_of(policy: Policy, spec: Spec, block: Block, step: int) -> Floats:
+    """What the policy plays in the block's states, whose codes are those of `spec`."""
+    parts = []
+    for first in range(0, len(block.nodes), _ROWS_PER_VIEW):
+        rows = np.arange(first, min(first + _ROWS_PER_VIEW, len(block.nodes)))
+        legal = block.menus[0].padded(rows), block.menus[1].padded(rows)
+        chances = policy.batch(View(spec, block.codes[rows], legal), step)
+        parts.append(chances[legal[policy.seat] != PAD])
+    return np.concatenate(parts)
