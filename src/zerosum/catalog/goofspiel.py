@@ -1,0 +1,85 @@
+"""Goofspiel with prizes in random order. The higher bid wins the prize's points; a tie wins none.
+
+A state is (max's cards, min's cards, prizes not yet shown, prize shown). With k cards in each hand,
+the three sets (the shown prize included) are ranked among the sets of k, and so numbered densely.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from zerosum.arrays import Array, Bools, Ints
+from zerosum.games import Game, Rules
+from zerosum.games.spec import check_count
+
+
+def goofspiel(cards: int = 5, discount: float | None = None) -> Game:
+    """Sealed bids for prizes in random order; the reward is the point difference."""
+    rules = _Goofspiel(check_count("cards", cards, most=16))
+    return Game.from_batched_rules(rules, discount=discount)
+
+
+class _Goofspiel(Rules):
+    """Sets of cards are bit masks. A chance position is three sets before a prize is shown."""
+
+    def __init__(self, cards: int) -> None:
+        self.actions = (range(1, cards + 1), range(1, cards + 1))
+        total = cards * (cards + 1) / 2
+        self.reward_range, self.return_range = (-cards, cards), (-total, total)
+
+        self.holds = (np.arange(2**cards) >> np.arange(cards)[:, None] & 1).astype(bool)
+        self.size = self.holds.sum(axis=0)
+        self.nth_card = np.argsort(~self.holds.T, axis=1, kind="stable")
+        self.sets = np.argsort(self.size, kind="stable")  # by size, then by rank
+        self.count = np.bincount(self.size)  # of the sets of each size
+        self.first_set = np.cumsum(self.count) - self.count
+        self.rank = np.argsort(self.sets) - self.first_set[self.size]
+
+        triples = self.count**3 * (np.arange(cards + 1) > 0)
+        states = triples * np.arange(cards + 1)
+        self.states, self.chances = int(states.sum()), int(triples.sum())
+        self.first_state = np.cumsum(states) - states
+        self.first_chance = self.states + np.cumsum(triples) - triples
+        self.first_chance[0] = self.END  # with no cards left, every rank is 0
+        self.start = int(self.first_chance[cards])
+
+    def level(self, states: Ints) -> Ints:
+        firsts = np.concatenate([self.first_state[1:], self.first_chance[1:]])
+        return (np.searchsorted(firsts, states, side="right") - 1) % (len(self.count) - 1) + 1
+
+    def _decode(self, states: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        """Cards in hand, max's set, min's set, the set of prizes, and the card shown (from 0)."""
+        k = self.level(states)
+        triple, shown = np.divmod(states - self.first_state[k], k)
+        count, first = self.count[k], self.first_set[k]
+        hands, prizes = np.divmod(triple, count)
+        mine, theirs = np.divmod(hands, count)
+        mine, theirs, prizes = (self.sets[first + rank] for rank in (mine, theirs, prizes))
+        return k, mine, theirs, prizes, self.nth_card[prizes, shown]
+
+    def legal(self, states: Ints) -> tuple[Bools, Bools]:
+        _, mine, theirs, _, _ = self._decode(states)
+        return self.holds.take(mine, axis=1), self.holds.take(theirs, axis=1)
+
+    def move(self, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Array]:
+        k, mine, theirs, prizes, shown = self._decode(states)
+        count, base = self.count[k - 1], self.first_chance[k - 1] + self.rank[prizes ^ 1 << shown]
+        by_max = base + self.rank[mine ^ 1 << a] * count**2
+        return by_max + self.rank[theirs ^ 1 << b] * count, np.sign(a - b) * (shown + 1.0)
+
+    def chance(self, positions: Ints) -> list[tuple[Array, Ints, float]]:
+        k = self.level(positions)
+        first = self.first_state[k] + (positions - self.first_chance[k]) * k
+        return [((shown < k) / k, first + shown, 0.0) for shown in range(k.max())]
+
+    def label(self, state: int) -> tuple[Any, ...]:
+        _, mine, theirs, prizes, shown = (int(x[0]) for x in self._decode(np.array([state])))
+        sets = (np.flatnonzero(self.holds[:, s]) + 1 for s in (mine, theirs, prizes ^ 1 << shown))
+        return *(tuple(cards.tolist()) for cards in sets), shown + 1
+
+    def code(self, label: Any) -> int:
+        mine, theirs, hidden, shown = label
+        k, triple = len(mine), 0
+        for cards in (mine, theirs, (*hidden, shown)):
+            triple = triple * self.count[k] + self.rank[sum(1 << card - 1 for card in cards)]
+        return int(self.first_state[k] + triple * k + sum(card < shown for card in hidden))

@@ -1,0 +1,1 @@
+"""Games from elsewhere: OpenSpiel, PettingZoo and files."""

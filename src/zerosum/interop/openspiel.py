@@ -1,0 +1,222 @@
+"""OpenSpiel games as ours, and our policies as OpenSpiel's. States are `pyspiel.State`."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from zerosum.errors import InputError, TooLargeError
+from zerosum.extras import require
+from zerosum.games import SEATS, Environment, Game, Policy, Spec, Table, as_policy
+from zerosum.games.from_rules import MAX_STATES, Walk
+from zerosum.games.labels import KeysOnly, action_labels
+from zerosum.games.simulator import FunctionEnvironment
+from zerosum.games.spec import Menus, check_clock, check_count
+from zerosum.interop.openspiel_keys import horizon_of, state_key, steps_played
+
+_Outcome = tuple[float, Any, float]
+
+
+class OpenSpielGame(Game):
+    """Tabulated only when it is solved or scored, so that games of any size can be learned.
+
+    Rewards are differences of player 0's returns. A player without a move plays None.
+    """
+
+    def __init__(
+        self, game: Any, discount: float | None = None, max_states: int = MAX_STATES
+    ) -> None:
+        self.openspiel = game = _load(game) if isinstance(game, str) else game
+        _check_kind(game)
+        self.max_states = check_count("max_states", max_states)
+        self._refusal: str | None = None
+        self.name = f"openspiel:{game}"
+        horizon = horizon_of(game)
+        if horizon is not None and horizon < 1:
+            raise InputError(f"{game} is over before a move can score: raise its horizon")
+        horizon, discount = check_clock(horizon, discount)
+        self.identity = f"{game.get_type().short_name} {_settings(game)} discount {discount}"
+        low, high = game.min_utility(), game.max_utility()
+        paid_at_end = game.get_type().reward_model.name == "TERMINAL"
+        widened = min(low, 0.0), max(high, 0.0)
+        super().__init__(
+            Spec(
+                horizon=horizon,
+                discount=discount,
+                menus=self._menus_of,
+                longest=game.max_game_length(),
+                # Elsewhere OpenSpiel limits only the total, so a Game tells what its tables show.
+                reward_range=widened if paid_at_end else None,
+                return_range=(low, high) if discount == 1 else widened if paid_at_end else None,
+                **self._new_labels(),
+            )
+        )
+
+    def _new_labels(self) -> dict[str, Any]:
+        key, state_type = state_key(self.openspiel), require("pyspiel", "openspiel").State
+        return {
+            "states": KeysOnly(key=lambda s: key(s) if isinstance(s, state_type) else s),
+            "actions": (action_labels(), action_labels()),
+        }
+
+    @cached_property
+    def table(self) -> Table:
+        if self._refusal is not None:
+            raise TooLargeError(self._refusal)
+        walk = Walk(_menus, _outcomes, self.spec.states.key, self.max_states, kept=False)
+        start = [(state, p) for p, state, _ in _resolve(self._root(), 1.0, 0.0)]
+        try:
+            table = walk.table(start, self.horizon)
+        except TooLargeError as error:
+            self._refusal = str(error)  # finding out takes seconds, so it is done once
+            raise
+        self.spec = replace(self.spec, states=walk.states, actions=walk.actions)
+        return table
+
+    def _menus_of(self, state: Any, step: int) -> Menus:
+        """A state of a tabulated game may also go by its key."""
+        if hasattr(state, "legal_actions") or (node := self.spec.states.find(state)) < 0:
+            return _menus(state)
+        first, second = (
+            [self.spec.actions[seat][code] for code in self.table.menus[seat].row(node)]
+            for seat in SEATS
+        )
+        return first, second
+
+    def _root(self) -> Any:
+        return self.openspiel.new_initial_state()
+
+    def environment(self) -> Environment:
+        spec = replace(self.spec, **self._new_labels())
+        if spec.reward_range is None:
+            with contextlib.suppress(TooLargeError):
+                spec = replace(spec, reward_range=self.table.reward_range())
+        return FunctionEnvironment(spec, lambda rng: _sample(self._root(), rng), _step)
+
+
+def to_openspiel_policy(game: Any, max_policy: Any = "uniform", min_policy: Any = "uniform") -> Any:
+    """Both seats' policies as one `open_spiel.python.policy.Policy`."""
+    game = game if isinstance(game, OpenSpielGame) else OpenSpielGame(game)
+    policies = [as_policy(p, game.spec, seat) for seat, p in enumerate((max_policy, min_policy))]
+    base: Any = require("open_spiel.python.policy", "openspiel").Policy
+
+    class Converted(base):
+        def action_probabilities(
+            self, state: Any, player_id: int | None = None
+        ) -> dict[int, float]:
+            player = state.current_player() if player_id is None else player_id
+            if player not in SEATS:
+                raise InputError("give player_id where both players move at once")
+            return _probabilities(policies[player], state)
+
+    return Converted(game.openspiel, list(SEATS))
+
+
+def _probabilities(policy: Policy, state: Any) -> dict[int, float]:
+    # OpenSpiel's soccer has one more move than ours, on which nothing can be won.
+    step = min(steps_played(state), policy.spec.cutoff - 1)
+    chances = policy.probabilities(state, step)
+    return {action or 0: chance for action, chance in chances.items()}
+
+
+def _load(name: str) -> Any:
+    pyspiel = require("pyspiel", "openspiel")
+    try:
+        with _silence():
+            return pyspiel.load_game(name)
+    except (pyspiel.SpielError, IndexError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0].removesuffix(" Available games are:")
+        raise InputError(f"OpenSpiel cannot load {name!r}: {reason}") from None
+
+
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    """OpenSpiel prints each error from C++ before it raises it."""
+    sys.stderr.flush()
+    saved, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(null)
+
+
+def _settings(game: Any) -> str:
+    return ",".join(f"{key}={value}" for key, value in sorted(game.get_parameters().items()))
+
+
+def _check_kind(game: Any) -> None:
+    kind = game.get_type()
+    for refused, reason in [
+        (game.num_players() != 2, f"it has {game.num_players()} players, not 2"),
+        (
+            kind.utility.name not in ("ZERO_SUM", "CONSTANT_SUM"),
+            "it is neither zero-sum nor constant-sum",
+        ),
+        (
+            kind.information.name == "IMPERFECT_INFORMATION"
+            or game.get_parameters().get("fully_obs") is False,
+            "it has hidden information, under which Markov policies are unsound",
+        ),
+        (
+            kind.chance_mode.name == "SAMPLED_STOCHASTIC",
+            "it does not give the probabilities of its chance events",
+        ),
+    ]:
+        if refused:
+            raise InputError(f"cannot use OpenSpiel's {game}: {reason}")
+
+
+def _menus(state: Any) -> Menus:
+    if not hasattr(state, "legal_actions") or state.is_terminal() or state.is_chance_node():
+        raise InputError(f"expected a pyspiel.State in which a player is to move, not {state!r}")
+    return tuple(state.legal_actions(0)) or (None,), tuple(state.legal_actions(1)) or (None,)
+
+
+def _apply(state: Any, a: int | None, b: int | None) -> None:
+    if state.is_simultaneous_node():
+        state.apply_actions([a or 0, b or 0])
+    else:
+        state.apply_action(b if a is None else a)
+
+
+def _outcomes(state: Any, a: int | None, b: int | None) -> list[_Outcome]:
+    child = state.clone()
+    _apply(child, a, b)
+    return _resolve(child, 1.0, state.player_return(0))
+
+
+def _resolve(state: Any, probability: float, before: float) -> list[_Outcome]:
+    """Follow chains of chance nodes to the next move or the end."""
+    if state.is_chance_node():
+        return [
+            outcome
+            for action, chance in state.chance_outcomes()
+            for outcome in _resolve(state.child(action), probability * chance, before)
+        ]
+    return [(probability, None if state.is_terminal() else state, state.player_return(0) - before)]
+
+
+def _sample(state: Any, rng: np.random.Generator) -> Any:
+    while state.is_chance_node():
+        left = rng.random()
+        for action, chance in state.chance_outcomes():  # noqa: B007
+            left -= chance
+            if left < 0:
+                break
+        state.apply_action(action)
+    return state
+
+
+def _step(state: Any, a: int | None, b: int | None, rng: np.random.Generator) -> tuple[Any, float]:
+    before = state.player_return(0)
+    _apply(state, a, b)
+    _sample(state, rng)
+    return None if state.is_terminal() else state, state.player_return(0) - before

@@ -1,0 +1,70 @@
+"""Keys that merge OpenSpiel states only when their futures agree.
+
+Printed states leave out the clock and more, so a game gets a compact key only if it is listed here.
+Any other game is keyed by its whole history, which can merge nothing.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+StateKey = Callable[[Any], Hashable]
+
+# The printed board, with the player to move, settles everything: no clocks or repetition rules.
+_BOARD_GAMES = {"tic_tac_toe", "connect_four", "nim", "mnk", "breakthrough", "clobber"}
+
+
+def state_key(game: Any) -> StateKey:
+    name, parameters = game.get_type().short_name, game.get_parameters()
+    if name == "markov_soccer":
+        return str  # the clock becomes our horizon
+    if name == "oshi_zumo":
+        never_times_out = parameters["min_bid"] * parameters["horizon"] >= parameters["coins"]
+        return str if never_times_out else _with_clock
+    if name == "laser_tag" and parameters["zero_sum"]:
+        return _with_clock
+    if name == "goofspiel":
+        return _goofspiel
+    if name == "repeated_game":
+        return _clock
+    return _board if name in _BOARD_GAMES else _history
+
+
+def horizon_of(game: Any) -> int | None:
+    """The horizon, for games whose key leaves the clock out."""
+    if game.get_type().short_name != "markov_soccer":
+        return None
+    # Placing the ball uses one tick, and a goal on the last move pays nothing.
+    return int(game.get_parameters()["horizon"]) - 2
+
+
+def steps_played(state: Any) -> int:
+    """The players' moves so far, a joint move counting once."""
+    movers = [move.player for move in state.full_history() if move.player >= 0]
+    simultaneous = state.get_game().get_type().dynamics.name == "SIMULTANEOUS"
+    return len(movers) // 2 if simultaneous else len(movers)
+
+
+def _history(state: Any) -> Hashable:
+    return tuple(state.history())
+
+
+def _board(state: Any) -> Hashable:
+    return str(state), state.current_player()
+
+
+def _clock(state: Any) -> Hashable:
+    return state.move_number()
+
+
+def _with_clock(state: Any) -> Hashable:
+    return str(state), state.move_number()
+
+
+def _goofspiel(state: Any) -> Hashable:
+    """Hands, prizes gone, prize shown and max's lead. The order of past prizes does not matter."""
+    lines = dict(line.split(":") for line in str(state).splitlines() if ":" in line)
+    first, second, prizes, points = (
+        tuple(map(int, lines[name].split()))
+        for name in ("P0 hand", "P1 hand", "Point card sequence", "Points")
+    )
+    return first, second, tuple(sorted(prizes[:-1])), prizes[-1:], points[0] - points[1]
