@@ -1,0 +1,3 @@
+from zerosum.cli import main
+
+main()

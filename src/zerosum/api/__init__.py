@@ -1,0 +1,1 @@
+"""`load`, `learn` and `evaluate`: they pick the parts and join them."""

@@ -1,0 +1,93 @@
+"""Every way to name a game."""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+from zerosum import catalog
+from zerosum.errors import InputError
+from zerosum.games import Playable
+from zerosum.options import check_names, parse_named
+
+
+def load(game: Any, **options: Any) -> Any:
+    """A game or simulator from any GAME of the command line.
+
+    It also takes an OpenSpiel game, a PettingZoo Parallel environment or a DataFrame.
+    Options such as `horizon`, `discount` and `start` supply what the source lacks.
+    """
+    if isinstance(game, os.PathLike):
+        game = os.fspath(game)
+    if isinstance(game, str):
+        return _load_named(game.strip(), options)
+    if hasattr(game, "new_initial_state"):
+        return _load_openspiel(game, options)
+    if hasattr(game, "possible_agents"):
+        return _load_pettingzoo(game, options)
+    if hasattr(game, "columns"):
+        return _load_table(game, options)
+    if not hasattr(game, "environment"):
+        raise InputError(f"expected a Game, a Simulator or the name of a game, not {game!r}")
+    check_names("option for a game that is already built", options, [])
+    return game
+
+
+def _load_named(text: str, options: dict[str, Any]) -> Playable:
+    scheme, _, rest = text.partition(":")
+    if scheme == "openspiel":
+        return _load_openspiel(rest, options)
+    if scheme == "pettingzoo":
+        return _load_pettingzoo(rest, options)
+    if script := split_script(text, "game"):
+        found = read_script(*script)
+        game = load(found(**options)) if callable(found) else load(found, **options)
+        game.name = f"{script[0].name}:{script[1]}"
+        return game
+    if scheme not in catalog.GAMES and Path(text).suffix[1:].isalpha():
+        return _load_table(Path(text), options)
+    name, written = parse_named(text)
+    if twice := written.keys() & options.keys():
+        raise InputError(f"the option {min(twice)!r} is given twice")
+    return catalog.build(name, written | options)
+
+
+def _load_openspiel(game: Any, options: dict[str, Any]) -> Playable:
+    from zerosum.interop.openspiel import OpenSpielGame
+
+    check_names("option for an OpenSpiel game", options, ["discount", "max_states"])
+    return OpenSpielGame(game, **options)
+
+
+def _load_pettingzoo(environment: Any, options: dict[str, Any]) -> Playable:
+    from zerosum.interop.pettingzoo import from_pettingzoo
+
+    return from_pettingzoo(environment, **options)
+
+
+def _load_table(source: Any, options: dict[str, Any]) -> Playable:
+    from zerosum.interop.files import read_game
+
+    return read_game(source, **options)
+
+
+def split_script(text: str, usual_name: str) -> tuple[Path, str] | None:
+    """The file and the name in `my_game.py:name`, or None for other text."""
+    if text.endswith(".py"):
+        return Path(text), usual_name
+    script, _, name = text.rpartition(":")
+    return (Path(script), name) if script.endswith(".py") else None
+
+
+def read_script(path: Path, name: str) -> Any:
+    """Run the user's file, and return what it calls `name`."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    folder = str(path.resolve().parent)
+    if folder not in sys.path:
+        sys.path.append(folder)  # so that the file can import its neighbours, as a script can
+    defined = runpy.run_path(str(path), run_name=path.stem)
+    if name not in defined:
+        raise InputError(f"{path} defines no {name!r}: write {path}:NAME")
+    return defined[name]

@@ -1,0 +1,146 @@
+"""solve, learn, evaluate and games."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import zerosum as zs
+from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions, Json
+from zerosum.cli.output import print_figures, print_json, print_table, progress_bar, working
+from zerosum.options import format_options, parse_options
+
+_MOST_OPENINGS = 6
+
+
+def solve(
+    game: GameName,
+    /,
+    *,
+    out: Path | None = None,
+    json: Json = False,
+    options: GameOptions = NO_OPTIONS,
+) -> None:
+    """Find a game's value, with bounds, and its opening strategies.
+
+    Parameters
+    ----------
+    out
+        A new folder for both policies.
+    """
+    from zerosum.storage.folder import Folder
+
+    if out is not None:
+        Folder(out).check_free()
+    with working(), progress_bar("solving", None):
+        solution = zs.solve(options.load(game))
+        if out is not None:
+            zs.save(solution, out)
+    figures = {name: getattr(solution, name) for name in ("value", "lower", "upper", "nash_conv")}
+    openings = solution.openings(_MOST_OPENINGS)
+    if json:
+        print_json({**figures, "openings": [opening.to_json() for opening in openings]})
+        return
+    print_figures(solution.game.name, figures)
+    for opening in openings:
+        print()
+        print_table(
+            [
+                (seat, "pass" if action is None else str(action), f"{chance:.4f}")
+                for seat, strategy in (("max", opening.max_strategy), ("min", opening.min_strategy))
+                for action, chance in strategy.items()
+                if chance > 1e-12
+            ],
+            ("player", "action", "probability"),
+            f"Opening in {opening.state!r}: chance {opening.chance:.4g}, value {opening.value:.8g}",
+        )
+    if len(solution.game.start) > len(openings):
+        print(f"\nThese are the likeliest of {len(solution.game.start):,} openings.")
+
+
+def learn(
+    game: GameName,
+    /,
+    *,
+    algorithm: str = "aove",
+    hypotheses: str | None = None,
+    episodes: int = 200_000,
+    seed: int = 0,
+    settings: Annotated[tuple[str, ...], Parameter(name="--set", negative=())] = (),
+    out: Path | None = None,
+    resume: Annotated[bool, Parameter(negative=())] = False,
+    json: Json = False,
+    options: GameOptions = NO_OPTIONS,
+) -> None:
+    """Learn both policies from played episodes alone.
+
+    Parameters
+    ----------
+    algorithm
+        aove, onemg, aoe, or a baseline.
+    hypotheses
+        tabular, linear, kernel, neural or my_class.py:name; by default one that suits the states.
+    episodes
+        How many to play, for both players together.
+    seed
+        The same seed repeats a run.
+    settings
+        Any other argument of zerosum.learn, as name=value.
+    out
+        A new folder for checkpoints, both policies, the history and its plot.
+    resume
+        Go on with the run in --out.
+    """
+    more = parse_options(",".join(settings))
+    given: dict[str, Any] = {"algorithm": algorithm, "hypotheses": hypotheses, "episodes": episodes}
+    given |= {"seed": seed, "out": out, "resume": resume}
+    if twice := more.keys() & {*given, "game", "progress"}:
+        raise zs.InputError(f"{min(twice)} cannot be given by --set")
+    with working(), progress_bar("learning", episodes) as update:
+
+        def progress(played: int, row: dict[str, float]) -> None:
+            update(played, f"NashConv {row['nash_conv']:.4g}" if "nash_conv" in row else "")
+
+        run = zs.learn(options.load(game), progress=progress, **given, **more)
+    figures = run.figures()
+    if json:
+        print_json({**figures, "settings": run.settings})
+        return
+    details = figures.pop("details")
+    print_figures(run.title(), figures | details)
+    if out is not None:
+        print(f"Saved in {out}")
+
+
+def evaluate(
+    game: GameName, policy: str, /, *, json: Json = False, options: GameOptions = NO_OPTIONS
+) -> None:
+    """Measure how exploitable a pair of policies is.
+
+    Parameters
+    ----------
+    policy
+        A folder written with --out, a policy's .csv file, or "uniform".
+    """
+    from zerosum.api.runs import load_policies
+
+    with working(), progress_bar("evaluating", None):
+        loaded = options.load(game)
+        figures = asdict(zs.evaluate(loaded, *load_policies(policy, loaded)))
+    if json:
+        print_json(figures)
+    else:
+        print_figures(f"{policy} on {loaded.name}", figures)
+
+
+def games(*, json: Json = False) -> None:
+    """List the catalogue, with each game's options."""
+    from zerosum import catalog
+
+    listed = {name: (catalog.summary(name), catalog.defaults(name)) for name in catalog.GAMES}
+    if json:
+        print_json({name: {"summary": x[0], "options": x[1]} for name, x in listed.items()})
+    else:
+        rows = [(name, x[0], format_options(x[1]).replace(",", ", ")) for name, x in listed.items()]
+        print_table(rows, ("game", "what it is", "options"))

@@ -1,0 +1,92 @@
+"""Tables, JSON and progress. Users' text is never read as markup."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+MEANINGS = {
+    "episodes": "played",
+    "value": "of the game, to max",
+    "lower": "what max's policy secures",
+    "upper": "what min's policy concedes",
+    "nash_conv": "upper - lower; 0 at an equilibrium",
+    "max_exploitability": "value - lower",
+    "min_exploitability": "upper - value",
+    "bounds": "on lower and upper, from the episodes alone",
+}
+
+
+def print_json(figures: dict[str, Any]) -> None:
+    print(json.dumps(figures))
+
+
+def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = (), title: str = "") -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    table = Table(*header, box=None, show_header=bool(header), pad_edge=False, padding=(0, 2))
+    for row in rows:
+        table.add_row(*map(_shown, row))
+    for column in table.columns:
+        column.overflow = "fold"
+    if title:
+        console.print(_shown(title), style="bold", soft_wrap=True)
+    console.print(table)
+
+
+def print_figures(title: str, figures: dict[str, Any]) -> None:
+    rows = [(name, x, MEANINGS.get(name, "")) for name, x in figures.items() if x is not None]
+    print_table(rows, title=title)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(_shown, value))}]"
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+@contextlib.contextmanager
+def working() -> Iterator[None]:
+    """Keeps what users' code prints out of standard output, and announces a first compile."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                print("Compiling; this happens only once.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        event.install_listener("numba:compile", Announcer()),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int, str], None]]:
+    """A bar on standard error, with a function that takes the count done and a note."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    counted = [MofNCompleteColumn()] if total else []
+    note = TextColumn("{task.fields[note]}", markup=False)
+    columns = [TextColumn(label), BarColumn(), *counted, TimeElapsedColumn(), note]
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(label, total=total, note="")
+        yield lambda done, text: bar.update(task, completed=done, note=text)

@@ -1,0 +1,1 @@
+"""What the data allow: a confidence set for each kind of function or model class."""

@@ -1,0 +1,95 @@
+"""Compiled loops behind `Counts`."""
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.games.kernels import kernel
+
+
+@kernel
+def _place(offsets: Ints, actions: Ints, node: int, legal: Ints, row: int, action: int) -> int:
+    """The action's place in the node's menu, or -1 if the menu is not the one on offer."""
+    offered, place = 0, -1
+    for column in range(legal.shape[1]):
+        offered += legal[row, column] >= 0
+    for entry in range(offsets[node], offsets[node + 1]):
+        if actions[entry] == action:
+            place = entry - offsets[node]
+    return place if offered == offsets[node + 1] - offsets[node] else -1
+
+
+@kernel
+def locate(
+    max_offsets: Ints,
+    max_menus: Ints,
+    min_offsets: Ints,
+    min_menus: Ints,
+    cell_offsets: Ints,
+    nodes: Ints,
+    source: Ints,
+    max_legal: Ints,
+    min_legal: Ints,
+    a: Ints,
+    b: Ints,
+) -> Ints:
+    """The cell of each move, or -1 where its position's actions are not its node's."""
+    cells = np.empty(len(source), np.int64)
+    for move, position in enumerate(source):
+        node = nodes[position]
+        row = _place(max_offsets, max_menus, node, max_legal, position, a[move])
+        column = _place(min_offsets, min_menus, node, min_legal, position, b[move])
+        width = min_offsets[node + 1] - min_offsets[node]
+        cells[move] = cell_offsets[node] + row * width + column if min(row, column) >= 0 else -1
+    return cells
+
+
+@kernel
+def merge(
+    cell_count: int,
+    node_count: int,
+    cells: Ints,
+    targets: Ints,
+    counts: Floats,
+    means: Floats,
+    scatters: Floats,
+    new_cells: Ints,
+    new_targets: Ints,
+    new_rewards: Floats,
+) -> tuple[Ints, Ints, Floats, Floats, Floats]:
+    """The entries, still grouped by cell, after the new moves. Rewards follow Welford's update."""
+    first_move, next_move = np.full(cell_count, -1), np.empty(len(new_cells), np.int64)
+    for move in range(len(new_cells) - 1, -1, -1):
+        next_move[move], first_move[new_cells[move]] = first_move[new_cells[move]], move
+    room = len(cells) + len(new_cells)
+    out_cells, out_targets = np.empty(room, np.int64), np.empty(room, np.int64)
+    out_counts, out_means, out_scatters = np.empty(room), np.empty(room), np.empty(room)
+    entry_of = np.full(node_count + 1, -1)  # stale if it points before the current cell's entries
+    old = size = 0
+    for cell in range(cell_count):
+        first = size
+        while old < len(cells) and cells[old] == cell:
+            out_cells[size], out_targets[size], entry_of[targets[old]] = cell, targets[old], size
+            out_counts[size], out_means[size] = counts[old], means[old]
+            out_scatters[size] = scatters[old]
+            old += 1
+            size += 1
+        move = first_move[cell]
+        while move >= 0:
+            target, reward = new_targets[move], new_rewards[move]
+            if entry_of[target] < first:
+                out_cells[size], out_targets[size], entry_of[target] = cell, target, size
+                out_counts[size] = out_means[size] = out_scatters[size] = 0.0
+                size += 1
+            entry = entry_of[target]
+            out_counts[entry] += 1
+            surprise = reward - out_means[entry]
+            out_means[entry] += surprise / out_counts[entry]
+            out_scatters[entry] += surprise * (reward - out_means[entry])
+            move = next_move[move]
+    return (
+        out_cells[:size],
+        out_targets[:size],
+        out_counts[:size],
+        out_means[:size],
+        out_scatters[:size],
+    )

@@ -1,0 +1,1 @@
+"""Who plays what next, and when to stop."""
