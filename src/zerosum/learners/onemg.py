@@ -1,0 +1,42 @@
+"""ONEMG (Algorithm 1): one seat learns by optimism, against an opponent whose policy is hidden."""
+
+from typing import Any
+
+from zerosum.arrays import Arrays, nest, part
+from zerosum.games import Transitions
+from zerosum.games.spec import check_seat
+from zerosum.learners.opponents import make_opponent
+from zerosum.learners.protocol import Match, SetLearner, Setting
+
+
+class ONEMG(SetLearner):
+    """`among` and `every` are for the "switching" opponent: whom it cycles through, how often."""
+
+    regret = "value"
+
+    def __init__(
+        self,
+        setting: Setting,
+        seat: str | int = "max",
+        opponent: Any = "exploiter",
+        among: Any = None,
+        every: int | None = None,
+    ) -> None:
+        self.seat = check_seat(seat)
+        super().__init__(setting)
+        self.opponent = make_opponent(opponent, setting, 1 - self.seat, self.set, among, every)
+
+    def propose(self, episodes: int) -> Match:
+        hopeful = self.set.optimistic(self.seat).policy  # line 5
+        return Match.of(hopeful, *self.opponent.meet(hopeful, episodes))
+
+    def observe(self, transitions: Transitions) -> None:
+        super().observe(transitions)  # lines 10 and 11
+        self.opponent.observe(transitions)
+
+    def to_arrays(self) -> Arrays:
+        return {**nest("set", super().to_arrays()), **nest("opponent", self.opponent.to_arrays())}
+
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(part("set", arrays))
+        self.opponent.restore(part("opponent", arrays))

@@ -1,0 +1,187 @@
+"""Whom ONEMG plays against. An opponent sees the learner's policy; the learner never sees its."""
+
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from zerosum.arrays import Arrays, Floats, nest, part
+from zerosum.errors import InputError
+from zerosum.games import PAD, Policy, Spec, Transitions, View, as_policy
+from zerosum.games.spec import check_count
+from zerosum.hypotheses.protocol import ConfidenceSet
+from zerosum.learners.protocol import Learner, Setting
+from zerosum.options import check_names
+
+NAMES = ("exploiter", "self-play", "best-response", "uniform", "switching")
+_SPELLS = 10  # in a run against a switching opponent, unless `every` is given
+
+
+class Opponent:
+    """Answers each of the learner's policies by `respond`, and remembers nothing."""
+
+    def __init__(self, respond: Callable[[Policy], Policy]) -> None:
+        self.respond = respond
+
+    def meet(self, policy: Policy, episodes: int) -> tuple[Policy, int]:
+        """Its policy for the next round, and for how many of the episodes it will keep to it."""
+        return self.respond(policy), episodes
+
+    def observe(self, transitions: Transitions) -> None:
+        """Take in played episodes."""
+
+    def to_arrays(self) -> Arrays:
+        return {}
+
+    def restore(self, arrays: Arrays) -> None:
+        """Go on as the saved opponent would have."""
+
+
+class _Switching(Opponent):
+    """Takes its members in turn, each for a spell of episodes. All of them see every episode."""
+
+    def __init__(self, members: Sequence[Opponent], spell: int, spec: Spec, seat: int) -> None:
+        self.members, self.spell, self.spec, self.seat = members, spell, spec, seat
+        self.played = 0
+
+    def meet(self, policy: Policy, episodes: int) -> tuple[Policy, int]:
+        turn, done = divmod(self.played, self.spell)
+        episodes = min(episodes, self.spell - done)
+        if not self.members:
+            return _NthAction(self.spec, self.seat, turn), episodes
+        return self.members[turn % len(self.members)].meet(policy, episodes)
+
+    def observe(self, transitions: Transitions) -> None:
+        self.played += transitions.episodes
+        for member in self.members:
+            member.observe(transitions)
+
+    def to_arrays(self) -> Arrays:
+        arrays = {"played": np.array(self.played)}
+        for number, member in enumerate(self.members):
+            arrays |= nest(str(number), member.to_arrays())
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        self.played = int(arrays["played"])
+        for number, member in enumerate(self.members):
+            member.restore(part(str(number), arrays))
+
+
+class _NthAction(Policy):
+    """Always the n-th legal action, counting round and round."""
+
+    def __init__(self, spec: Spec, seat: int, n: int) -> None:
+        super().__init__(spec, seat, stationary=True)
+        self.n = n
+
+    def _in_own_actions(self, view: View) -> View:
+        return view
+
+    def weights(self, view: View, step: int) -> Floats:
+        ranks = (view.legal[self.seat] != PAD).cumsum(axis=1)
+        return (ranks == 1 + self.n % np.maximum(ranks[:, -1:], 1)).astype(np.float64)
+
+
+class _Rival(Opponent):
+    """Another learner, which plays its own seat's half of each match that it proposes."""
+
+    def __init__(self, learner: Learner, seat: int) -> None:
+        self.learner, self.seat = learner, seat
+
+    def meet(self, policy: Policy, episodes: int) -> tuple[Policy, int]:
+        match = self.learner.propose(episodes)
+        if match is None:
+            return self.learner.recommend()[self.seat], episodes
+        return match.policies[self.seat], min(match.episodes, episodes)
+
+    def observe(self, transitions: Transitions) -> None:
+        self.learner.observe(transitions)
+
+    def to_arrays(self) -> Arrays:
+        return self.learner.to_arrays()
+
+    def restore(self, arrays: Arrays) -> None:
+        self.learner.restore(arrays)
+
+
+class _Users(Opponent):
+    """Has `respond(policy)`; if it has a memory, `observe`, and `to_arrays` with `restore`."""
+
+    def __init__(self, own: Any, spec: Spec, seat: int) -> None:
+        super().__init__(lambda policy: as_policy(own.respond(policy), spec, seat))
+        self.own = own
+
+    def observe(self, transitions: Transitions) -> None:
+        if hasattr(self.own, "observe"):
+            self.own.observe(transitions)
+
+    def to_arrays(self) -> Arrays:
+        return self.own.to_arrays() if hasattr(self.own, "to_arrays") else {}
+
+    def restore(self, arrays: Arrays) -> None:
+        if hasattr(self.own, "restore"):
+            self.own.restore(arrays)
+        elif hasattr(self.own, "observe"):
+            raise InputError(
+                "the opponent observes episodes but has no to_arrays() and restore(arrays), "
+                "so a run against it cannot be resumed"
+            )
+
+
+def make_opponent(
+    given: Any,
+    setting: Setting,
+    seat: int,
+    knowledge: ConfidenceSet,
+    among: Any = None,
+    every: int | None = None,
+) -> Opponent:
+    """The opponent in `seat`, from any of the forms that users may pass for one."""
+    spec = setting.spec
+    if isinstance(given, str) and given == "switching":
+        if among is not None and not (isinstance(among, list | tuple) and among):
+            raise InputError(f"among must be a list of opponents, not {among!r}")
+        members = [make_opponent(member, setting, seat, knowledge) for member in among or ()]
+        spell = math.ceil(setting.episodes / _SPELLS) if every is None else every
+        return _Switching(members, check_count("every", spell), spec, seat)
+    if among is not None or every is not None:
+        raise InputError("among and every are options of opponent='switching' alone")
+    if isinstance(given, str):
+        return _named(given, setting, seat, knowledge)
+    kind = given.func if isinstance(given, partial) else given
+    if isinstance(kind, type) and issubclass(kind, Learner):
+        return _rival(given, setting, seat, kind.takes_hypotheses)
+    if hasattr(given, "respond"):
+        if isinstance(given, type):
+            raise InputError(f"opponent must be an instance, {given.__name__}(), not the class")
+        return _Users(given, spec, seat)
+    fixed = as_policy(given, spec, seat)
+    return Opponent(lambda _: fixed)
+
+
+def _named(name: str, setting: Setting, seat: int, knowledge: ConfidenceSet) -> Opponent:
+    check_names("opponent", [name], NAMES)
+    if name == "exploiter":
+        return Opponent(lambda policy: knowledge.pessimistic(policy).policy)
+    if name == "self-play":
+        return Opponent(lambda _: knowledge.optimistic(seat).policy)
+    if name == "uniform":
+        return Opponent(lambda _: as_policy(name, setting.spec, seat))
+    if setting.best_response is None:
+        raise InputError(
+            "a best response needs the game's tables, which a simulator lacks: "
+            "opponent='exploiter' learns one from the episodes"
+        )
+    return Opponent(setting.best_response)
+
+
+def _rival(build: Any, setting: Setting, seat: int, takes_hypotheses: bool) -> Opponent:
+    setting = replace(setting, hypotheses=setting.hypotheses if takes_hypotheses else None)
+    if "opponent" in inspect.signature(build).parameters:  # its own opponent's moves go unplayed
+        return _Rival(build(setting, seat=seat, opponent="uniform"), seat)
+    return _Rival(build(setting), seat)
