@@ -42,7 +42,7 @@ def peer(games):
 def compare(family, n):
     """Our microseconds a game, and how many times as long the peer takes."""
     cells = FAMILIES[family](1, n).size
-    games = FAMILIES[family](int(np.clip(2e7 / cells / n / 10, 4, 20_000)), n)
+    games = FAMILIES[family](int(np.clip(1e7 / cells**1.5, 8, 20_000)), n)
     np.testing.assert_allclose(solve_matrix(games).value, peer(games)[0], atol=1e-6)
     ours, theirs = best_times(lambda: solve_matrix(games), lambda: peer(games), rounds=3)
     return ours / len(games) * 1e6, theirs / ours

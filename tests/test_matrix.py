@@ -30,6 +30,9 @@ SHAPES = [
     (9, 8),
     (16, 16),
     (17, 16),
+    (128, 2),
+    (3, 100),
+    (33, 16),
     (2, 40),
     (41, 3),
     (31, 32),
@@ -158,7 +161,7 @@ def test_swapping_players_negates_the_exact_value(game):
     assert solve_matrix(-game.T).value == pytest.approx(-exact.solve_exactly(game)[0], abs=1e-12)
 
 
-@pytest.mark.parametrize("shape", [(4, 5), (9, 9), (130, 4)])
+@pytest.mark.parametrize("shape", [(4, 5), (9, 9), (130, 4), (30, 25)])
 def test_double_length_repairs_what_floats_cannot(shape, monkeypatch):
     failures, repair = [], precise.repair_games
 

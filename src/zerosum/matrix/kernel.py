@@ -25,6 +25,7 @@ The kernels call each other, so they share this file: Numba's cache watches only
 from math import inf, isnan, nan
 
 from numba import njit, types
+from numba.extending import register_jitable
 
 from zerosum.arrays import Floats, Ints
 from zerosum.matrix.vectors import (
@@ -55,14 +56,18 @@ SLACK = 1e-14
 # Outside these payoff ranges, the check itself could underflow or overflow.
 LEAST_RANGE, GREATEST_RANGE = 1e-290, 1e300
 PIVOTS_PER_ACTION = 8  # more than this means cycling
-SMALL = 16  # the most actions of a small game
+SMALL = 256  # the most payoffs of a small game
+TALL = 32  # with more rows, a large game starts from a blend of columns
 
 SOLVED, FAILED, NOT_FINITE = range(3)
 
-# A queue holds small games of one shape until they fill the lanes. It is one vector per field.
-GAME, PAYOFFS_AT, X_AT, Y_AT, SAFEST, LENGTH, FIELDS = range(7)
+# A queue holds small games of one shape until they fill the lanes. These are offsets into it:
+# five vectors with a lane for each game, then three numbers.
+GAME, PAYOFFS_AT, X_AT, Y_AT, SAFEST, LENGTH, QUEUE_SIZE = range(0, 7 * WIDTH, WIDTH)
+ROWS, COLUMNS = LENGTH + 1, LENGTH + 2
+MOST_QUEUES = 512  # a power of two. Shapes that hash to one queue take turns in it.
 
-inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inner = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
 _counts = types.Array(types.int64, 1, "C", readonly=True)
 _input = types.Array(types.float64, 1, "C", readonly=True)
 SIGNATURE = (_input, _counts, _counts, *[types.float64[::1]] * 5)
@@ -96,9 +101,13 @@ def _find_saddle(a: Pointer, m: int, n: int) -> tuple[float, int, int]:
 
 @inner
 def _solve_small(
-    payoffs: Pointer, m: int, n: int, queue: Vectors, outputs: tuple[Pointer, ...], room: Vectors
+    payoffs: Pointer, queue: Pointer, outputs: tuple[Pointer, ...], room: Vectors
 ) -> bool:
-    """Solve the queue's games, one in each lane, by Dantzig's rule. Say whether any failed."""
+    """Empty a queue: solve its games, one in each lane, by Dantzig's rule. Say if any failed."""
+    m, n, lanes = int(queue[ROWS]), int(queue[COLUMNS]), lane_numbers()
+    games = where(lanes < queue[LENGTH], lanes, 0)  # spare lanes repeat the first game
+    at, c = gather(queue + PAYOFFS_AT, games), gather(queue + SAFEST, games)
+    queue[LENGTH] = 0
     # The table is stored by columns, with the costs as row m and the rhs as column n.
     height = m + 1
     a = room  # the payoffs less `upper`
@@ -109,7 +118,6 @@ def _solve_small(
     basic = kept + height
     nonbasic = basic + m
     mix = nonbasic + n  # y and x, by label
-    lanes, at, c = lane_numbers(), queue[PAYOFFS_AT], queue[SAFEST]
 
     # The first tableau.
     upper, r = full(-inf), full(0)
@@ -147,7 +155,7 @@ def _solve_small(
         if not some(active):
             break
         column[m] = best
-        best, r, pivot, leaving = full(0), full(0), full(1), full(0)
+        best, r, pivot, leaving = full(0), full(0), full(1), basic[0]
         for i in range(m):
             column[i] = entry = gather(floats(table + i), c * (height * WIDTH) + lanes)
             rhs[i] = larger(0, rhs[i])
@@ -183,7 +191,7 @@ def _solve_small(
         x_sum += weight
 
     values, gaps, xs, ys = outputs
-    x_at, y_at = queue[X_AT], queue[Y_AT]
+    x_at, y_at = gather(queue + X_AT, games), gather(queue + Y_AT, games)
     for i in range(m):
         x[i] /= x_sum
         scatter(xs + i, x_at, x[i])
@@ -201,8 +209,8 @@ def _solve_small(
             payoff += a[i * n + j] * y[j]
         conceded = larger(conceded, payoff)
     gap = _checked_gap(secured, conceded, x_sum * y_sum, span)
-    scatter(values, queue[GAME], upper + (secured + conceded) * 0.5)
-    scatter(gaps, queue[GAME], gap)
+    scatter(values, gather(queue + GAME, games), upper + (secured + conceded) * 0.5)
+    scatter(gaps, gather(queue + GAME, games), gap)
     return not total(gap) >= 0
 
 
@@ -215,81 +223,87 @@ def _checked_gap(secured: Vector, conceded: Vector, sums: Vector, span: Vector) 
 
 
 @inner
-def _payoffs_against(a: Pointer, m: int, n: int, y: Pointer, origin: float, out: Pointer) -> int:
-    """Write each row's payoff against y, less `origin`. Return the best row."""
-    best = 0
-    for i in range(m):
-        payoff = full(0)
-        for j in range(0, n, WIDTH):
-            inside = lane_numbers() < n - j
-            payoff += (load(a + (i * n + j), inside, origin) - origin) * load(y + j, inside, 0)
-        out[i] = total(payoff)
-    for i in range(m):
-        best = i if out[i] > out[best] else best
-    return best
+def _row_payoff(row: Pointer, n: int, y: Pointer, upper: float) -> float:
+    """The row's payoff against y, less `upper`."""
+    payoff = full(0)
+    for j in range(0, n, WIDTH):
+        inside = lane_numbers() < n - j
+        payoff += (load(row + j, inside, upper) - upper) * load(y + j, inside, 0)
+    return total(payoff)
+
+
+@inner
+def _steeper(
+    steepest: Vector, choice: Vector, cost: Vector, norm: Vector, columns: Vector
+) -> tuple[Vector, Vector]:
+    """Keep in each lane the steepest descent so far, squared, and its column."""
+    slope = where(cost < -NEGLIGIBLE, cost * cost / norm, 0)
+    return larger(steepest, slope), where(slope > steepest, columns, choice)
 
 
 @inner
 def _solve_large(
-    a: Pointer, m: int, n: int, origin: float, x: Pointer, y: Pointer, room: Vectors
+    a: Pointer, m: int, n: int, c: int, upper: float, x: Pointer, y: Pointer, room: Vectors
 ) -> tuple[float, float]:
     """Solve one game by the steepest-edge rule. Return its value and gap.
 
-    The first basis is an added column n, an uneven blend of all the others. From a pure column,
-    tied payoffs would make half the rows degenerate and the method would stall.
+    From a pure column, tied payoffs make many rows degenerate, and tall games stall. So those
+    start from an added column n, an uneven blend of all the others.
     """
+    blended = m > TALL
     # The table is stored in strips of WIDTH columns. Zeros pad both sides to whole vectors.
-    strips, bands = n // WIDTH + 1, (m + WIDTH - 1) // WIDTH
+    strips, bands = (n + blended + WIDTH - 1) // WIDTH, (m + WIDTH - 1) // WIDTH
     height = bands * WIDTH
     table = room
     costs = table + strips * height
-    norms = costs + strips
-    rhs = norms + strips
+    nonbasic = costs + strips
+    rhs = nonbasic + strips
     column = rhs + bands
     basic = floats(column + bands)
-    nonbasic = basic + m
+    slack_column = basic + m + 1  # where each s is, or -1 if basic; writes for y go to [-1]
     lanes = lane_numbers()
 
-    # The first tableau. Until the end, y holds the blend and x the rows' payoffs against it.
-    low, high = full(origin), full(origin)
+    # The first tableau. Until the end, y holds the blend and x the first column less `upper`.
+    low, high = full(upper), full(upper)
     for k in range(0, m * n, WIDTH):
-        entries = load(a + k, lanes < m * n - k, origin)
+        entries = load(a + k, lanes < m * n - k, upper)
         low, high = smaller(low, entries), larger(high, entries)
     span = largest(high) - smallest(low)
     scale = 1 / span
-    blend_sum = 0.0
-    for j in range(n):
-        y[j], nonbasic[j] = 4 + (j * j * 40503 & 65535) / 65536, j  # a hash of j
-        blend_sum += y[j]
-    for j in range(n):
-        y[j] /= blend_sum
-    r = _payoffs_against(a, m, n, y, origin, x)
+    if blended:
+        c, blend_sum = n, 0.0
+        for j in range(n):
+            y[j] = 4 + (j * j * 40503 & 65535) / 65536  # a hash of j
+            blend_sum += y[j]
+        for j in range(n):
+            y[j] /= blend_sum
+    r = 0
+    for i in range(m):
+        x[i] = _row_payoff(a + i * n, n, y, upper) if blended else a[i * n + c] - upper
+        r = i if x[i] > x[r] else r
     rhs[bands - 1] = full(0)
     for i in range(m):
-        floats(rhs)[i], basic[i] = (x[r] - x[i]) * scale, n + 1 + i
+        floats(rhs)[i], basic[i], slack_column[i] = (x[r] - x[i]) * scale, n + 1 + i, -1
+    steepest, choice = full(0), full(0)
     for strip in range(strips):
-        j, cells = strip * WIDTH, table + strip * height
-        inside, added = lanes < n - j, where(lanes == n - j, -1, 0)
-        reply, norm = load(a + (r * n + j), inside, origin), full(2)
+        j, cells, columns = strip * WIDTH, table + strip * height, lanes + strip * WIDTH
+        plain, replaced = (columns < n) & (columns != c), where(columns == c, 1, 0)
+        reply, norm = load(a + (r * n + j), plain, upper), full(2)
         for i in range(m):
-            entries = (load(a + (i * n + j), inside, origin) - reply) * scale + floats(rhs)[i]
-            cells[i] = entries = where(inside, entries, added)
+            entries = (load(a + (i * n + j), plain, upper) - reply) * scale + floats(rhs)[i]
+            cells[i] = entries = where(plain, entries, 0 - replaced)
             norm += entries * entries
         for i in range(m, height):
             cells[i] = full(0)
-        cells[r], norms[strip] = where(inside, 1, 0), norm
-        costs[strip] = where(inside, (reply - origin - x[r]) * scale, 0 - added)
-    floats(rhs)[r], basic[r], nonbasic[n] = 1, n, n + 1 + r
+        cells[r], nonbasic[strip] = where(plain, 1, 0), where(columns == c, n + 1 + r, columns)
+        costs[strip] = cost = where(plain, (reply - upper - x[r]) * scale, replaced)
+        steepest, choice = _steeper(steepest, choice, cost, norm, columns)
+    floats(rhs)[r], basic[r], slack_column[r] = 1, c, c
 
     for _ in range(PIVOTS_PER_ACTION * (m + n)):
-        best, choice = full(0), full(0)
-        for strip in range(strips):
-            cost = costs[strip]
-            score = where(cost < -NEGLIGIBLE, cost * cost / norms[strip], 0)
-            choice, best = where(score > best, lanes + strip * WIDTH, choice), larger(best, score)
-        if not some(best > 0):
+        if not some(steepest > 0):
             break
-        c = int(smallest(where(best == largest(best), choice, n)))
+        c = int(smallest(where(steepest == largest(steepest), choice, n)))
         start = floats(table + c // WIDTH * height) + c % WIDTH
         best, choice = full(0), full(0)
         for band in range(bands):
@@ -300,12 +314,13 @@ def _solve_large(
         inverse, entering_cost = 1 / floats(column)[r], floats(costs)[c]
         step = floats(rhs)[r] * inverse
         for band in range(bands):
-            remaining = larger(0, rhs[band] - column[band] * step)
-            rhs[band] = where(lanes == r - band * WIDTH, step, remaining)
+            remaining = rhs[band] - column[band] * step
+            rhs[band] = larger(0, where(lanes == r - band * WIDTH, step, remaining))
         u = floats(column)
         u[r] = -1
+        steepest, choice, columns = full(0), full(0), lanes
         for strip in range(strips):
-            cells, replaced = table + strip * height, lanes == c - strip * WIDTH
+            cells, replaced = table + strip * height, columns == c
             factor = where(replaced, 1, cells[r]) * inverse
             cells[r] = full(0)
             # Two sums, so that neither waits for the other.
@@ -315,35 +330,40 @@ def _solve_large(
                 cells[i + 1] = odd = where(replaced, 0, cells[i + 1]) - factor * u[i + 1]
                 even_norm += even * even
                 odd_norm += odd * odd
-            costs[strip] = where(replaced, 0, costs[strip]) - factor * entering_cost
-            norms[strip] = even_norm + odd_norm
-        basic[r], nonbasic[c] = nonbasic[c], basic[r]
+            costs[strip] = cost = where(replaced, 0, costs[strip]) - factor * entering_cost
+            steepest, choice = _steeper(steepest, choice, cost, even_norm + odd_norm, columns)
+            columns += WIDTH
+        entering, leaving = floats(nonbasic)[c], basic[r]
+        basic[r], floats(nonbasic)[c] = entering, leaving
+        slack_column[int(max(entering - n - 1, -1))] = -1
+        slack_column[int(max(leaving - n - 1, -1))] = c
 
     # Read off the strategies and check them.
-    mix = floats(table)
+    x_sum = y_sum = blend_share = 0.0
     for i in range(m):
-        mix[int(basic[i])] = floats(rhs)[i] if basic[i] <= n else 0.0
-    for j in range(n + 1):
-        mix[int(nonbasic[j])] = max(floats(costs)[j], 0.0) if nonbasic[j] > n else 0.0
-    x_sum = y_sum = 0.0
+        x[i] = max(floats(costs)[int(slack_column[i])], 0.0) if slack_column[i] >= 0 else 0.0
+        x_sum += x[i]
+        y_sum += floats(rhs)[i] if basic[i] <= n else 0.0
+        blend_share += floats(rhs)[i] if basic[i] == n else 0.0
+    if blended:
+        for j in range(n):
+            y[j] *= blend_share / y_sum
     for i in range(m):
-        x_sum += mix[n + 1 + i]
-    for j in range(n + 1):
-        y_sum += mix[j]
-    for i in range(m):
-        x[i] = mix[n + 1 + i] / x_sum
-    for j in range(n):
-        y[j] = (mix[j] + mix[n] * y[j]) / y_sum
+        x[i] /= x_sum
+        if basic[i] < n:
+            y[int(basic[i])] += floats(rhs)[i] / y_sum
 
-    conceded, least = mix[_payoffs_against(a, m, n, y, origin, mix)], full(inf)
+    conceded, least = -inf, full(inf)
+    for i in range(m):
+        conceded = max(conceded, _row_payoff(a + i * n, n, y, upper))
     for j in range(0, n, WIDTH):
         inside, payoff = lanes < n - j, full(0)
         for i in range(m):
-            payoff += (load(a + (i * n + j), inside, origin) - origin) * x[i]
+            payoff += (load(a + (i * n + j), inside, upper) - upper) * x[i]
         least = smaller(least, where(inside, payoff, inf))
     secured = smallest(least)
     gap = _checked_gap(full(secured), full(conceded), full(x_sum * y_sum), full(span))
-    return origin + (secured + conceded) * 0.5, largest(gap)
+    return upper + (secured + conceded) * 0.5, largest(gap)
 
 
 @njit((_counts, _counts), cache=True, nogil=True)
@@ -356,7 +376,7 @@ def measure(rows: Ints, columns: Ints) -> tuple[int, int, int, int]:
         cells, x_length, y_length = cells + m * n, x_length + m, y_length + n
         widest, fewest = max(widest, (m + 2 * WIDTH) * (n + 2 * WIDTH)), min(fewest, m, n)
     # Room for the widest large game, the queues and the largest small games.
-    scratch = widest + WIDTH * (SMALL * SMALL * FIELDS + 2 * (SMALL + 4) ** 2)
+    scratch = widest + min(2 * len(rows), MOST_QUEUES) * QUEUE_SIZE + 6 * SMALL * WIDTH
     return cells if fewest > 0 else -1, x_length, y_length, scratch
 
 
@@ -376,10 +396,12 @@ def solve_games(
     Return SOLVED; FAILED if some gap is NaN; or NOT_FINITE, with the outputs unfinished.
     """
     outputs = floats(values), floats(gaps), floats(xs), floats(ys)
-    queues = vectors(scratch)
-    room = queues + SMALL * SMALL * FIELDS
-    for shape in range(SMALL * SMALL):
-        queues[shape * FIELDS + LENGTH] = full(0)
+    queues, queue_count = floats(scratch), MOST_QUEUES
+    while queue_count > 2 * len(rows):
+        queue_count //= 2
+    room = vectors(queues + queue_count * QUEUE_SIZE)
+    for k in range(queue_count):
+        queues[k * QUEUE_SIZE + LENGTH] = 0
     failed = False
     at = x_at = y_at = 0
     for game in range(len(rows)):
@@ -390,26 +412,21 @@ def solve_games(
             return NOT_FINITE
         if r >= 0:
             values[game], gaps[game], x[r], y[c] = upper, 0, 1, 1
-        elif m > SMALL or n > SMALL:
-            values[game], gaps[game] = _solve_large(a, m, n, upper, x, y, room)
+        elif m * n > SMALL:
+            values[game], gaps[game] = _solve_large(a, m, n, c, upper, x, y, room)
             failed |= not gaps[game] >= 0
         else:
-            # The newcomer takes every free lane, so a queue can be solved at any length.
-            queue = queues + ((m - 1) * SMALL + n - 1) * FIELDS
-            free = lane_numbers() >= queue[LENGTH]
-            queue[GAME] = where(free, game, queue[GAME])
-            queue[PAYOFFS_AT] = where(free, at, queue[PAYOFFS_AT])
-            queue[X_AT] = where(free, x_at, queue[X_AT])
-            queue[Y_AT] = where(free, y_at, queue[Y_AT])
-            queue[SAFEST] = where(free, c, queue[SAFEST])
+            queue = queues + ((17 * m + n) & (queue_count - 1)) * QUEUE_SIZE
+            if (queue[LENGTH] > 0) & ((queue[ROWS] != m) | (queue[COLUMNS] != n)):
+                failed |= _solve_small(floats(payoffs), queue, outputs, room)
+            lane = queue + int(queue[LENGTH])
+            lane[GAME], lane[PAYOFFS_AT], lane[SAFEST] = game, at, c
+            lane[X_AT], lane[Y_AT], queue[ROWS], queue[COLUMNS] = x_at, y_at, m, n
             queue[LENGTH] += 1
-            if some(queue[LENGTH] == WIDTH):
-                failed |= _solve_small(floats(payoffs), m, n, queue, outputs, room)
-                queue[LENGTH] = full(0)
+            if queue[LENGTH] == WIDTH:
+                failed |= _solve_small(floats(payoffs), queue, outputs, room)
         at, x_at, y_at = at + m * n, x_at + m, y_at + n
-    for shape in range(SMALL * SMALL):
-        queue = queues + shape * FIELDS
-        if some(queue[LENGTH] > 0):
-            m, n = shape // SMALL + 1, shape % SMALL + 1
-            failed |= _solve_small(floats(payoffs), m, n, queue, outputs, room)
+    for k in range(queue_count):
+        if queues[k * QUEUE_SIZE + LENGTH] > 0:
+            failed |= _solve_small(floats(payoffs), queues + k * QUEUE_SIZE, outputs, room)
     return FAILED if failed else SOLVED

@@ -3,7 +3,7 @@
 Near-ties force tiny pivots, and each of those multiplies earlier rounding errors. Here a number is
 the unevaluated sum of two floats (Dekker's double-length arithmetic, about 32 digits), which
 leaves enough. Payoffs are mapped onto [1, 2], so the programme is: maximise sum(y) subject to
-a y <= 1. The tableau, its labels and the pivot rules are those of kernel.py's large games.
+a y <= 1. Its condensed tableau, labels and pivot rules are as for kernel.py's large games.
 """
 
 from math import frexp, inf, isnan, ldexp
@@ -119,8 +119,8 @@ def _solve(payoffs: Floats, x: Floats, y: Floats) -> tuple[float, float]:
         low, high = min(low, entry), max(high, entry)
     # A power of two comes out first, so that the range neither overflows nor underflows.
     exponent = frexp(max(-low, high))[1]
-    low = ldexp(low, -exponent)
-    span = ldexp(high, -exponent) - low
+    low, high = ldexp(low, -exponent), ldexp(high, -exponent)
+    span = high - low
     a = np.empty((m, n))
     for i in range(m):
         for j in range(n):
@@ -142,7 +142,7 @@ def _solve(payoffs: Floats, x: Floats, y: Floats) -> tuple[float, float]:
     gap = conceded - secured
     if not gap <= TOLERANCE:
         return np.nan, np.nan
-    value = low + span * (secured + conceded) / 2
+    value = min(low + span * (secured + conceded) / 2, high)
     return ldexp(value, exponent), ldexp(span * max(gap, 0.0), exponent)
 
 

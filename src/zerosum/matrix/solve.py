@@ -29,6 +29,7 @@ class MatrixSolution:
 
 
 Answers = tuple[Floats, Floats, Floats, Floats]  # values, gaps and both flat strategies
+Part = tuple[Floats, Ints, Ints, *Answers]  # a ragged batch, with room for its answers
 
 
 def solve_matrix(
@@ -42,7 +43,8 @@ def solve_matrix(
     """
     table = read_payoffs(payoffs)
     batch, (a, b) = table.shape[:-2], table.shape[-2:]
-    rows, columns = np.empty((2, table.size // (a * b)), np.int64)
+    count = table.size // (a * b)
+    rows, columns = np.empty(count, np.int64), np.empty(count, np.int64)
     if max_legal is None and min_legal is None:
         rows.fill(a)
         columns.fill(b)
@@ -128,7 +130,7 @@ def _solve(payoffs: Floats, rows: Ints, columns: Ints) -> Answers | None:
     count = len(rows)
     answers = np.empty(count), np.empty(count), np.zeros(x_length), np.zeros(y_length)
 
-    def solve_part(part: tuple[Any, ...]) -> bool:
+    def solve_part(part: Part) -> bool:
         status = kernel.solve_games(*part, np.empty(room))
         if status == kernel.FAILED:
             _repair(*part)
@@ -143,7 +145,7 @@ def _solve(payoffs: Floats, rows: Ints, columns: Ints) -> Answers | None:
 
 def _parts(
     shares: list[slice], payoffs: Floats, rows: Ints, columns: Ints, *answers: Floats
-) -> list[tuple[Any, ...]]:
+) -> list[Part]:
     """Views of a batch's arrays, for shares of games that follow each other from the first."""
     import zerosum.matrix.kernel as kernel
 

@@ -35,7 +35,7 @@ def count() -> int:
 
 
 def split(total: int, least: int = 1) -> list[slice]:
-    """Cut range(total) into even parts of at least `least` items; one part if threads can't help."""
+    """Cut range(total) into even parts of at least `least` items, or leave it whole."""
     if total < 2 * least or (threads := count()) == 1:
         return [slice(0, total)]
     parts = min(total // least, threads * PARTS_PER_THREAD)

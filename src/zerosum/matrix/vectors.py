@@ -5,7 +5,7 @@ stands for itself in every lane. A comparison gives a mask. Memory is reached th
 with `p[i]` and `p + i` as in C: they cost nothing to pass, and check no bounds.
 
 The functions here run at compile time. Kernels call them without the first argument, `builder`.
-Numba's cache does not notice edits to this file, so touch kernel.py after making one.
+Numba's cache does not notice edits to this file, so delete __pycache__ after making one.
 """
 
 import operator
@@ -17,7 +17,7 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin, models, register_model
 
-WIDTH = 4
+WIDTH = 8  # two AVX2 registers, so that one can work while the other waits
 
 # For annotations. A Pointer leads to floats, and Vectors to vectors.
 Vector = Any
@@ -98,7 +98,7 @@ def _comparison(sign: str) -> Emitter:
 for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _operator(_name, _vector, _arithmetic(_code))
     _operator("i" + _name, _vector, _arithmetic(_code))
-for _name, _code in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
+for _name, _code in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}.items():
     _operator(_name, _mask, _comparison(_code))
 _operator("and_", _mask, ir.IRBuilder.and_)
 
@@ -172,9 +172,9 @@ def floats(builder: Any, memory: Any) -> Pointer:
 
 
 @_primitive(types.CPointer(_vector))
-def vectors(builder: Any, array: Any) -> Vectors:
-    """An array as room for vectors. Aligning them may skip up to WIDTH floats."""
-    address = builder.add(builder.ptrtoint(array, _INT64), _INT64(8 * WIDTH - 1))
+def vectors(builder: Any, start: Pointer) -> Vectors:
+    """Floats as room for vectors. Aligning them may skip up to WIDTH floats."""
+    address = builder.add(builder.ptrtoint(start, _INT64), _INT64(8 * WIDTH - 1))
     return builder.inttoptr(builder.and_(address, _INT64(-8 * WIDTH)), _FLOATS.as_pointer())
 
 
