@@ -1,6 +1,7 @@
 """A game whose rules are known, so that it can be solved as well as played."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -33,6 +34,7 @@ class Game:
 
     name = "game"
     identity: str | None = None  # a name that settles every rule, as catalogue games have
+    notes: Sequence[str] = ()  # what a user should know of how the game was read
 
     def __init__(self, spec: Spec, table: Table | None = None) -> None:
         """Subclasses that tabulate on demand give no table, and override `table`."""
