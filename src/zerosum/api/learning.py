@@ -3,7 +3,7 @@
 import inspect
 import time
 from collections.abc import Callable
-from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ from zerosum.api.loading import load, read_script, split_script
 from zerosum.api.registry import ALGORITHMS, HYPOTHESES, look_up
 from zerosum.api.runs import PathName, Run, heading, load_run, read_run_manifest, write_run
 from zerosum.api.settings import check_same_settings, describe
-from zerosum.errors import InputError, TooLargeError
+from zerosum.errors import InputError
 from zerosum.games import Game, Playable, Policy, Spec
 from zerosum.games.spec import check_count, check_number
 from zerosum.learners.protocol import Setting
+from zerosum.learners.scoring import judge_of
 from zerosum.learners.training import Pace, Training
 from zerosum.options import check_names, parse_named
-from zerosum.planning import best_response, game_value
+from zerosum.planning import best_response
 from zerosum.storage.folder import Folder
 
 CHECKPOINT = "checkpoint.npz"
@@ -74,9 +75,9 @@ def learn(
         check_number("failure_probability", failure_probability, 1e-100, 0.5),
         pace.episodes,
         learner_rng,
-        partial(_exploit, game) if isinstance(game, Game) else None,
+        _exploiter(game),
     )
-    learner = kind(setting, **options)
+    learner = kind(setting, **_with_named_opponent(options))
     regret = learner.regret == "value" if regret is None else regret
     settings = describe(
         {"algorithm": algorithm, "hypotheses": hypotheses, "episodes": episodes, "seed": seed}
@@ -87,7 +88,7 @@ def learn(
     if folder is not None and "results" in folder.read_manifest():
         return load_run(folder.path, game, hypotheses)
 
-    judge = _judge(game) if score else None
+    judge = judge_of(game) if score else None
     training = Training(environment, learner, pace, (play_rng, learner_rng), judge, regret)
     _train(training, folder, progress)
     policies, history = training.finish()
@@ -96,13 +97,13 @@ def learn(
         policies[1],
         training.played,
         learner.bounds(policies),
-        None if judge is None else game_value(judge),
+        None if judge is None else judge.value(),
         lower=history[-1].get("lower"),
         upper=history[-1].get("upper"),
         nash_conv=history[-1].get("nash_conv"),
         history=history,
         settings=settings,
-        details=learner.details(),
+        details=learner.details() | ({"scored_on": judge.basis} if judge and judge.basis else {}),
         game=game,
     )
     if folder is not None:
@@ -111,9 +112,16 @@ def learn(
     return run
 
 
+def default_class(spec: Spec) -> str:
+    """The name of the class that suits the states."""
+    if not spec.continuous:
+        return "tabular"
+    return "neural" if all(map(find_spec, ("jax", "equinox", "optax"))) else "kernel"
+
+
 def _hypotheses(given: Any, spec: Spec) -> Any:
     if given is None:
-        given = "tabular"
+        given = default_class(spec)
     if not isinstance(given, str):
         return given
     if script := split_script(given, "hypotheses"):
@@ -125,18 +133,19 @@ def _hypotheses(given: Any, spec: Spec) -> Any:
     return kind(**options)
 
 
-def _exploit(game: Game, policy: Policy) -> Policy:
-    return best_response(game, policy).policy
+def _with_named_opponent(options: dict[str, Any]) -> dict[str, Any]:
+    """An opponent may be another algorithm, which learners cannot look up for themselves."""
+    name = options.get("opponent")
+    if isinstance(name, str) and name in ALGORITHMS:
+        return {**options, "opponent": look_up("algorithm", name, ALGORITHMS)}
+    return options
 
 
-def _judge(game: Playable) -> Game | None:
-    if not isinstance(game, Game):
-        return None
-    try:
-        game.schedule()
-    except TooLargeError:
-        return None
-    return game
+def _exploiter(game: Playable) -> Callable[[Policy], Policy] | None:
+    if isinstance(game, Game):  # tabulated only if an opponent asks
+        return lambda policy: best_response(game, policy).policy
+    judge = judge_of(game)
+    return None if judge is None else judge.best_response
 
 
 def _open_folder(

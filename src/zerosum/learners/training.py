@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from zerosum.arrays import Arrays, nest, part
-from zerosum.games import Environment, Game, play
+from zerosum.games import Environment, play
 from zerosum.games.labels import CodedLabels, keys_from_array
 from zerosum.learners.protocol import Learner, Pair
-from zerosum.learners.scoring import regret_of, score
+from zerosum.learners.scoring import Judge
 
 Row = dict[str, float]
 
@@ -34,7 +34,7 @@ class Training:
         learner: Learner,
         pace: Pace,
         generators: tuple[np.random.Generator, np.random.Generator],  # play's, and the learner's
-        judge: Game | None,
+        judge: Judge | None,
         track_regret: bool,
     ) -> None:
         self.environment, self.learner, self.pace = environment, learner, pace
@@ -56,7 +56,7 @@ class Training:
                 self.steps += len(transitions.rewards)
             self.played += count
             if self.regret is not None and self.judge is not None and learner.regret:
-                self.regret += count * regret_of(self.judge, match, learner.regret)
+                self.regret += count * self.judge.regret(match, learner.regret)
             last = self.history[-1]["episodes"] if self.history else 0
             if (1 + pace.record) * last <= self.played < pace.episodes:
                 self.history.append(self._row(learner.recommend() if self.judge else None))
@@ -71,7 +71,7 @@ class Training:
     def _row(self, policies: Pair | None) -> Row:
         row: Row = {"episodes": self.played, "steps": self.steps}
         if self.judge is not None and policies is not None:
-            row |= score(self.judge, policies)
+            row |= self.judge.score(policies)
         return row if self.regret is None else {**row, "regret": self.regret}
 
     def to_arrays(self) -> Arrays:

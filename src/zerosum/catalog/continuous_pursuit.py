@@ -1,0 +1,153 @@
+"""Pursuit in the plane. A state is the evader's offset from the pursuer, two real numbers.
+
+Max pursues and min evades. Each stands still or runs along an axis, and a gust of Gaussian noise
+shifts the offset. An offset inside the capture radius pays 1 and ends the game; one outside the
+square [-1, 1]^2 is an escape, which ends it for nothing. Play starts uniformly in [-0.5, 0.5]^2.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from zerosum.arrays import Bools, Floats, Ints
+from zerosum.catalog.grid import MOVES
+from zerosum.games import Environment, Labels, Spec, Step, View
+from zerosum.games.labels import action_labels
+from zerosum.games.spec import check_count, check_number
+from zerosum.learners.scoring import Payoffs, PointJudge, Stage
+from zerosum.matrix import solve_matrix
+
+START = 0.5
+_DIRECTIONS = np.array(list(MOVES.values()), dtype=np.float64)
+_SUBCELLS = 16  # a side, to measure how much of a cell lies in the capture disc
+
+
+def continuous_pursuit(
+    horizon: int = 8,
+    speed: float = 0.25,
+    evader_speed: float = 0.15,
+    radius: float = 0.15,
+    noise: float = 0.05,
+    grid: int = 80,
+) -> "ContinuousPursuit":
+    """Pursuit in the plane, with a reference solution on a fine grid; a capture pays 1."""
+    return ContinuousPursuit(
+        check_count("horizon", horizon, most=100),
+        check_number("speed", speed, 0, 1),
+        check_number("evader_speed", evader_speed, 0, 1),
+        check_number("radius", radius, 0.01, 1),
+        check_number("noise", noise, 0.01, 1),
+        check_count("grid", grid, 8, 400),
+    )
+
+
+class ContinuousPursuit:
+    """A simulator. `grid` is the number of cells along a side of its judge's grid."""
+
+    name = identity = "continuous-pursuit"
+
+    def __init__(
+        self, horizon: int, speed: float, evader: float, radius: float, noise: float, grid: int
+    ) -> None:
+        self.radius, self.noise, self.grid = radius, noise, grid
+        self.shifts = evader * _DIRECTIONS[None] - speed * _DIRECTIONS[:, None]  # [A, B, 2]
+        # The grid is not part of the game, so a saved policy can be judged on a finer one.
+        self.fingerprint = f"continuous-pursuit {horizon, speed, evader, radius, noise}"
+        self.spec = Spec(
+            horizon=horizon,
+            discount=1.0,
+            states=Labels(),
+            actions=(action_labels(MOVES), action_labels(MOVES)),
+            vector_size=2,
+            continuous=True,
+            reward_range=(0.0, 1.0),
+            return_range=(0.0, 1.0),
+        )
+
+    def __repr__(self) -> str:
+        return f"<Simulator {self.name}: horizon {self.spec.horizon}>"
+
+    @cached_property
+    def judge(self) -> "_GridJudge":
+        return _GridJudge(self)
+
+    def environment(self) -> Environment:
+        return _Chase(self)
+
+    def view(self, offsets: Floats) -> View:
+        legal = np.tile(np.arange(len(MOVES), dtype=np.int32), (len(offsets), 1))
+        return View(self.spec, offsets, (legal, legal))
+
+    def captures(self, x: Floats, y: Floats) -> Bools:
+        return np.hypot(x, y) < self.radius
+
+
+class _Chase:
+    def __init__(self, game: ContinuousPursuit) -> None:
+        self.game, self.spec = game, game.spec
+
+    def reset(self, count: int, rng: np.random.Generator) -> View:
+        self._rng, self._offsets = rng, rng.uniform(-START, START, (count, 2))
+        return self.game.view(self._offsets)
+
+    def step(self, a: Ints, b: Ints) -> Step:
+        game = self.game
+        offsets = self._rng.normal(self._offsets + game.shifts[a, b], game.noise)
+        caught = game.captures(*offsets.T)
+        over = caught | (abs(offsets) > 1).any(axis=1)
+        self._offsets = offsets[~over]
+        return Step(caught.astype(np.float64), over, game.view(self._offsets))
+
+
+class _GridJudge(PointJudge):
+    """Takes values as constant over each cell, and integrates the gust over cells exactly."""
+
+    def __init__(self, game: ContinuousPursuit) -> None:
+        self.game, cells = game, game.grid
+        self.basis = f"a grid of {cells} by {cells} cells"
+        self.edges = np.linspace(-1, 1, cells + 1)
+        centres = _centres(cells)
+        points = np.stack(np.meshgrid(centres, centres, indexing="ij"), axis=-1)
+        self.points = game.view(points.reshape(-1, 2))
+        fine = _centres(cells * _SUBCELLS)
+        inside = game.captures(fine[:, None], fine).reshape(cells, _SUBCELLS, cells, _SUBCELLS)
+        self.captured = inside.mean(axis=(1, 3))
+        # [A, B, axis, cell, cell]: where each move leads from each centre, axis by axis
+        self.moves = self._landings(centres + game.shifts[..., None])
+        share = np.diff(self.edges.clip(-START, START)) / (2 * START)
+        self.start = np.outer(share, share)
+
+    def _landings(self, aims: Floats) -> Floats:
+        from scipy.special import ndtr
+
+        return np.diff(ndtr((self.edges - aims[..., None]) / self.game.noise))
+
+    def value(self) -> float:
+        return self._value
+
+    @cached_property
+    def _value(self) -> float:
+        def stage(view: View, step: int) -> Callable[[Floats], Floats]:
+            return lambda payoffs: np.asarray(solve_matrix(payoffs).value)
+
+        return self.induct(stage, stationary=False)[0]
+
+    def induct(self, stage: Stage, *, stationary: bool) -> tuple[float, Payoffs]:
+        cells, values, tables = self.game.grid, np.zeros_like(self.start), {}
+        for step in reversed(range(self.game.spec.cutoff)):
+            landed = self.captured + (1 - self.captured) * values
+            payoffs = self.moves[:, :, 0] @ landed @ self.moves[:, :, 1].swapaxes(-1, -2)
+            tables[step] = np.ascontiguousarray(payoffs.transpose(2, 3, 0, 1))
+            flat = tables[step].reshape(cells * cells, len(MOVES), len(MOVES))
+            values = stage(self.points, step)(flat).reshape(cells, cells)
+
+        def payoffs_at(view: View, step: int) -> Floats:
+            x, y = ((view.states.T + 1) / 2 * cells).astype(np.int64).clip(0, cells - 1)
+            return tables[step][x, y][:, view.legal[0][0]][:, :, view.legal[1][0]]
+
+        return float((self.start * values).sum()), payoffs_at
+
+
+def _centres(cells: int) -> Floats:
+    return (2 * np.arange(cells) + 1) / cells - 1
