@@ -1,0 +1,67 @@
+"""Correlated play: a mediator draws joint actions, and tells each seat its own."""
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.games import UNKNOWN, Labels, Policy, Spec, View, kernels
+from zerosum.games.ragged import Index, offsets_of
+from zerosum.games.schedule import TableBlock
+from zerosum.games.table_policy import Recorder
+from zerosum.learners.protocol import Pair
+
+JointStrategies = dict[tuple[int, TableBlock], Floats]  # the chance of each cell, by step and block
+
+
+def mediated(joint: JointStrategies, spec: Spec, states: Labels, rng: np.random.Generator) -> Pair:
+    """Two policies that play the joint strategies when they meet. They are of no use apart."""
+    mediator = _Mediator(joint, states, rng, stationary=spec.horizon is None)
+    return _Advised(spec, 0, mediator), _Advised(spec, 1, mediator)
+
+
+class _Mediator:
+    def __init__(
+        self, joint: JointStrategies, states: Labels, rng: np.random.Generator, *, stationary: bool
+    ) -> None:
+        self.states, self.rng, self.stationary = states, rng, stationary
+        recorder = Recorder()
+        for (step, block), chances in joint.items():
+            first, second = block.menus
+            sizes, played = first.lengths * second.lengths, np.flatnonzero(chances)
+            offsets = offsets_of(sizes)
+            games = np.searchsorted(offsets, played, side="right") - 1
+            a, b = np.divmod(played - offsets[games], second.lengths[games])
+            actions = (
+                first.values[first.offsets[games] + a],
+                second.values[second.offsets[games] + b],
+            )
+            recorder.add(step, block.codes, np.bincount(games), chances[played], *actions)
+        self.layers = {}
+        for step, (codes, lengths, chances, a, b) in recorder.finish().items():
+            offsets = offsets_of(lengths)
+            totals = kernels.running_totals(offsets, chances)
+            self.layers[step] = Index(codes), offsets, totals, np.array([a, b])
+        self._drawn: tuple[View, Ints] | None = None
+
+    def advice(self, view: View, step: int) -> Ints:
+        """[2, positions]: action codes, or UNKNOWN. Both seats get the same draw for one view."""
+        if self._drawn is None or self._drawn[0] is not view:
+            advice = np.full((2, len(view)), UNKNOWN)
+            if layer := self.layers.get(0 if self.stationary else step):
+                index, offsets, totals, actions = layer
+                rows = index.find(view.codes_in(self.states))
+                known = np.flatnonzero(rows != UNKNOWN)
+                uniforms = self.rng.random(len(known))
+                entries = kernels.draw_entries(offsets, totals, rows[known], uniforms)
+                advice[:, known] = actions.take(entries, axis=1)
+            self._drawn = view, advice
+        return self._drawn[1]
+
+
+class _Advised(Policy):
+    def __init__(self, spec: Spec, seat: int, mediator: _Mediator) -> None:
+        super().__init__(spec, seat, stationary=mediator.stationary)
+        self.mediator = mediator
+
+    def weights(self, view: View, step: int) -> Floats:
+        advice = self.mediator.advice(view, step)[self.seat]
+        return (view.legal[self.seat] == advice[:, None]).astype(np.float64)
