@@ -1,0 +1,50 @@
+"""sweep."""
+
+import sys
+from pathlib import Path
+
+import zerosum as zs
+from zerosum.cli.arguments import Json
+from zerosum.cli.output import print_json, print_table, progress_bar, working
+
+
+def sweep(
+    study: Path,
+    /,
+    *,
+    out: Path,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    json: Json = False,
+) -> None:
+    """Run a study: games x learners x settings x seeds. The same command resumes it.
+
+    Parameters
+    ----------
+    study
+        A .toml file.
+    out
+        A folder for the runs, tables and plots.
+    workers
+        How many local processes; by default one for each core.
+    scheduler
+        The address of a Dask scheduler, whose workers then do the runs.
+    """
+    with working(), progress_bar("sweeping", None) as update:
+        results = zs.sweep(
+            study,
+            out,
+            workers=workers,
+            scheduler=scheduler,
+            progress=lambda done, total: update(done, f"{done:,} of {total:,} runs"),
+        )
+    if json:
+        print_json({"summary": results.summary, "failures": results.failures})
+    else:
+        header, *rows = results.table()
+        print_table(rows, header, results.title)
+        print(f"Tables and plots are in {out}")
+    for line in results.failure_lines():
+        print(f"failed: {line}", file=sys.stderr)
+    if results.failures:
+        sys.exit(1)
