@@ -1,0 +1,37 @@
+"""check."""
+
+import sys
+from dataclasses import asdict
+
+import zerosum as zs
+from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions, Json
+from zerosum.cli.output import print_json, print_table, progress_bar, working
+
+
+def check(
+    game: GameName,
+    /,
+    *,
+    episodes: int = 1000,
+    seed: int = 0,
+    json: Json = False,
+    options: GameOptions = NO_OPTIONS,
+) -> None:
+    """Play a game at random, and look for what would mislead a learner. Exits 1 on a failure.
+
+    Parameters
+    ----------
+    episodes
+        How many to play. More find rarer faults.
+    seed
+        The same seed repeats the check.
+    """
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    with working(), progress_bar("checking", None):
+        checkup = zs.check(game, episodes=episodes, seed=seed, **given)
+    if json:
+        print_json({"ok": checkup.ok, "findings": list(map(asdict, checkup.findings))})
+    else:
+        print_table([(x.topic, x.status, x.text) for x in checkup.findings], title=game)
+    if not checkup.ok:
+        sys.exit(1)
