@@ -1,0 +1,39 @@
+"""export."""
+
+from pathlib import Path
+from typing import Literal
+
+import zerosum as zs
+from zerosum.cli.arguments import NO_OPTIONS, GameOptions
+from zerosum.cli.output import working
+
+
+def export(
+    source: str,
+    file: Path,
+    /,
+    *,
+    what: Literal["game", "policy", "values"] | None = None,
+    game: str | None = None,
+    options: GameOptions = NO_OPTIONS,
+) -> None:
+    """Write a game, its policies or its values as a table for a spreadsheet.
+
+    Parameters
+    ----------
+    source
+        A GAME, or a folder written with --out.
+    file
+        A new .csv file; or .nfg for a game of one move.
+    what
+        By default a GAME gives its table, and a folder its policies.
+    game
+        The folder's GAME, where the folder cannot hold it.
+    """
+    with working():
+        if Path(source, "manifest.json").is_file():
+            found = zs.load_run(source, game and options.load(game))
+        else:
+            found = options.load(source)
+        zs.export(found, file, what)
+    print(f"Wrote {file}")

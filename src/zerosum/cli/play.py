@@ -1,0 +1,58 @@
+"""play."""
+
+from typing import TYPE_CHECKING, Literal
+
+from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions
+from zerosum.cli.output import progress_bar, working
+
+if TYPE_CHECKING:
+    from zerosum.api.playing import Duel
+
+_QUIT = ("q", "quit")
+
+
+def play(
+    game: GameName,
+    policy: str | None = None,
+    /,
+    *,
+    seat: Literal["max", "min"] = "max",
+    seed: int | None = None,
+    options: GameOptions = NO_OPTIONS,
+) -> None:
+    """Play one game against a solved or learned policy.
+
+    Parameters
+    ----------
+    policy
+        A folder written with --out, a policy's .csv file, or "uniform"; by default an equilibrium.
+    seat
+        Your side.
+    seed
+        The same seed and moves repeat a game.
+    """
+    from zerosum.api.playing import Duel
+
+    with working(), progress_bar("preparing", None):
+        duel = Duel(options.load(game), policy, seat, seed)
+    print(duel.introduction())
+    while not duel.over:
+        print(f"\n{duel.position()}")
+        if (move := _ask(duel)) is None:
+            break
+        print(duel.play(move))
+    print(f"\n{duel.result()}")
+
+
+def _ask(duel: "Duel") -> str | None:
+    """One of the legal moves, or None to stop."""
+    if duel.moves() == ["pass"]:
+        return "pass"
+    while True:
+        try:
+            typed = input(f"Your move ({', '.join(duel.moves())}; q quits): ").strip()
+        except EOFError:
+            return None
+        if (move := duel.understand(typed)) is not None or typed.lower() in _QUIT:
+            return move
+        print("Type one of the moves, or enough of its first letters.")

@@ -1,0 +1,30 @@
+"""report."""
+
+from pathlib import Path
+
+from zerosum.cli.arguments import NO_OPTIONS, GameOptions
+from zerosum.cli.output import progress_bar, working
+
+
+def report(folder: Path, /, *, game: str | None = None, options: GameOptions = NO_OPTIONS) -> None:
+    """Write report.html, one self-contained page, into a folder of results.
+
+    Parameters
+    ----------
+    folder
+        What solve, learn or sweep wrote with --out.
+    game
+        The folder's GAME, where the folder cannot hold it: a simulator, or a very large table.
+    """
+    from zerosum.storage.folder import Folder
+
+    with working(), progress_bar("reporting", None):
+        if Folder(folder).read_manifest().get("kind") == "study":
+            from zerosum.studies.study_report import write_study_report
+
+            page = write_study_report(folder)
+        else:
+            from zerosum.api.report import write_report
+
+            page = write_report(folder, game and options.load(game))
+    print(f"Wrote {page}")
