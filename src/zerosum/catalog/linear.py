@@ -1,0 +1,167 @@
+"""A linear Markov game: each move mixes d components, with its features as their chances.
+
+A move draws one component, which pays its own reward and draws the next state from its own law.
+Rewards are uniform on [-1, 1], and both they and the laws are drawn afresh at each step. State s is
+of kind s mod d: its features lean to that component, and each law favours a few kinds. So where
+play goes matters however many states there are. Play starts in state 0.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.errors import InputError, TooLargeError
+from zerosum.games import END, UNKNOWN, Environment, Game, Spec, Step, Table, View, kernels
+from zerosum.games.labels import CodedLabels, action_labels
+from zerosum.games.ragged import Ragged
+from zerosum.games.schedule import Block, Schedule
+from zerosum.games.spec import Menus, check_count
+from zerosum.games.table import Lotteries
+
+MAX_NUMBERS = 200_000_000  # in the features and the laws together
+MAX_TABLE_ENTRIES = 20_000_000
+_LEAN = 0.5  # added to a state's own component, where all d Dirichlet parameters sum to 1
+
+
+def linear(
+    states: int = 100, dimension: int = 8, actions: int = 4, horizon: int = 3, seed: int = 0
+) -> "LinearGame":
+    """Rewards and transitions are linear in known features, which `Linear()` uses."""
+    states, dimension = check_count("states", states), check_count("dimension", dimension, 1, 1000)
+    actions, horizon = check_count("actions", actions), check_count("horizon", horizon, most=1000)
+    numbers = dimension * (states * (actions**2 + 2 * horizon) + horizon * dimension)
+    if numbers > MAX_NUMBERS:
+        raise TooLargeError(
+            f"the features and laws need {numbers:,} numbers, past the limit of {MAX_NUMBERS:,}"
+        )
+    # Separate streams, so that games which differ in their states alone share all else.
+    rngs = np.random.default_rng(check_count("seed", seed, least=0)).spawn(3)
+    kinds = np.arange(states) % dimension
+    shapes = 1 / dimension + _LEAN * (kinds[:, None] == np.arange(dimension))
+    features = rngs[0].standard_gamma(shapes[:, None, None], (states, actions, actions, dimension))
+    features /= features.sum(axis=-1, keepdims=True)
+    rewards = rngs[1].uniform(-1, 1, (horizon, dimension))
+    favour = rngs[1].dirichlet(np.full(dimension, 1 / dimension), (horizon, dimension))
+    laws = (favour + 0.01 / dimension)[..., kinds] * rngs[2].random((horizon, dimension, states))
+    laws /= laws.sum(axis=-1, keepdims=True)
+    return LinearGame(features, rewards, laws)
+
+
+class LinearGame(Game):
+    """features [S, A, B, d], rewards [H, d] and laws [H, d, S]. Planning costs S A B d a step."""
+
+    def __init__(self, features: Floats, rewards: Floats, laws: Floats) -> None:
+        self.features, self.rewards, self.laws = features, rewards, laws
+        states, rows, columns, _ = features.shape
+        spec = Spec(
+            horizon=len(rewards),
+            discount=1.0,
+            states=CodedLabels(states),
+            actions=(action_labels(range(rows)), action_labels(range(columns))),
+            menus=self._menus,
+            clocked=True,
+            features=features,
+            reward_range=(float(rewards.min()), float(rewards.max())),
+            return_range=(float(rewards.min(axis=1).sum()), float(rewards.max(axis=1).sum())),
+        )
+        super().__init__(spec)
+
+    def _menus(self, state: int, step: int) -> Menus:
+        if self.spec.states.find(state) == UNKNOWN:
+            raise InputError(f"the game has no state {state!r}: they count from 0")
+        return range(self.features.shape[1]), range(self.features.shape[2])
+
+    def _all_actions(self, nodes: int) -> tuple[Ragged, Ragged]:
+        first, second = (np.ones((nodes, count), bool) for count in self.features.shape[1:3])
+        return Ragged.from_mask(first), Ragged.from_mask(second)
+
+    def codes_of(self, nodes: Ints) -> Ints:
+        return nodes
+
+    def environment(self) -> Environment:
+        return _Mixing(self)
+
+    @cached_property
+    def _running_totals(self) -> Floats:
+        return self.laws.cumsum(axis=-1).ravel()
+
+    @cached_property
+    def _schedule(self) -> Schedule:
+        states, horizon = len(self.features), len(self.rewards)
+        menus = self._all_actions(states)
+        blocks: list[tuple[int, Block]] = [
+            (step, _Stages(self, step, menus)) for step in reversed(range(horizon))
+        ]
+        return Schedule(states, np.zeros(1, np.int64), np.ones(1), 1.0, blocks.copy, steps=horizon)
+
+    @cached_property
+    def table(self) -> Table:
+        horizon, dimension, states = self.laws.shape
+        if horizon * self.features.size * states > MAX_TABLE_ENTRIES:
+            raise TooLargeError(
+                f"this game's tables pass the limit of {MAX_TABLE_ENTRIES:,} entries; "
+                "it can still be solved, learned and evaluated"
+            )
+        chances = np.einsum("cd,hds->hcds", self.features.reshape(-1, dimension), self.laws)
+        nodes, cells = np.arange(horizon * states), horizon * chances.shape[1]
+        successors = np.append(nodes[states:], np.full(states, END)).reshape(horizon, 1, 1, states)
+        kept = chances > 0
+        lotteries = Lotteries(
+            Ragged.from_mask(kept.reshape(cells, -1)).offsets,
+            np.broadcast_to(successors, chances.shape)[kept],
+            chances[kept],
+            np.broadcast_to(self.rewards[:, None, :, None], chances.shape)[kept],
+        )
+        return Table(
+            self._all_actions(len(nodes)),
+            np.zeros(cells),
+            np.arange(cells),
+            lotteries,
+            nodes[:1],
+            np.ones(1),
+            codes=nodes % states,
+            steps=nodes // states,
+        )
+
+
+class _Stages:
+    """Every state at one step. The laws are applied first, so nothing costs S x S."""
+
+    chance = False
+
+    def __init__(self, game: LinearGame, step: int, menus: tuple[Ragged, Ragged]) -> None:
+        self.game, self.step, self.menus = game, step, menus
+        self.nodes = self.codes = np.arange(len(game.features))
+
+    def payoffs(self, values: Floats) -> Floats:
+        game = self.game
+        weights = game.rewards[self.step] + values[:, :-1] @ game.laws[self.step].T
+        return weights @ game.features.reshape(-1, weights.shape[1]).T
+
+
+class _Mixing:
+    def __init__(self, game: LinearGame) -> None:
+        self.game, self.spec = game, game.spec
+
+    def reset(self, count: int, rng: np.random.Generator) -> View:
+        self._rng, self._step = rng, 0
+        return self._arrive(np.zeros(count, np.int64))
+
+    def step(self, a: Ints, b: Ints) -> Step:
+        game, step, (first, second) = self.game, self._step, self._rng.random((2, len(a)))
+        horizon, dimension, states = game.laws.shape
+        components = kernels.draw_columns(game.features[self._states, a, b], first)
+        offsets, laws = np.arange(horizon * dimension + 1) * states, step * dimension + components
+        entries = kernels.draw_entries(offsets, game._running_totals, laws, second)
+        self._step += 1
+        over = np.full(len(a), self._step == horizon)
+        return Step(game.rewards[step, components], over, self._arrive(entries[~over] % states))
+
+    def _arrive(self, states: Ints) -> View:
+        self._states = states
+        first, second = (
+            np.tile(np.arange(len(own), dtype=np.int32), (len(states), 1))
+            for own in self.spec.actions
+        )
+        return View(self.spec, states, (first, second))
