@@ -1,0 +1,189 @@
+"""Values that are linear in known features (Algorithm 4)."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from zerosum.arrays import Arrays, Floats
+from zerosum.errors import InputError
+from zerosum.games import SIGNS, Policy, Spec, Transitions, UniformPolicy, View
+from zerosum.games.spec import check_number
+from zerosum.hypotheses.linear_data import Data, Ridge, linear_payoffs
+from zerosum.hypotheses.linear_features import Features
+from zerosum.hypotheses.linear_program import Fitted, Program
+from zerosum.hypotheses.linear_stages import PayoffPolicy, Stages
+from zerosum.hypotheses.protocol import Member
+
+_LEAST_NOISE = 0.05  # of the rewards' spread, so that untried moves stay worth a try
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Q_h(x, a, b) = features(x, a, b)' theta_h, plus a constant.
+
+    features: an array [S, A, B, d], or a function from a batch of states to [N, A, B, d]. By
+        default the game's own.
+    exploration: the set's radius, in standard deviations of the regression's noise.
+    ridge: the penalty on the weights, for features scaled to a range of 1.
+    norm: a limit on the Euclidean norm of Q*'s weights at every step. With it the set is the
+        paper's, which holds Q* but for the failure probability, and explores far longer.
+    """
+
+    features: Any = None
+    exploration: float = 1.0
+    ridge: float = 0.3
+    norm: float | None = None
+
+    def start(
+        self, spec: Spec, failure_probability: float, rng: np.random.Generator
+    ) -> "LinearSet":
+        return LinearSet(self, spec, failure_probability)
+
+
+class LinearSet:
+    def __init__(self, options: Linear, spec: Spec, failure_probability: float) -> None:
+        check_number("exploration", options.exploration, 0, 1e9)
+        check_number("ridge", options.ridge, 1e-6, 1e9)
+        if options.norm is not None:
+            check_number("norm", options.norm, 0, 1e100)
+            if spec.reward_range is None:
+                raise InputError("Linear's norm needs a game that declares its reward_range")
+        self.options, self.spec, self.failure_probability = options, spec, failure_probability
+        self.features, self.stages = Features(options.features, spec), Stages(spec)
+        self.data = Data(self.features, self.stages)
+
+    def observe(self, transitions: Transitions) -> None:
+        self.data.observe(transitions)
+        self.__dict__.pop("ridges", None)
+
+    @cached_property
+    def ridges(self) -> list[Ridge]:
+        """By layer."""
+        data, (least, most) = self.data, self.data.extremes
+        if self.options.norm is None:
+            # Scaled features and a free intercept, so that no unit or offset matters.
+            ranges = np.where(most > least, most - least, abs(most))
+            ranges[ranges == 0] = ranges.max() or 1.0
+            penalty = np.append(self.options.ridge * ranges**2, 0.0)
+        else:
+            penalty = np.ones(len(most) + 1)
+        layers = zip(data.moments, data.landings, strict=True)
+        return [Ridge(moments, sums, penalty, self.spec.discount) for moments, sums in layers]
+
+    def radius(self, step: int, ridge: Ridge, following: Floats) -> float:
+        spread, norm = self.stages.spread, self.options.norm
+        if norm is None:
+            prior = len(ridge.gram)  # as many imagined moves as weights, each of the worst noise
+            variance = (ridge.residual(following) + prior * spread**2 / 4) / (ridge.count + prior)
+            return self.options.exploration * (math.sqrt(variance) + _LEAST_NOISE * spread)
+        # The self-normalised bound of Abbasi-Yadkori, Pal and Szepesvari, for the fixed V*.
+        low, high = self.stages.limits()(step + 1)
+        noise = (spread + self.spec.discount * (high - low)) / 2
+        volume = -2 * np.log(np.diag(ridge.root)).sum()
+        odds = self.stages.steps / self.failure_probability
+        return noise * math.sqrt(volume + 2 * math.log(odds)) + norm
+
+    def optimistic(self, seat: int) -> Member:
+        return self._member(seat, None)
+
+    def pessimistic(self, policy: Policy) -> Member:
+        return self._member(1 - policy.seat, policy)
+
+    def _member(self, seat: int, against: Policy | None) -> Member:
+        if not self.stages.started:
+            return Member(_Opening(self.features, seat), 0.0)
+        return self.favourite(Program(self.data, self.ridges, against), seat, against)
+
+    def favourite(self, program: Program, seat: int, against: Policy | None) -> Member:
+        found = program.search(SIGNS[seat], self.radius)
+        return Member(LinearPolicy(self.features, seat, found.thetas, against), found.plan.value)
+
+    def recommend(self, seat: int) -> Policy:
+        return self._likeliest(seat, None)
+
+    def exploiter(self, policy: Policy) -> Policy:
+        """The best response to the policy in the plain estimate."""
+        return self._likeliest(1 - policy.seat, policy)
+
+    def _likeliest(self, seat: int, against: Policy | None) -> Policy:
+        if not self.stages.started:
+            return UniformPolicy(self.spec, seat)
+        program = Program(self.data, self.ridges, against)
+        found: Fitted = program.evaluate(np.zeros(program.shape))
+        return LinearPolicy(self.features, seat, found.thetas, against)
+
+    def bound(self, policy: Policy) -> float | None:
+        """None: a learned policy's worth would need a radius that holds for every V at once."""
+        return None
+
+    def to_arrays(self) -> Arrays:
+        return self.data.to_arrays()
+
+    def restore(self, arrays: Arrays) -> None:
+        self.data.restore(arrays)
+
+
+class LinearPolicy(PayoffPolicy):
+    """thetas is [steps, d + 1], with the intercept last."""
+
+    kind: ClassVar[str] = "linear"
+
+    def __init__(
+        self, features: Features, seat: int, thetas: Floats, against: Policy | None = None
+    ) -> None:
+        super().__init__(features.spec, seat, against)
+        self.features, self.thetas = features, thetas
+
+    def _in_own_actions(self, view: View) -> View:
+        return view  # the features translate, as they also know actions not yet seen
+
+    def payoffs(self, view: View, step: int) -> Floats:
+        return linear_payoffs(self.features(view), self.thetas[min(step, len(self.thetas) - 1)])
+
+    def to_arrays(self) -> Arrays:
+        if self.against is not None:
+            return super().to_arrays()
+        features = self.features
+        arrays = {"thetas": self.thetas, "by_place": np.array(features.by_place)}
+        if features.own:
+            return {**arrays, "own_features": np.array(True)}
+        return arrays if features.table is None else {**arrays, "features": features.table}
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Arrays, spec: Spec, seat: int, hypotheses: Any = None
+    ) -> "LinearPolicy":
+        given = arrays.get("features")
+        if given is None and "own_features" not in arrays:
+            given = getattr(hypotheses, "features", None)
+            if given is None:
+                raise InputError(
+                    "this policy's features are a function, which a folder cannot hold: pass "
+                    "them again, as load_run(folder, game, Linear(features))"
+                )
+        features = Features(given, spec, bool(arrays["by_place"]))
+        thetas = arrays["thetas"].astype(np.float64)
+        if thetas.ndim != 2 or len(thetas) != Stages(spec).steps or not np.isfinite(thetas).all():
+            raise ValueError("its weights do not fit the game")
+        if features.dimension not in (None, needed := thetas.shape[1] - 1):
+            raise InputError(f"the policy needs {needed} features, not {features.dimension}")
+        features.dimension = needed
+        return cls(features, seat, thetas)
+
+
+class _Opening(UniformPolicy):
+    """Looks at the features before the first move, so that faulty ones cost no episode."""
+
+    def __init__(self, features: Features, seat: int) -> None:
+        super().__init__(features.spec, seat)
+        self.features = features
+
+    def _in_own_actions(self, view: View) -> View:
+        return view
+
+    def weights(self, view: View, step: int) -> Floats:
+        self.features(view.take(slice(2)))
+        return super().weights(view, step)

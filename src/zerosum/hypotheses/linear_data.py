@@ -1,0 +1,199 @@
+"""What the linear class keeps: the distinct positions seen, and sums over the moves.
+
+Each feature vector gets a 1 appended, so the last weight is an intercept.
+"""
+
+import numpy as np
+
+from zerosum.arrays import Arrays, Floats, Ints, nest, part
+from zerosum.errors import TooLargeError
+from zerosum.games import END, PAD, SEATS, Transitions, View
+from zerosum.hypotheses.linear_features import Features
+from zerosum.hypotheses.linear_stages import Points, Stages
+
+MAX_NUMBERS = 400_000_000  # of the features kept and the sums together: 3.2 GB
+_NUMBERS_PER_CHUNK = 2**17
+
+
+class Seen(Points):
+    """Distinct positions with their features [n, A, B, d]."""
+
+    def __init__(self, view: View, features: Floats) -> None:
+        super().__init__(view)
+        self.features = features
+
+    def payoffs(self, theta: Floats) -> Floats:
+        return linear_payoffs(self.features, theta)
+
+    def mean_feature(self, weights: Floats, first: Floats, second: Floats) -> Floats:
+        """The weighted sum, over positions, of the features under both seats' strategies."""
+        joint = np.einsum("na,nb->nab", weights[:, None] * first, second).ravel()
+        return np.append(joint @ self.features.reshape(len(joint), -1), weights.sum())
+
+
+def linear_payoffs(features: Floats, theta: Floats) -> Floats:
+    if not features.size:
+        return np.zeros(features.shape[:3])
+    payoffs = features.reshape(-1, features.shape[3]) @ theta[:-1]
+    payoffs += theta[-1]
+    return payoffs.reshape(features.shape[:3])
+
+
+def widths(features: Floats, root: Floats) -> Floats:
+    """[n, A, B]: each feature vector's norm under `root @ root.T`."""
+    flat = features.reshape(-1, len(root) - 1)
+    squares, size = np.empty(len(flat)), max(_NUMBERS_PER_CHUNK // len(root), 256)
+    for first in range(0, len(flat), size):
+        whitened = flat[first : first + size] @ root[:-1]
+        whitened += root[-1]
+        squares[first : first + size] = np.einsum("nd,nd->n", whitened, whitened)
+    return np.sqrt(squares).reshape(features.shape[:3])
+
+
+class Ridge:
+    """One layer's regression of r + discount * V(x') on the features, for any V.
+
+    moments sums z z' over moves, for z = (features, 1, r). landings sums z by position reached.
+    """
+
+    def __init__(self, moments: Floats, landings: Floats, penalty: Floats, discount: float) -> None:
+        self.moments, self.landings, self.discount = moments, landings, discount
+        self.count = float(moments[-2, -2])
+        self.gram = moments[:-1, :-1] + np.diag(penalty)  # Lambda
+        if not self.count:
+            self.gram[-1, -1] = 1.0
+        self.root = np.linalg.inv(np.linalg.cholesky(self.gram)).T  # of Lambda's inverse
+
+    def solve(self, vector: Floats) -> Floats:
+        return self.root @ (vector @ self.root)
+
+    def _sums(self, values: Floats) -> Floats:
+        return self.moments[-1] + self.discount * (values @ self.landings)
+
+    def estimate(self, values: Floats) -> Floats:
+        return self.solve(self._sums(values)[:-1])
+
+    def residual(self, values: Floats) -> float:
+        """The penalised sum of squares that the estimate leaves."""
+        sums, paid = self._sums(values), self.discount * values
+        squares = sums[-1] + paid @ self.landings[:, -1] + paid**2 @ self.landings[:, -2]
+        return max(float(squares - ((sums[:-1] @ self.root) ** 2).sum()), 0.0)
+
+    def influence(self, gradient: Floats) -> Floats:
+        """How much each next position's value moves `gradient @ estimate`."""
+        return self.discount * (self.landings[:, :-1] @ self.solve(gradient))
+
+
+class Data:
+    """Memory and time follow the positions visited, never the states that exist."""
+
+    def __init__(self, features: Features, stages: Stages) -> None:
+        self.features, self.stages = features, stages
+        spec, nothing = stages.spec, np.zeros((0, 1), np.int32)
+        size = spec.vector_size
+        states = np.zeros(0, np.int64) if size is None else np.zeros((0, size))
+        empty = Seen(View(spec, states, (nothing, nothing)), np.zeros((0, 1, 1, 0)))
+        self.groups = [empty] * stages.groups
+        self._rows: list[dict[int | bytes, int]] = [{} for _ in self.groups]
+        self.starts = np.zeros(0)
+        self.moments: list[Floats] = []
+        self.landings: list[Floats] = []
+        self.extremes = np.zeros((2, 0))  # the least and the most of each feature
+
+    def observe(self, transitions: Transitions) -> None:
+        stages, view, source = self.stages, transitions.view, transitions.source
+        steps, target = stages.note(transitions)
+        needed = np.union1d(source, target[target != END])
+        groups = np.minimum(transitions.steps, stages.groups - 1)
+        rows, taken = np.zeros(len(view), np.int64), []
+        for group in np.unique(groups[needed]).tolist():
+            positions = needed[groups[needed] == group]
+            rows[positions] = self._add(group, view.take(positions))
+            moves = np.flatnonzero(groups[source] == group)
+            seen, at = self.groups[group], rows[source[moves]]
+            a, b = (
+                (seen.view.legal[s][at] == transitions.actions[s][moves, None]).argmax(axis=1)
+                for s in SEATS
+            )
+            taken.append((moves, seen.features[at, a, b]))
+        z = np.ones((len(source), self.extremes.shape[1] + 2))
+        z[:, -1] = transitions.rewards
+        for moves, features in taken:
+            z[moves, :-2] = features
+        self._make_room()
+        self.starts += np.bincount(rows[: transitions.episodes], minlength=len(self.starts))
+        for layer, moves in stages.sort(steps):
+            self.moments[layer] += z[moves].T @ z[moves]
+            if stages.lands_in(layer) is not None:
+                moves = moves[target[moves] != END]
+                np.add.at(self.landings[layer], rows[target[moves]], z[moves])
+
+    def _add(self, group: int, view: View) -> Ints:
+        """The positions' rows in the group, which grows by those that are new."""
+        known, old = self._rows[group], self.groups[group]
+        keys = view.states.tolist() if view.states.ndim == 1 else map(bytes, view.states)
+        rows = np.array([known.setdefault(key, len(known)) for key in keys])
+        if len(known) > len(old):
+            distinct, firsts = np.unique(rows, return_index=True)
+            self._extend(group, view.take(firsts[distinct >= len(old)]))
+        return rows
+
+    def _extend(self, group: int, new: View) -> None:
+        old, stages = self.groups[group], self.stages
+        view = View.join([old.view, new])
+        dimension = self.features.dimension or self.features(new.take(slice(1))).shape[3]
+        shape = (len(view), view.legal[0].shape[1], view.legal[1].shape[1], dimension)
+        kept = sum(seen.features.size for seen in self.groups) - old.features.size
+        if kept + np.prod(shape) + 3 * stages.layers * dimension**2 > MAX_NUMBERS:
+            raise TooLargeError(
+                f"the features of the positions seen pass the limit of {MAX_NUMBERS:,} numbers: "
+                "use fewer episodes or features, or Kernel()"
+            )
+        added, features = self.features(new), np.zeros(shape)
+        if len(old):
+            features[tuple(map(slice, old.features.shape))] = old.features
+        features[len(old) :, : added.shape[1], : added.shape[2]] = added
+        self.groups[group] = Seen(view, features)
+        legal = added[(new.legal[0] != PAD)[:, :, None] & (new.legal[1] != PAD)[:, None]]
+        both = np.concatenate([self.extremes.reshape(-1, dimension), legal])
+        self.extremes = np.array([both.min(axis=0), both.max(axis=0)])
+
+    def _make_room(self) -> None:
+        size, layers = self.extremes.shape[1] + 2, range(self.stages.layers)
+        self.moments = self.moments or [np.zeros((size, size)) for _ in layers]
+        self.landings = self.landings or [np.zeros((0, size)) for _ in layers]
+        self.starts = _lengthened(self.starts, len(self.groups[0]))
+        for layer in layers:
+            if (group := self.stages.lands_in(layer)) is not None:
+                self.landings[layer] = _lengthened(self.landings[layer], len(self.groups[group]))
+
+    def to_arrays(self) -> Arrays:
+        arrays = {"starts": self.starts, "rewards_seen": self.stages.rewards_seen}
+        for group, seen in enumerate(self.groups):
+            arrays |= nest(f"group_{group}", view_arrays(seen.view))
+        for layer, (moments, landings) in enumerate(zip(self.moments, self.landings, strict=True)):
+            arrays |= {f"moments_{layer}": moments, f"landings_{layer}": landings}
+        return {name: array.copy() for name, array in arrays.items()}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.starts, self.stages.rewards_seen = arrays["starts"].copy(), arrays["rewards_seen"]
+        if self.stages.started:
+            for group in range(self.stages.groups):
+                self._add(group, view_from(part(f"group_{group}", arrays), self.stages))
+            layers = range(self.stages.layers)
+            self.moments = [arrays[f"moments_{layer}"].copy() for layer in layers]
+            self.landings = [arrays[f"landings_{layer}"].copy() for layer in layers]
+
+
+def view_arrays(view: View) -> Arrays:
+    return {"states": view.states, "max_legal": view.legal[0], "min_legal": view.legal[1]}
+
+
+def view_from(arrays: Arrays, stages: Stages) -> View:
+    return View(stages.spec, arrays["states"], (arrays["max_legal"], arrays["min_legal"]))
+
+
+def _lengthened(array: Floats, length: int) -> Floats:
+    if len(array) == length:
+        return array
+    return np.concatenate([array, np.zeros((length - len(array), *array.shape[1:]))])
