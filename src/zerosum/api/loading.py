@@ -1,6 +1,7 @@
 """Every way to name a game."""
 
 import os
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ from zerosum import catalog
 from zerosum.errors import InputError
 from zerosum.games import Playable
 from zerosum.options import check_names, parse_named
+
+_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods)):(.+)", re.IGNORECASE)
 
 
 def load(game: Any, **options: Any) -> Any:
@@ -45,6 +48,8 @@ def _load_named(text: str, options: dict[str, Any]) -> Playable:
         game = load(found(**options)) if callable(found) else load(found, **options)
         game.name = f"{script[0].name}:{script[1]}"
         return game
+    if book := _SHEET.fullmatch(text):
+        return _load_table(Path(book[1]), {"sheet": book[2], **options})
     if scheme not in catalog.GAMES and Path(text).suffix[1:].isalpha():
         return _load_table(Path(text), options)
     name, written = parse_named(text)

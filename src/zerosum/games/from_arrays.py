@@ -70,7 +70,9 @@ def tabulate_arrays(
     if clocked:
         successors += (cells[owners] // (states * rows * columns) + 1) * states
         successors[successors >= layers * states] = END
-    lotteries = _lotteries(owners, successors, matrix.data * scales[owners], cell_ends / sums)
+    lotteries = lotteries_with_ends(
+        owners, successors, matrix.data * scales[owners], cell_ends / sums
+    )
     nodes = np.arange(layers * states)
     table = Table(
         (Ragged.from_mask(allowed[0]), Ragged.from_mask(allowed[1])),
@@ -139,7 +141,9 @@ def _fit_mask(mask: Floats, seat: int, shape: tuple[int, int, int]) -> Bools:
     return fitted
 
 
-def _lotteries(owners: Ints, successors: Ints, probabilities: Floats, ends: Floats) -> Lotteries:
+def lotteries_with_ends(
+    owners: Ints, successors: Ints, probabilities: Floats, ends: Floats
+) -> Lotteries:
     """One lottery per cell: its positive transitions, then its chance of ending."""
     if not probabilities.all():
         kept = probabilities > 0

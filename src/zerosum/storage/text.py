@@ -2,16 +2,25 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_PLAIN_NUMBER = re.compile(r"0|-?[1-9]\d{0,10}|-?(?:0|[1-9]\d{0,5})\.\d{0,4}[1-9]")
+_CONVERTED = re.compile(
+    rf"""[=+\-@\t\r'].*             # a formula, or our own mark
+    | [$.]?\d[\d.,/:% e+-]*         # 007, 1/2, 3-4, 10:30, 1e5
+    | true | false | {_MONTH}[ -]?\d+ | \d+[ -]?{_MONTH}""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
 
 
 def csv_text(rows: Iterable[Sequence[Any]]) -> str:
-    """Numbers are written as numbers. Text that could pass for a formula gets an apostrophe."""
+    """Text that a spreadsheet would run, or turn into a date or number, gets an apostrophe."""
     text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
+    csv.writer(text).writerows([_marked(c) if isinstance(c, str) else c for c in r] for r in rows)
     return text.getvalue()
 
 
@@ -21,5 +30,11 @@ def records_text(records: Sequence[Mapping[str, Any]]) -> str:
     return csv_text([columns, *([record.get(key) for key in columns] for record in records)])
 
 
-def _inert(cell: Any) -> Any:
-    return "'" + cell if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+def unmarked(text: str) -> str:
+    """The text without the apostrophe that `csv_text` gave it."""
+    return text[1:] if text.startswith("'") and _marked(text[1:]) == text else text
+
+
+@lru_cache(maxsize=4096)
+def _marked(text: str) -> str:
+    return "'" + text if _CONVERTED.fullmatch(text) and not _PLAIN_NUMBER.fullmatch(text) else text

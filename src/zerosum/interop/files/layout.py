@@ -1,0 +1,101 @@
+"""Which column of a game table holds what."""
+
+import re
+from dataclasses import dataclass
+
+from zerosum.arrays import Ints
+from zerosum.errors import InputError
+from zerosum.interop.files.names import heading_of, text_of
+from zerosum.interop.files.sheets import Sheet, listed
+
+VERSION_COLUMN, VERSION = "zerosum_format", 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    players: list[str]
+    state: int
+    actions: list[int]
+    payoffs: list[int | None]  # one of the two is enough
+    to_state: int | None
+    next_states: dict[int, str]  # the state of each phi_ column
+    horizon: int | None
+    start: int | None
+
+    def check_widths(self, sheet: Sheet, rows: Ints) -> None:
+        """A stray separator shifts cells to the right, which must not pass for a remark."""
+        if self.to_state is not None and not any(sheet.headings[self.to_state + 1 :]):
+            return  # what spills over belongs to the list of next states, and is checked there
+        check_widths(sheet, rows)
+
+
+def check_widths(sheet: Sheet, rows: Ints) -> None:
+    width = len(sheet.headings)
+    for row in rows[sheet.lengths[rows] > width].tolist():
+        if any(sheet.texts(row)[width:]):
+            raise InputError(
+                f"{sheet.row_name(row)} has more cells than the header: "
+                f"put quotes around a cell that holds {sheet.separator!r}"
+            )
+
+
+def columns_of(sheet: Sheet, header: int, *names: str) -> list[int | None]:
+    """The columns with these headings. It also refuses a file from a later zerosum."""
+    headings = list(map(heading_of, sheet.headings))
+    for name in names:
+        if headings.count(name) > 1:
+            raise InputError(f"{sheet.row_name(header)}: two columns are called {name}")
+    if VERSION_COLUMN in headings:
+        versions = sheet.labels(headings.index(VERSION_COLUMN), sheet.rows[sheet.rows > header])[0]
+        if later := [v for v in versions if not re.fullmatch(rf"({VERSION}([.,]0*)?)?", v)]:
+            raise InputError(
+                f"it has format version {later[0]}, but this zerosum reads version {VERSION}"
+            )
+    return [headings.index(name) if name in headings else None for name in names]
+
+
+def layout_of(sheet: Sheet, header: int) -> Layout:
+    def refusal(problem: str) -> InputError:
+        return InputError(f"{sheet.row_name(header)}: {problem}")
+
+    state, to_state, horizon, start = columns_of(
+        sheet, header, "state", "to_state", "horizon", "start"
+    )
+    actions, payoffs, next_states = (_prefixed(sheet, kind) for kind in ("a", "u", "phi"))
+    if state is None:
+        raise refusal("a game table needs a column called state")
+    players = list(map(heading_of, actions.values()))
+    if len(players) != 2 or players[0] == players[1]:
+        found = listed([sheet.headings[column] for column in actions]) or "none"
+        raise refusal(
+            f"a game table needs a column a_NAME for each of two players, but has {found}"
+        )
+    paid: dict[str, int] = {}
+    for column, player in zip(payoffs, map(heading_of, payoffs.values()), strict=True):
+        if player not in players or player in paid:
+            raise sheet.error(
+                header,
+                column,
+                f"the a_ columns call for one each of u_{players[0]} and u_{players[1]}",
+            )
+        paid[player] = column
+    if not paid:
+        raise refusal(f"a game table needs the payoffs, in a column u_{players[0]}")
+    if (to_state is None) == (not next_states):
+        raise refusal("a game table needs either a column to_state or columns phi_STATE")
+    return Layout(
+        list(actions.values()),
+        state,
+        list(actions),
+        [paid.get(player) for player in players],
+        to_state,
+        next_states,
+        horizon,
+        start,
+    )
+
+
+def _prefixed(sheet: Sheet, prefix: str) -> dict[int, str]:
+    """What follows the prefix, for each column that has it."""
+    matches = (re.fullmatch(rf"(?is){prefix}\s*[_\s-](.+)", name) for name in sheet.headings)
+    return {column: text_of(match[1]) for column, match in enumerate(matches) if match}

@@ -1,0 +1,60 @@
+"""How states and actions are spelled in cells."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from zerosum.errors import InputError
+from zerosum.storage.text import unmarked
+
+DISCOUNT_ROW = "delta"
+EVERY_STATE = "*"
+
+_INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF]) | {0xA0: " ", 0x202F: " "}
+
+
+def text_of(cell: Any) -> str:
+    """A cell as a label, without the differences that cannot be seen."""
+    if not isinstance(cell, str):
+        return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
+    return cell.strip()
+
+
+def label_of(cell: Any) -> str:
+    return unmarked(text_of(cell))
+
+
+def heading_of(cell: Any) -> str:
+    """'To State' as 'to_state'."""
+    return re.sub(r"[\s_-]+", "_", text_of(cell).casefold())
+
+
+def name_of(key: Hashable) -> str:
+    """What stands for a state or an action in a file. A pass is an empty cell."""
+    if key is None:
+        return ""
+    plain = isinstance(key, str) and key.isprintable() and key == text_of(key)
+    if plain and str(key).casefold() not in ("", DISCOUNT_ROW, EVERY_STATE):
+        return str(key)
+    return text_of(key if isinstance(key, float) else repr(key))
+
+
+def names_of(keys: Iterable[Hashable]) -> list[str]:
+    named: dict[str, Hashable] = {}
+    for key in keys:
+        if (name := name_of(key)) in named:
+            raise InputError(f"{named[name]!r} and {key!r} would look the same in a file")
+        named[name] = key
+    return list(named)
+
+
+def quoted(name: str) -> str:
+    """The name between double quotes, as Gambit files and lists of next states write it."""
+    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def unquoted(text: str) -> str:
+    return re.sub(r"""\\(["'\\])""", r"\1", text[1:-1])

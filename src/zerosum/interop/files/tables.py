@@ -1,0 +1,309 @@
+"""Game tables in sgamesolver's layout: one row for each state and pair of actions."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.errors import InputError
+from zerosum.games import END, Game, Table
+from zerosum.games.from_arrays import lotteries_with_ends
+from zerosum.games.ragged import Ragged, offsets_of
+from zerosum.games.spec import check_clock
+from zerosum.games.table import PROBABILITY_TOLERANCE, Lotteries
+from zerosum.interop.files.building import (
+    Options,
+    check_constant_sum,
+    finish,
+    fixed_total,
+    read_start,
+)
+from zerosum.interop.files.layout import Layout, layout_of
+from zerosum.interop.files.lotteries import Entries, checked_totals, read_entries, unknown_state
+from zerosum.interop.files.names import DISCOUNT_ROW, heading_of, label_of, text_of
+from zerosum.interop.files.numbers import Where, read_numbers
+from zerosum.interop.files.sheets import Sheet, distinct
+
+_MOST_TITLE_ROWS = 50
+_MOST_ENDINGS = 5
+
+
+def find_header(sheet: Sheet) -> int | None:
+    """The row that heads a game table, if one does."""
+    for row in sheet.rows[:_MOST_TITLE_ROWS].tolist():
+        headings = map(heading_of, sheet.texts(row))
+        kinds = {
+            found[0] for h in headings if (found := re.match("state$|to_state$|[au]_|phi_", h))
+        }
+        if len(kinds) > 1 and kinds != {"a_", "u_"}:
+            return row
+    return None
+
+
+def read_table(sheet: Sheet, header: int, options: Options) -> Game:
+    return _Reader(sheet.headed(header), header).game(options)
+
+
+@dataclass(frozen=True)
+class _Moves:
+    """Where each row leads. Rows with the same `to_state` share a lottery."""
+
+    lottery: Ints
+    entries: Entries
+    where_entry: Where
+    where_lottery: Where
+
+
+class _Reader:
+    def __init__(self, sheet: Sheet, header: int) -> None:
+        self.sheet, self.layout = sheet, layout_of(sheet, header)
+        self.notes = ["Max is {!r} and min is {!r}.".format(*self.layout.players)]
+        rows = sheet.without_footer(sheet.rows[sheet.rows > header], self.notes)
+        self.rows, self.settings = _apart_from_settings(sheet, self.layout, rows)
+        if not len(self.rows):
+            raise InputError(f"no moves follow the header in {sheet.row_name(header)}")
+        self.states, self.state = sheet.labels(self.layout.state, self.rows)
+        if "" in self.states:
+            at = int((self.state == self.states.index("")).argmax())
+            raise sheet.error(self.rows[at], self.layout.state, "the state is missing")
+        self.actions, self.action = zip(
+            *(sheet.labels(column, self.rows) for column in self.layout.actions), strict=True
+        )
+
+    def game(self, options: Options) -> Game:
+        moves = self._by_columns() if self.layout.to_state is None else self._by_lists()
+        payoffs, chances, discount = self._numbers(moves)
+        menus, order = self._cells()
+        lotteries, ends = _lotteries(moves, chances)
+        self._note_endings(ends[moves.lottery])
+        table = Table(
+            menus,
+            payoffs[order, 0],
+            moves.lottery[order],
+            lotteries,
+            *self._start(options),
+            codes=np.arange(len(self.states)),
+        )
+        clock = self._clock(options, discount)
+        if clock == (None, 1.0) and ends.min() > 0 and table.cyclic:
+            table, clock = self._as_discounted(table, moves, chances, float(ends.min()))
+        self._check_sums(payoffs, replace(table, rewards=payoffs.sum(axis=1)[order]), clock)
+        actions = [[action or None for action in own] for own in self.actions]
+        return finish(table, self.states, actions, clock, self.notes)
+
+    def _by_lists(self) -> _Moves:
+        sheet, rows, column = self.sheet, self.rows, self.layout.to_state
+        assert column is not None
+        cells = sheet.column(column, rows)
+        for at in np.flatnonzero(sheet.lengths[rows] > len(sheet.headings)).tolist():
+            # A list typed without quotes spills over into further cells.
+            cells[at] = sheet.separator.join(filter(None, sheet.texts(rows[at])[column:]))
+        kinds, lottery = distinct(cells.tolist())
+
+        def where(number: int) -> str:
+            return sheet.where(rows[(lottery == number).argmax()], column)
+
+        entries = read_entries(kinds, self.states, where)
+        return _Moves(lottery, entries, lambda at: where(entries.owners[at]), where)
+
+    def _by_columns(self) -> _Moves:
+        sheet, rows, columns = self.sheet, self.rows, list(self.layout.next_states)
+        codes = {state: code for code, state in enumerate(self.states)}
+        # A header's letter case may have been changed, but not that of the cells.
+        loose = {heading_of(state): code for state, code in codes.items()}
+        loose = loose if len(loose) == len(codes) else {}
+        targets: dict[int, int] = {}
+        for column, name in self.layout.next_states.items():
+            code = codes.get(name, loose.get(heading_of(name)))
+            if code is None:
+                raise InputError(f"{sheet.column_name(column)}: {unknown_state(name, self.states)}")
+            if code in targets:
+                raise InputError(f"two columns give the chance of the state {self.states[code]!r}")
+            targets[code] = column
+        cells = sheet.block(rows, columns)
+        owners, places = np.nonzero((cells != "") & (cells != "0"))
+        span = " to ".join(dict.fromkeys(sheet.headings[c] for c in (columns[0], columns[-1])))
+        return _Moves(
+            np.arange(len(rows)),
+            Entries(owners, np.array(list(targets))[places], cells[owners, places]),
+            lambda at: sheet.where(rows[owners[at]], columns[places[at]]),
+            lambda at: f"{sheet.row_name(rows[at])}, columns {span}",
+        )
+
+    def _numbers(self, moves: _Moves) -> tuple[Floats, Floats, float | None]:
+        """Both players' payoffs [rows, 2], the entries' probabilities, and the file's discount."""
+        sheet, rows = self.sheet, self.rows
+        paid = [column for column in self.layout.payoffs if column is not None]
+        given = [column for column in paid if self._setting(column)]
+        ends = np.cumsum([len(rows) * len(paid), len(moves.entries.chances)])
+
+        def where(at: int) -> str:
+            if at < ends[0]:
+                return sheet.where(rows[at // len(paid)], paid[at % len(paid)])
+            if at < ends[1]:
+                return moves.where_entry(at - ends[0])
+            return sheet.where(self.settings[0], given[at - ends[1]])
+
+        parts = sheet.block(rows, paid), moves.entries.chances, sheet.block(self.settings, given)
+        numbers = read_numbers(np.concatenate([p.ravel() for p in parts]), where, sheet.separator)
+        payoffs, chances, discounts = np.split(numbers, ends)
+        for at, discount in enumerate(discounts.tolist(), ends[1]):
+            if not 0 <= discount <= 1:
+                raise InputError(f"{where(at)}: the discount {discount:g} is not from 0 to 1")
+            if discount != discounts[0]:
+                raise InputError(
+                    f"{where(at)}: the discounts {discounts[0]} and {discount} are unequal, "
+                    "so the game is not zero-sum"
+                )
+        if len(paid) == 1:
+            signs = [-1.0, 1.0] if self.layout.payoffs[0] is None else [1.0, -1.0]
+            payoffs = np.outer(payoffs, signs) + 0.0
+        return payoffs.reshape(-1, 2), chances, float(discounts[0]) if given else None
+
+    def _cells(self) -> tuple[tuple[Ragged, Ragged], Ints]:
+        """Each state's actions, and the rows in the order of the table's cells."""
+        (first, a), (second, b) = (_menus(self.state, action) for action in self.action)
+        offsets = offsets_of(first.lengths * second.lengths)
+        cells = offsets[self.state] + a * second.lengths[self.state] + b
+        order = np.argsort(cells, kind="stable")
+        cells = cells[order]
+        if len(twice := np.flatnonzero(cells[1:] == cells[:-1])):
+            earlier, later = order[twice[0]], order[twice[0] + 1]
+            raise InputError(
+                f"{self._where_actions(later)}: {self._move(later)} "
+                f"is repeated from {self.sheet.row_name(self.rows[earlier])}"
+            )
+        if len(cells) < offsets[-1]:
+            gap = int((cells == np.arange(len(cells))).sum())
+            state = int(np.searchsorted(offsets, gap, side="right")) - 1
+            places = divmod(gap - int(offsets[state]), int(second.lengths[state]))
+            named = []
+            for seat, own in enumerate((a, b)):
+                at = int(((self.state == state) & (own == places[seat])).argmax())
+                where = self.sheet.where(self.rows[at], self.layout.actions[seat])
+                named.append(f"{self._action(seat, at)} ({where})")
+            raise InputError(
+                f"the state {self.states[state]!r} is missing a row for {' against '.join(named)}"
+            )
+        return (first, second), order
+
+    def _action(self, seat: int, at: int) -> str:
+        action = self.actions[seat][self.action[seat][at]]
+        return repr(action) if action else "a pass"
+
+    def _move(self, at: int) -> str:
+        state = self.states[self.state[at]]
+        return f"{self._action(0, at)} against {self._action(1, at)} in {state!r}"
+
+    def _where_actions(self, at: int) -> str:
+        return self._where_both(at, *self.layout.actions)
+
+    def _where_both(self, at: int, *columns: int | None) -> str:
+        names = " and ".join(self.sheet.headings[c] for c in columns if c is not None)
+        return f"{self.sheet.row_name(self.rows[at])}, columns {names}"
+
+    def _note_endings(self, ends: Floats) -> None:
+        partial, sure = np.flatnonzero((ends > 0) & (ends < 1)), np.flatnonzero(ends == 1)
+        for at in partial[:_MOST_ENDINGS].tolist():
+            self.notes.append(
+                f"The game ends with probability {ends[at]:.6g} after {self._move(at)} "
+                f"({self.sheet.row_name(self.rows[at])})."
+            )
+        if len(rest := ends[partial[_MOST_ENDINGS:]]):
+            span = " to ".join(dict.fromkeys(f"{end:.6g}" for end in (rest.min(), rest.max())))
+            self.notes.append(f"It ends with probability {span} in {len(rest):,} more of the rows.")
+        if len(sure):
+            names = [self.sheet.row_name(row) for row in self.rows[sure[:_MOST_ENDINGS]]]
+            more = f" and {len(sure) - len(names):,} more" * (len(sure) > len(names))
+            self.notes.append(f"The game ends with probability 1 after {', '.join(names)}{more}.")
+
+    def _setting(self, column: int | None) -> str:
+        """The text of a cell in the row of discounts."""
+        if column is None or not len(self.settings):
+            return ""
+        return text_of(self.sheet.column(column, self.settings)[0])
+
+    def _start(self, options: Options) -> tuple[Ints, Floats]:
+        column = self.layout.start
+        if options.start is None and column is not None and self._setting(column):
+            where = self.sheet.where(self.settings[0], column)
+            return read_start(self._setting(column), self.states, where, self.sheet.separator)
+        return read_start(options.start, self.states, "start", ",")
+
+    def _clock(self, options: Options, discount: float | None) -> tuple[int | None, float]:
+        horizon, column = None, self.layout.horizon
+        if column is not None and (text := label_of(self._setting(column))):
+            if not (whole := re.fullmatch(r"([1-9][0-9]{0,17})([.,]0*)?", text)):
+                raise self.sheet.error(self.settings[0], column, f"{text!r} is no number of steps")
+            horizon = int(whole[1])
+        for name, own in (("horizon", horizon), ("discount", discount)):
+            if own is not None and (given := getattr(options, name)) not in (None, own):
+                self.notes.append(f"The {name} {given:g} replaces the file's {own:g}.")
+        discount = discount if options.discount is None else options.discount
+        return check_clock(options.horizon or horizon, discount)
+
+    def _as_discounted(
+        self, table: Table, moves: _Moves, chances: Floats, least: float
+    ) -> tuple[Table, tuple[None, float]]:
+        """Shapley's stopping games: a chance of ending that all moves share acts as a discount."""
+        self.notes.append(
+            f"Every move ends the game with probability at least {least:.6g}, "
+            f"which is counted as a discount of {1 - least:.6g}."
+        )
+        lotteries = _lotteries(moves, chances / (1 - least))[0]
+        return replace(table, lotteries=lotteries), (None, 1 - least)
+
+    def _check_sums(self, payoffs: Floats, sums: Table, clock: tuple[int | None, float]) -> None:
+        """Equal sums per move are not enough: both players may gain by making the game last."""
+        notes: list[str] = []
+        try:
+            constant = check_constant_sum(
+                payoffs[:, 0],
+                payoffs[:, 1],
+                lambda at: self._where_both(at, *self.layout.payoffs),
+                notes,
+            )
+            lotteries = sums.lotteries
+            ending = lotteries.probabilities * (lotteries.successors == END)
+            ends = np.bincount(lotteries.owners, ending)[sums.lottery]
+            if constant and clock[0] != 1 and clock[1] and np.ptp(ends) > PROBABILITY_TOLERANCE:
+                raise InputError(
+                    f"the payoffs of each move sum to {constant:.10g}, but the players decide how "
+                    "long the game lasts, so it is not constant-sum: make them sum to 0"
+                )
+        except InputError:
+            if (total := fixed_total(sums, clock)) is None:
+                raise
+            notes = [f"The payoffs of a whole game sum to {total:.10g}. Values are max's."]
+        self.notes += notes
+
+
+def _apart_from_settings(sheet: Sheet, layout: Layout, rows: Ints) -> tuple[Ints, Ints]:
+    """The rows of moves, and the row of discounts if there is one."""
+    idle = rows[(sheet.block(rows, layout.actions) == "").all(axis=1)]
+    named = [heading_of(state) == DISCOUNT_ROW for state in sheet.column(layout.state, idle)]
+    settings = idle[np.array(named, dtype=bool)]
+    if len(settings) > 1:
+        raise sheet.error(settings[1], layout.state, f"a second row is called {DISCOUNT_ROW}")
+    layout.check_widths(sheet, rows)
+    return rows[~np.isin(rows, settings)], settings
+
+
+def _menus(state: Ints, action: Ints) -> tuple[Ragged, Ints]:
+    """Each state's actions in order of first appearance, and each row's place among its own."""
+    pairs = state * (action.max() + 1) + action
+    _, firsts, inverse = np.unique(pairs, return_index=True, return_inverse=True)
+    order = np.lexsort((firsts, state[firsts]))
+    menus = Ragged(offsets_of(np.bincount(state[firsts])), action[firsts[order]])
+    return menus, np.argsort(order)[inverse] - menus.offsets[state]
+
+
+def _lotteries(moves: _Moves, chances: Floats) -> tuple[Lotteries, Floats]:
+    """The lotteries, and the chance that each ends the game."""
+    owners, count = moves.entries.owners, int(moves.lottery.max()) + 1
+    totals = checked_totals(owners, chances, count, moves.where_entry, moves.where_lottery)
+    whole = totals >= 1 - PROBABILITY_TOLERANCE
+    ends = np.where(whole, 0.0, 1 - totals)
+    scaled = chances / np.where(whole, totals, 1.0)[owners]
+    return lotteries_with_ends(owners, moves.entries.states, scaled, ends), ends
