@@ -1,0 +1,193 @@
+"""The neural class: a network's features of the state, and a linear last layer per joint action.
+
+JAX is imported only when a run starts or a policy is read.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Array, Arrays, Floats, nest, part
+from zerosum.errors import InputError
+from zerosum.games import SEATS, SIGNS, Policy, Spec, View
+from zerosum.games.labels import keys_from_array
+from zerosum.games.spec import check_count, check_number
+from zerosum.hypotheses.neural_layer import leverages
+from zerosum.hypotheses.protocol import ConfidenceSet
+from zerosum.matrix import solve_matrix
+
+if TYPE_CHECKING:
+    from zerosum.hypotheses.neural_network import Design, Network
+
+MAX_WIDTH = 4096
+_NUMBERS_AT_ONCE = 2**20  # of a policy's working arrays
+
+
+@dataclass(frozen=True)
+class Neural:
+    """Functions of a state vector, through features that a network learns.
+
+    network(inputs, key) builds an Equinox module from one standardised state to its features.
+    Without it, two hidden layers of `width` end in a softmax over `features`.
+    exploration is the confidence ellipsoid's radius in standard errors.
+    training multiplies the number of gradient steps.
+    """
+
+    network: Callable[[int, Any], Any] | None = None
+    width: int = 64
+    features: int = 32
+    exploration: float = 1.0
+    training: float = 1.0
+
+    def start(
+        self, spec: Spec, failure_probability: float, rng: np.random.Generator
+    ) -> ConfidenceSet:
+        from zerosum.hypotheses.neural_set import NeuralSet
+
+        exploration = check_number("exploration", self.exploration, 0, 1e6)
+        training = check_number("training", self.training, 0, 100)
+        return NeuralSet(spec, self.design(spec), exploration, training, rng)
+
+    def design(self, spec: Spec) -> "Design":
+        from zerosum.hypotheses.neural_network import Perceptron, design_of, is_module
+
+        if spec.vector_size is None:
+            raise InputError(
+                "a network needs states that are NumPy vectors: for these, use the tabular class"
+            )
+        if self.network is None:
+            width = check_count("width", self.width, most=MAX_WIDTH)
+            features = check_count("features", self.features, 2, MAX_WIDTH)
+            return design_of(Perceptron(width, features), spec.vector_size)
+        if not callable(self.network) or is_module(self.network):
+            raise InputError(
+                "network must be a function (inputs, key) that builds an Equinox module, "
+                f"not a {type(self.network).__name__}"
+            )
+        return design_of(self.network, spec.vector_size)
+
+
+class Bonus(NamedTuple):
+    """Adds roots * sqrt(u) + slope * u + jitter to a payoff of leverage u."""
+
+    inverses: Array  # [layers, d, A * B * d], as `leverages` takes them
+    roots: Floats  # [steps]
+    slope: float
+    jitter: Floats  # [steps, A * B]: breaks the ties among untried moves
+
+
+class NeuralPolicy(Policy):
+    """Solves each state's stage game, or answers `against` in it.
+
+    heads [steps, A, B, d] turn features into payoffs. A stationary policy has one step.
+    """
+
+    kind = "neural"
+
+    def __init__(
+        self,
+        spec: Spec,
+        seat: int,
+        network: "Network",
+        heads: Floats,
+        bonus: Bonus | None = None,
+        against: Policy | None = None,
+    ) -> None:
+        stationary = is_stationary(spec) and (against is None or against.stationary)
+        super().__init__(spec, seat, stationary=stationary)
+        self.network, self.heads, self.bonus, self.against = network, heads, bonus, against
+
+    def weights(self, view: View, step: int) -> Floats:
+        size = self.heads[0].size if self.bonus else self.heads[0, ..., 0].size
+        count = max(_NUMBERS_AT_ONCE // size, 256)
+        weights = np.empty(view.legal[self.seat].shape)
+        for first in range(0, len(view), count):
+            some = view.take(slice(first, first + count))
+            payoffs = self.payoffs(self.network.features(some.states), step)
+            weights[first : first + count] = self.play(payoffs, some, step)[1]
+        return weights
+
+    def payoffs(self, features: Array, step: int, leverage: Array | None = None) -> Floats:
+        """[n, A, B], by action code."""
+        step = min(step, len(self.heads) - 1)
+        heads, bonus = self.heads[step], self.bonus
+        payoffs = features @ heads.reshape(-1, heads.shape[-1]).T
+        if bonus is not None:
+            if leverage is None:
+                leverage = leverages(features, bonus.inverses[step % len(bonus.inverses)])
+            payoffs += bonus.roots[step] * np.sqrt(leverage) + bonus.jitter[step]
+            payoffs += np.float64(bonus.slope) * leverage
+        return payoffs.reshape(len(features), *heads.shape[:2])
+
+    def play(self, payoffs: Floats, view: View, step: int) -> tuple[Floats, Floats]:
+        """The stage games' values and the seat's strategies, in the view's columns.
+
+        An action that first appeared after the heads were fitted is left out.
+        """
+        counts, seat = payoffs.shape[1:], self.seat
+        known = [(view.legal[s] >= 0) & (view.legal[s] < counts[s]) for s in SEATS]
+        whole = all(
+            view.legal[s].shape[1] == counts[s] and (view.legal[s] == np.arange(counts[s])).all()
+            for s in SEATS
+        )
+        if not whole:
+            a, b = (np.where(known[s], view.legal[s], 0) for s in SEATS)
+            payoffs = payoffs[np.arange(len(view))[:, None, None], a[:, :, None], b[:, None]]
+        masks = [] if whole else [mask | ~mask.any(axis=1, keepdims=True) for mask in known]
+        if self.against is None:
+            stage = solve_matrix(payoffs, *masks)
+            return stage.value, (stage.max_strategy, stage.min_strategy)[seat] * known[seat]
+        mixed = self.against.batch(view, step)
+        gains = SIGNS[seat] * np.einsum("na,nab->nb" if seat else "nb,nab->na", mixed, payoffs)
+        gains = np.where(masks[seat], gains, -np.inf) if masks else gains
+        best = np.arange(gains.shape[1]) == gains.argmax(axis=1)[:, None]
+        return SIGNS[seat] * gains.max(axis=1), (best & known[seat]).astype(np.float64)
+
+    def to_arrays(self) -> Arrays:
+        from zerosum.hypotheses.neural_network import Perceptron
+
+        if self.bonus is not None or self.against is not None:
+            raise InputError("a neural policy that explores or exploits cannot be saved")
+        build, counts = self.network.design.build, self.heads.shape[1:3]
+        sizes = [build.width, build.features] if isinstance(build, Perceptron) else []
+        return {
+            "sizes": np.array(sizes, dtype=np.int64),  # none for a network of the user's
+            "heads": self.heads,
+            **{f"actions/{s}": self.spec.actions[s].to_array(range(counts[s])) for s in SEATS},
+            **nest("network", self.network.to_arrays()),
+        }
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Arrays, spec: Spec, seat: int, hypotheses: Any = None
+    ) -> "NeuralPolicy":
+        from zerosum.hypotheses.neural_network import Network
+
+        if len(arrays["sizes"]):
+            hypotheses = Neural(None, *arrays["sizes"].tolist())
+        elif not isinstance(hypotheses, Neural) or hypotheses.network is None:
+            raise InputError(
+                "this policy has a network of your own: pass hypotheses=Neural(network) to load_run"
+            )
+        network = Network.from_arrays(part("network", arrays), hypotheses.design(spec))
+        codes = []
+        for labels, keys in zip(spec.actions, (arrays[f"actions/{s}"] for s in SEATS), strict=True):
+            labels.add_keys(keys_from_array(keys))
+            codes.append([labels.find_key(key) for key in keys_from_array(keys)])
+        saved, size = arrays["heads"], network.design.size
+        if saved.shape != (steps_of(spec), *map(len, codes), size) or not np.isfinite(saved).all():
+            raise ValueError("its last layer does not fit the game")
+        heads = np.zeros((len(saved), max(codes[0]) + 1, max(codes[1]) + 1, size))
+        heads[:, np.array(codes[0])[:, None], codes[1]] = saved
+        return cls(spec, seat, network, heads)
+
+
+def is_stationary(spec: Spec) -> bool:
+    return spec.horizon is None and not spec.clocked
+
+
+def steps_of(spec: Spec) -> int:
+    """How many steps have values of their own."""
+    return 1 if is_stationary(spec) else spec.cutoff

@@ -1,0 +1,90 @@
+"""The last layer in closed form: one ridge regression for each cell, a layer and a joint action.
+
+A move has features x, and an outcome z: the next state's features (zero at the end), then the
+reward. Values are kept as features @ v, so a regression target is z @ (discount * v, 1). The sums
+of x x', x z' and z z' then answer every backup, however many moves there were.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from zerosum.arrays import Array, Floats, Ints
+from zerosum.errors import TooLargeError
+
+RIDGE = 0.3  # in moves: how firmly a cell is held to its layer's fit over all actions
+MAX_NUMBERS = 2**25
+
+
+@dataclass(frozen=True)
+class Sums:
+    gram: Floats  # [layers, A, B, d, d]
+    cross: Floats  # [layers, A, B, d, d + 1]
+    square: Floats  # [layers, d + 1, d + 1]
+    moves: Ints  # [layers]
+
+    @staticmethod
+    def empty(shape: tuple[int, int, int], d: int) -> "Sums":
+        check_size(shape, d, d)
+        return Sums(
+            np.zeros((*shape, d, d)),
+            np.zeros((*shape, d, d + 1)),
+            np.zeros((shape[0], d + 1, d + 1)),
+            np.zeros(shape[0], np.int64),
+        )
+
+    def add(self, cell: int, features: Array, outcomes: Floats) -> None:
+        at, x = np.unravel_index(cell, self.gram.shape[:3]), features.astype(np.float64)
+        self.gram[at] += x.T @ x
+        self.cross[at] += x.T @ outcomes
+        self.square[at[0]] += outcomes.T @ outcomes
+        self.moves[at[0]] += len(x)
+
+    def deviation(self, layer: int, target: Floats, heads: Floats) -> float:
+        """The root mean square error with which heads [A, B, d] predict outcomes @ target."""
+        fitted = (self.gram[layer] @ heads[..., None])[..., 0]
+        errors = target @ self.square[layer] @ target
+        errors += (heads * (fitted - 2 * self.cross[layer] @ target)).sum()
+        return float(np.sqrt(max(errors, 0) / max(self.moves[layer], 1)))
+
+
+class LastLayer:
+    """The regressions, solved for all targets at once: heads = solutions[layer] @ target."""
+
+    def __init__(self, sums: Sums) -> None:
+        gram, cross = sums.gram, sums.cross
+        layers, d = len(gram), gram.shape[-1]
+        totals = gram.sum(axis=(1, 2))
+        # Relative to the features' mean square length, so that their scale does not matter.
+        self.ridge = RIDGE * (np.trace(totals.sum(axis=0)) / sums.moves.sum() or 1.0)
+        prior = self.ridge * np.eye(d)
+        self.state_inverses = np.linalg.inv(totals + prior)  # [layers, d, d]
+        shared = (self.state_inverses @ cross.sum(axis=(1, 2)))[:, None, None]
+        self.cell_inverses = np.linalg.inv(gram + prior)  # [layers, A, B, d, d]
+        self.solutions = self.cell_inverses @ (cross + self.ridge * shared)
+        side_by_side = self.cell_inverses.reshape(layers, -1, d, d).transpose(0, 2, 1, 3)
+        self.inverses = side_by_side.reshape(layers, d, -1).astype(np.float32)
+
+
+def leverages(features: Array, inverses: Array) -> Array:
+    """[n, m]: x' M x for m matrices M side by side. About 1 / n in a cell with n like moves."""
+    count, d = features.shape
+    products = (features @ inverses).reshape(count, inverses.shape[1] // d, d)
+    return (products @ features[:, :, None])[..., 0].clip(0)
+
+
+def groups(keys: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct key, with the positions that hold it."""
+    order = np.argsort(keys, kind="stable")
+    distinct, firsts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, firsts[1:]), strict=True)
+
+
+def check_size(shape: tuple[int, int, int], *per_cell: int) -> None:
+    numbers = np.prod([*shape, *per_cell], dtype=float)
+    if numbers > MAX_NUMBERS:
+        raise TooLargeError(
+            f"a last layer for {shape[0]:,} steps and {shape[1]:,} x {shape[2]:,} actions needs "
+            f"{numbers:,.0f} numbers, past the limit of {MAX_NUMBERS:,}: use fewer features"
+        )
