@@ -39,9 +39,9 @@ class NashVI(TabularBaseline):
     def __init__(
         self,
         setting: Setting,
-        bonus: float = 0.5,
-        tail: float = 0.5,
-        coupling: float = 0.0,
+        bonus: float = 0.2,
+        tail: float = 0.1,
+        coupling: float = 1.0,
         inequality: str = "bernstein",
         answer: str = "narrowest",
     ) -> None:

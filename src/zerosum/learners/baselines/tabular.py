@@ -49,9 +49,10 @@ class TabularBaseline(Learner):
             row[:] = found.min(initial=row[0]), found.max(initial=row[1])
 
     def limits(self, step: int) -> Range:
-        """Where the value still to come is taken to lie. Ranges not declared are those seen."""
+        """Where the value still to come lies. With no range declared, as seen so far."""
         rewards, returns = map(tuple, self.seen.tolist())
-        least, most = self.spec.return_range or returns
+        otherwise = (-math.inf, math.inf) if self.spec.reward_range else returns
+        least, most = self.spec.return_range or otherwise
         spec = self.spec if self.spec.reward_range else replace(self.spec, reward_range=rewards)
         low, high = spec.value_range(step) or returns
         return max(low, min(least, 0.0)), min(high, max(most, 0.0))
