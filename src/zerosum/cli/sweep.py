@@ -41,9 +41,10 @@ def sweep(
     if json:
         print_json({"summary": results.summary, "failures": results.failures})
     else:
-        header, *rows = results.table()
-        print_table(rows, header, results.title)
-        print(f"Tables and plots are in {out}")
+        for game, (header, *rows) in results.tables().items():
+            print_table(rows, header, game)
+            print()
+        print(f"These are medians over seeds. Tables and plots are in {out}")
     for line in results.failure_lines():
         print(f"failed: {line}", file=sys.stderr)
     if results.failures:

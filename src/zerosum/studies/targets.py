@@ -43,5 +43,10 @@ def learn_until(game: Any, target: float | None, **settings: Any) -> dict[str, A
     with suppress(_Held):
         run = learn(game, progress=watch, **settings)
         final = run.episodes < run.settings["episodes"]
-        return {"history": run.history, "final": final, "bounds": run.bounds, "details": run.details}
+        return {
+            "history": run.history,
+            "final": final,
+            "bounds": run.bounds,
+            "details": run.details,
+        }
     return {"history": history, "final": False, "bounds": None, "details": {}}

@@ -1,0 +1,268 @@
+"""A study's folder, and the tables made from it."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+
+from zerosum.arrays import Floats
+from zerosum.errors import InputError
+from zerosum.options import format_options
+from zerosum.storage.folder import MANIFEST, VERSION, Folder
+from zerosum.studies.intervals import exponent, median_interval
+from zerosum.studies.study import MEASURES, Study
+from zerosum.studies.targets import episodes_to_target
+from zerosum.studies.trials import Outcome, Trial
+
+Record = dict[str, Any]
+NAMES = {
+    "episodes_to_target": "episodes to target",
+    "episodes": "episodes",
+    "nash_conv": "NashConv",
+    "regret": "regret",
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """One learner and setting on one game, over the seeds."""
+
+    game: str
+    learner: str
+    axes: Record
+    target: float | None
+    outcomes: dict[int, Outcome]  # by seed
+    all_axes: list[str]  # the study's, so that every row of a table has the same columns
+
+    @property
+    def columns(self) -> Record:
+        places = {axis: self.axes.get(axis) for axis in self.all_axes}
+        return {"game": self.game, "learner": self.learner, **places}
+
+    def name(self, side: str, without: str = "") -> str:
+        """The label of the "game" or the "learner", with its place on its axes."""
+        own = {
+            axis.partition(".")[2]: value
+            for axis, value in self.axes.items()
+            if axis.startswith(f"{side}.") and axis != without
+        }
+        return f"{getattr(self, side)} ({format_options(own)})" if own else getattr(self, side)
+
+    @cached_property
+    def finished(self) -> dict[int, Outcome]:
+        return {seed: run for seed, run in self.outcomes.items() if "history" in run}
+
+    def figures(self, run: Outcome) -> Record:
+        """Where the run ended. A target not reached takes infinitely many episodes."""
+        figures = dict(run["history"][-1])
+        if self.target is not None:
+            reached = episodes_to_target(run["history"], self.target, final=run["final"])
+            figures["episodes_to_target"] = math.inf if reached is None else reached
+        return figures
+
+    def samples(self, measure: str) -> Floats:
+        ends = map(self.figures, self.finished.values())
+        return np.array([end[measure] for end in ends if measure in end], dtype=float)
+
+    def curves(self, measure: str) -> tuple[Floats, Floats] | None:
+        """Episodes, and the measure there for each seed, as far as every seed got."""
+        tracks = [
+            np.array([(row["episodes"], row[measure]) for row in run["history"]], dtype=float).T
+            for run in self.finished.values()
+            if measure in run["history"][-1]
+        ]
+        if not tracks:
+            return None
+        episodes = min(tracks, key=lambda track: track[0, -1])[0]
+        return episodes, np.array([np.interp(episodes, *track) for track in tracks])
+
+    @cached_property
+    def summary(self) -> Record:
+        record = {**self.columns, "seeds": len(self.finished)}
+        if self.target is not None:
+            needed = self.samples("episodes_to_target")
+            record |= {"target": self.target, "reached": int(np.isfinite(needed).sum())}
+            if len(needed) and np.isfinite(needed).all() and needed.all():
+                record["episodes_to_target_geometric_mean"] = geometric_mean(needed)
+        for measure in MEASURES:
+            if len(samples := self.samples(measure)):
+                names = measure, f"{measure}_low", f"{measure}_high"
+                record |= dict(zip(names, map(_finite, median_interval(samples)), strict=True))
+        if curves := self.curves("regret"):
+            last = curves[0] >= curves[0][-1] / 10
+            record["regret_exponent"] = exponent(curves[0][last], np.median(curves[1], 0)[last])
+        return record
+
+    def shown(self, measure: str) -> str:
+        """The median and its interval."""
+        if measure not in self.summary:
+            return ""
+        middle, low, high = (self.summary[measure + end] for end in ("", "_low", "_high"))
+        if middle is None:
+            return "not reached"
+        return _rounded(middle) + ("" if low == high else f" [{_rounded(low)}, {_rounded(high)}]")
+
+
+@dataclass(frozen=True)
+class Results:
+    """What `sweep` returns. Each list of dicts is a tidy table, ready for `pandas.DataFrame`."""
+
+    title: str
+    plots: list[Record] = field(repr=False)
+    groups: list[Group] = field(repr=False)
+    unfinished: int
+
+    @property
+    def summary(self) -> list[Record]:
+        """A row for each game, learner and setting: medians over seeds, with 95% intervals."""
+        return [group.summary for group in self.groups]
+
+    @property
+    def runs(self) -> list[Record]:
+        """A row for each finished run."""
+        return [
+            {**group.columns, "seed": seed}
+            | {name: _finite(figure) for name, figure in group.figures(run).items()}
+            | dict(zip(("bound_lower", "bound_upper"), run["bounds"] or (), strict=False))
+            | {f"details.{name}": detail for name, detail in run["details"].items()}
+            for group in self.groups
+            for seed, run in group.finished.items()
+        ]
+
+    @property
+    def curves(self) -> list[Record]:
+        """A row for each row of each run's history."""
+        return [
+            {**group.columns, "seed": seed, **row}
+            for group in self.groups
+            for seed, run in group.finished.items()
+            for row in run["history"]
+        ]
+
+    @property
+    def failures(self) -> list[Record]:
+        """A row for each failed run."""
+        return [
+            {**group.columns, "seed": seed, **run}
+            for group in self.groups
+            for seed, run in group.outcomes.items()
+            if "error" in run
+        ]
+
+    def failure_lines(self) -> list[str]:
+        """One for each error of each group."""
+        seeds: dict[tuple[str, str], list[str]] = {}
+        for group in self.groups:
+            where = f"{group.name('learner')} on {group.name('game')}"
+            for seed, run in group.outcomes.items():
+                if "error" in run:
+                    seeds.setdefault((where, run["error"]), []).append(str(seed))
+        return [f"{where}, seed {', '.join(own)}: {error}" for (where, error), own in seeds.items()]
+
+    def tables(self) -> dict[str, list[list[str]]]:
+        """The summary as text: for each game, a header and then a row for each learner."""
+        games: dict[str, list[Group]] = {}
+        for group in self.groups:
+            target = "" if group.target is None else f", target {group.target:g}"
+            games.setdefault(group.name("game") + target, []).append(group)
+        return {game: _table(groups) for game, groups in games.items()}
+
+
+def _table(groups: list[Group]) -> list[list[str]]:
+    columns = {"learner": [group.name("learner") for group in groups]}
+    seeds = [group.summary["seeds"] for group in groups]
+    if groups[0].target is None:
+        columns["seeds"] = list(map(str, seeds))
+        measures = ["episodes", "nash_conv", "regret"]
+    else:
+        reached = [group.summary["reached"] for group in groups]
+        columns["reached"] = [f"{k} of {n}" for k, n in zip(reached, seeds, strict=True)]
+        measures = ["episodes_to_target", "nash_conv", "regret"]
+    columns |= {NAMES[key]: [group.shown(key) for group in groups] for key in measures}
+    filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
+    return [list(row) for row in zip(*filled, strict=True)]
+
+
+class StudyFolder(Folder):
+    """The manifest lists the runs, and each finished run has a file named by its key."""
+
+    def begin(self, study: Study) -> list[Trial]:
+        """Claim the folder, or take up the study in it. Returns the trials still to run."""
+        trials = {trial.key: trial for trial in study.trials}
+        manifest: Record = {"kind": "study", "title": study.title, "plots": study.plots}
+        manifest["runs"] = [trial.to_json() for trial in study.trials]
+        if self.has(MANIFEST):
+            self._check_related(trials)
+            self.write_manifest(manifest)
+        else:
+            self.create(manifest)
+        with self._explaining_write_errors():
+            (self.path / "runs").mkdir(exist_ok=True)
+        return [trial for key, trial in trials.items() if not self._succeeded(key)]
+
+    def _check_related(self, trials: dict[str, Trial]) -> None:
+        earlier = self._manifest()
+        with self.reading(MANIFEST):
+            keys = [run["key"] for run in earlier["runs"]]
+            if trials.keys().isdisjoint(keys) and any(map(self._succeeded, keys)):
+                raise InputError(
+                    f"{self.path} holds {earlier['title']!r}, which shares no run with this "
+                    "study: name a new folder"
+                )
+
+    def save(self, key: str, outcome: Outcome) -> None:
+        self.write_text(_file(key), json.dumps({"version": VERSION, "outcome": outcome}))
+
+    def read(self) -> Results:
+        manifest, unfinished = self._manifest(), 0
+        groups: dict[str, Group] = {}
+        with self.reading(MANIFEST):
+            axes = sorted({axis for run in manifest["runs"] for axis in run["axes"]})
+            for run in manifest["runs"]:
+                place = run["game"], run["learner"], run["axes"], run["target"]
+                group = groups.setdefault(repr(place), Group(*place, {}, axes))
+                if outcome := self._outcome(run["key"]):
+                    group.outcomes[run["seed"]] = outcome
+                else:
+                    unfinished += 1
+            return Results(manifest["title"], manifest["plots"], list(groups.values()), unfinished)
+
+    def _manifest(self) -> Record:
+        manifest = self.read_manifest()
+        if manifest.get("kind") != "study":
+            raise InputError(f"{self.path} holds a {manifest.get('kind')}, not a study")
+        return manifest
+
+    def _succeeded(self, key: str) -> bool:
+        try:
+            return "history" in self._outcome(key)
+        except InputError:  # a damaged run is simply run again
+            return False
+
+    def _outcome(self, key: str) -> Outcome:
+        """Empty if the run has not finished."""
+        if not self.has(name := _file(key)):
+            return {}
+        with self.reading(name):
+            outcome = json.loads((self.path / name).read_bytes())["outcome"]
+            needed = ("error",) if "error" in outcome else ("history", "final", "bounds", "details")
+            return {**{part: outcome[part] for part in needed}, **outcome}
+
+
+def _file(key: str) -> str:
+    return f"runs/{key}.json"
+
+
+def _finite(figure: Any) -> Any:
+    figure = figure.item() if isinstance(figure, np.generic) else figure
+    return figure if math.isfinite(figure) else None
+
+
+def _rounded(figure: float | None) -> str:
+    if figure is None:
+        return "never"
+    return f"{figure:,.0f}" if abs(figure) >= 100 else f"{figure:.3g}"

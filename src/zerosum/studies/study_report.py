@@ -1,0 +1,71 @@
+"""The files made from a study's runs: tidy tables, plots, and a page that shows them."""
+
+import base64
+import io
+import os
+from pathlib import Path
+
+from jinja2 import Template
+
+from zerosum.storage.text import records_text
+from zerosum.studies.results import Results, StudyFolder
+
+PAGE = "report.html"
+_TEMPLATE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{{ results.title }}</title>
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .2rem 1.2rem .2rem 0; text-align: left; border-bottom: 1px solid #ddd }
+img { display: block; max-width: 100%; margin: 2rem 0 }
+</style>
+<h1>{{ results.title }}</h1>
+{% if results.unfinished %}<p>Unfinished runs: {{ results.unfinished }}.</p>{% endif %}
+{% for line in results.failure_lines() %}<p><b>Failed:</b> {{ line }}</p>{% endfor %}
+<p>Medians over seeds, with 95% intervals (the range, for fewer than six seeds). A target is reached
+once NashConv has stayed below it for half as many episodes again.</p>
+{% for name, data in pictures.items() %}
+<img alt="{{ name }}" src="data:image/png;base64,{{ data }}">
+{% endfor %}
+{% for game, table in results.tables().items() %}
+<h2>{{ game }}</h2>
+<table>
+{% for row in table %}{% set tag = "th" if loop.first else "td" %}
+<tr>{% for cell in row %}<{{ tag }}>{{ cell }}</{{ tag }}>{% endfor %}</tr>
+{% endfor %}
+</table>
+{% endfor %}
+</html>
+"""
+
+
+def write_study_report(folder: str | os.PathLike[str]) -> Path:
+    """Write the tables and plots again from the runs finished so far. Returns the page."""
+    opened = StudyFolder(folder)
+    write_results(opened.read(), opened)
+    return opened.path / PAGE
+
+
+def write_results(results: Results, folder: StudyFolder) -> None:
+    from matplotlib import rc_context
+
+    from zerosum.studies.figures import STYLE, figures
+
+    for name in ("summary", "runs", "curves", "failures"):
+        if records := getattr(results, name):
+            folder.write_text(f"{name}.csv", records_text(records))
+        else:
+            folder.remove(f"{name}.csv")
+    pictures = {}
+    with rc_context(STYLE):
+        for name, figure in figures(results):
+            figure.savefig(png := io.BytesIO(), format="png")
+            pictures[name] = base64.b64encode(png.getvalue()).decode()
+            with folder.writing(f"{name}.png") as file:
+                file.write(png.getvalue())
+            figure.set_layout_engine("none")  # laying out is most of the cost, and is done
+            with folder.writing(f"{name}.pdf") as file:
+                figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+    page = Template(_TEMPLATE, autoescape=True, trim_blocks=True)
+    folder.write_text(PAGE, page.render(results=results, pictures=pictures))

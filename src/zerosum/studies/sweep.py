@@ -1,0 +1,43 @@
+"""`sweep`: runs a study, and saves each run as it finishes."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any
+
+from zerosum.studies.results import Results, StudyFolder
+from zerosum.studies.study import read_study
+from zerosum.studies.study_report import write_results
+from zerosum.studies.workers import choose_pool, run_trials
+
+
+def sweep(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Results:
+    """Run games x learners x settings x seeds, and write tables and plots into `out`.
+
+    Runs that `out` already holds are not repeated, so the same call resumes or extends a study.
+    A run that fails is listed in `failures` of the result, and is tried again by the next call.
+
+    study: a TOML file, or a dict of the same shape.
+    workers: how many local processes; by default one for each core.
+    scheduler: the address of a Dask scheduler, whose workers then do the runs.
+    progress: called with the number of runs finished, and of all runs.
+    """
+    pool = choose_pool(workers, scheduler)
+    checked, folder = read_study(study), StudyFolder(out)
+    left = folder.begin(checked)
+    total = len({trial.key for trial in checked.trials})
+    with closing(run_trials(left, pool)) as finished:
+        for done, (key, outcome) in enumerate(finished, total - len(left) + 1):
+            folder.save(key, outcome)
+            if progress is not None:
+                progress(done, total)
+    results = folder.read()
+    write_results(results, folder)
+    return results

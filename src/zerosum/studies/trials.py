@@ -1,0 +1,123 @@
+"""One run of a study: plain data that any worker can carry out."""
+
+import hashlib
+import inspect
+import json
+import traceback
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from zerosum.api.loading import load, read_script, split_script
+from zerosum.api.registry import HYPOTHESES, look_up
+from zerosum.errors import InputError
+from zerosum.games.spec import check_count
+from zerosum.learners.scoring import judge_of
+from zerosum.options import check_names, parse_named
+from zerosum.studies.targets import learn_until
+
+Outcome = dict[str, Any]  # what `learn_until` returns, or an "error" and its "traceback"
+
+
+@dataclass(frozen=True)
+class GameSource:
+    """How to build a game again. Each run builds its own, so that none depends on another."""
+
+    name: str
+    options: dict[str, Any]
+    home: Path  # files are named from here
+    fingerprint: str
+
+    @classmethod
+    def check(cls, name: str, options: dict[str, Any], home: Path, *, scored: bool) -> "GameSource":
+        script = split_script(name, "game")
+        if script or (home / name).is_file():
+            name = f"{home / script[0]}:{script[1]}" if script else str(home / name)
+        if script and callable(found := read_script(home / script[0], script[1])):
+            try:
+                inspect.signature(found).bind(**options)
+            except TypeError as error:
+                raise InputError(f"{script[1]}() {error}") from None
+        game = load(name, **options)
+        if scored and judge_of(game) is None:
+            raise InputError("a target needs a game whose NashConv can be computed")
+        return cls(name, options, home, game.fingerprint)
+
+    def check_settings(self, settings: dict[str, Any], *, scored: bool) -> None:
+        self.hypotheses(settings.get("hypotheses"))
+        check_count("episodes", settings.get("episodes", 1))
+        if scored and not settings.get("score", True):
+            raise InputError("a target needs score = true")
+
+    def code(self, name: str | None) -> str | None:
+        """A digest of the user's file that defines a game or a class, as fingerprints omit code."""
+        script = split_script(name or "", "")
+        return script and hashlib.sha256((self.home / script[0]).read_bytes()).hexdigest()
+
+    def hypotheses(self, name: Any) -> Any:
+        """A user's function is passed those of the game's options that it names."""
+        if name is None:
+            return None
+        if not isinstance(name, str):
+            raise InputError(f"hypotheses must be text, not {name!r}")
+        script = split_script(name, "hypotheses")
+        if script is None:
+            name, options = parse_named(name)
+            kind = look_up("hypotheses", name, HYPOTHESES)
+            check_names(f"option of {name}", options, list(inspect.signature(kind).parameters))
+            return kind(**options)
+        found = read_script(self.home / script[0], script[1])
+        if not callable(found):
+            return found
+        wanted = inspect.signature(found).parameters
+        return found(**{key: value for key, value in self.options.items() if key in wanted})
+
+
+@dataclass(frozen=True)
+class Trial:
+    game: str  # this and `learner` are labels
+    game_axes: dict[str, Any]
+    learner: str
+    learner_axes: dict[str, Any]
+    seed: int
+    target: float | None
+    stop_at_target: bool
+    source: GameSource
+    settings: dict[str, Any]
+
+    def axes(self) -> dict[str, Any]:
+        sides = {"game": self.game_axes, "learner": self.learner_axes}
+        return {f"{side}.{key}": x for side, axes in sides.items() for key, x in axes.items()}
+
+    @property
+    def stop(self) -> float | None:
+        return self.target if self.stop_at_target else None
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of what decides the outcome. Labels and the place of the files do not."""
+        source = self.source
+        game = Path(source.name).name, source.options, source.fingerprint
+        code = [source.code(name) for name in (source.name, self.settings.get("hypotheses"))]
+        text = json.dumps([game, code, self.settings, self.seed, self.stop], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+    def to_json(self) -> dict[str, Any]:
+        names = ("key", "game", "learner", "seed", "target", "settings")
+        return {**{name: getattr(self, name) for name in names}, "axes": self.axes()}
+
+
+def run_trial(trial: Trial) -> tuple[str, Outcome]:
+    """Whatever goes wrong is this run's outcome, and no concern of the others."""
+    source = trial.source
+    try:
+        game = load(source.name, **source.options)
+        if game.fingerprint != source.fingerprint:
+            raise InputError("the game differs from the one loaded when the study began")
+        settings = {**trial.settings, "seed": trial.seed}
+        settings["hypotheses"] = source.hypotheses(settings.get("hypotheses"))
+        return trial.key, learn_until(game, trial.stop, **settings)
+    except (Exception, SystemExit) as error:
+        message = str(error) if isinstance(error, InputError) else repr(error)
+        return trial.key, {"error": message, "traceback": traceback.format_exc()}

@@ -1,0 +1,121 @@
+"""Running trials through joblib, on local processes or a Dask cluster."""
+
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
+
+from joblib import Parallel, ParallelBackendBase, cpu_count, delayed
+from joblib.externals.loky import ProcessPoolExecutor
+
+from zerosum.errors import InputError
+from zerosum.extras import require
+from zerosum.games.spec import check_count
+from zerosum.studies.trials import Outcome, Trial, run_trial
+
+# A sum split among threads rounds differently, so every local worker has one, however few they are.
+_ONE_THREAD = dict.fromkeys(
+    ("ZEROSUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
+)
+_IDLE_SECONDS = 20  # so that the workers of a killed sweep end too
+_SECONDS_TO_CONNECT = 10
+_SECONDS_FOR_A_WORKER = 60
+_CRASHED: Outcome = {"error": "its worker died: it crashed, or ran out of memory", "traceback": ""}
+
+Pool = Callable[[], AbstractContextManager[Executor]]  # raises BrokenExecutor if a worker is lost
+
+
+def run_trials(trials: Sequence[Trial], pool: Pool) -> Generator[tuple[str, Outcome], None, None]:
+    """Each trial's key and outcome, as it finishes.
+
+    A lost worker breaks off a pass, and the next pass takes up what is left. If a pass finishes
+    nothing, its first trial runs alone: so only one that kills its own worker is given up.
+    """
+    left, alone = {trial.key: trial for trial in trials}, False
+    while left:
+        before, batch = len(left), list(left.values())[: 1 if alone else None]
+        try:
+            with pool() as executor:
+                parallel = Parallel(
+                    2, _Backend(executor), "generator_unordered", pre_dispatch="all", batch_size=1
+                )
+                for key, outcome in parallel(delayed(run_trial)(trial) for trial in batch):
+                    del left[key]
+                    yield key, outcome
+        except BrokenExecutor:
+            if alone:
+                yield left.pop(batch[0].key).key, _CRASHED
+        alone = len(left) == before
+
+
+class _Backend(ParallelBackendBase):
+    """joblib over an executor that does its own queueing.
+
+    joblib's own back ends run the jobs in the caller when there is one worker, where a crash would
+    end the study; and its Dask back end waits for ever for a job that keeps killing its workers.
+    """
+
+    supports_retrieve_callback = True
+
+    def __init__(self, executor: Executor) -> None:
+        super().__init__(nesting_level=0)
+        self.executor = executor
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return n_jobs
+
+    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
+        future = self.executor.submit(func)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Future[Any]) -> Any:
+        return future.result()
+
+
+def choose_pool(workers: int | None, scheduler: str | None) -> Pool:
+    if scheduler is None:
+        return partial(_local, cpu_count() if workers is None else check_count("workers", workers))
+    if workers is not None:
+        raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
+    require("distributed", "cluster")
+    return partial(_cluster, scheduler)
+
+
+@contextmanager
+def _local(workers: int) -> Iterator[Executor]:
+    executor = ProcessPoolExecutor(
+        workers, timeout=_IDLE_SECONDS, initializer=_print_to_stderr, env=_ONE_THREAD
+    )
+    try:
+        yield executor
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def _print_to_stderr() -> None:
+    """What users' code prints stays out of the command's output."""
+    os.dup2(2, 1)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+        except TimeoutError:
+            raise InputError(f"the scheduler at {address} has no workers") from None
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker as error:
+            raise BrokenExecutor from error
+        except CancelledError:
+            raise InputError(f"lost the scheduler at {address}: run again to resume") from None

@@ -1,0 +1,222 @@
+"""Sweeps on real processes: local ones, and a Dask cluster that listens on loopback alone."""
+
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+import zerosum as zs
+from zerosum.cli import main
+from zerosum.studies.study_report import write_study_report
+
+# A file beside this script, such as die.3, sets a fault for the runs at that horizon.
+SCRIPT = """
+import inspect, os, pathlib, time
+import zerosum as zs
+
+HERE = pathlib.Path(__file__).parent
+
+def kind(horizon):
+    print("users' code may print")
+    if any(frame.function == "run_trial" for frame in inspect.stack(0)):
+        with (HERE / "begun").open("a") as log:
+            log.write(f"{horizon} {os.getpid()}\\n")
+        faults = {path.stem for path in HERE.glob(f"*.{horizon}")}
+        (HERE / f"die-once.{horizon}").unlink(missing_ok=True)
+        if faults & {"die", "die-once"}:
+            os._exit(1)
+        if "raise" in faults:
+            raise RuntimeError("a fault of the user's")
+        if "hang" in faults:
+            time.sleep(120)
+    return zs.Tabular()
+"""
+LABEL = "=<b>$\\notaformula$"
+STUDY = f"""
+seeds = 2
+episodes = 600
+replan = 0.3
+target = 0.3
+hypotheses = "own.py:kind"
+games = [{{ game = "lock", actions = 3, horizon = [2, 3] }}]
+learners = [{{ algorithm = "onemg", label = '{LABEL}' }}, "minimax-q"]
+plots = [{{ x = "game.horizon", y = "episodes_to_target" }}]
+"""
+TABLES = ["summary.csv", "runs.csv", "curves.csv"]
+
+
+def write_study(folder, text=STUDY):
+    (folder / "own.py").write_text(SCRIPT)
+    (folder / "study.toml").write_text(text)
+    return folder / "study.toml"
+
+
+@pytest.fixture
+def study(tmp_path):
+    return write_study(tmp_path)
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """Drawing takes longer than these runs do."""
+    monkeypatch.setattr("zerosum.studies.figures.figures", lambda results: [])
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    """The folder of an undisturbed sweep on one worker."""
+    home = tmp_path_factory.mktemp("reference")
+    assert not zs.sweep(write_study(home), home / "out", workers=1).failures
+    return home / "out"
+
+
+def assert_same_tables(out, reference):
+    for name in TABLES:
+        assert (out / name).read_bytes() == (reference / name).read_bytes()
+    assert not (out / "failures.csv").exists()
+
+
+def begun(folder):
+    """The horizon and the process of each run of the user's class."""
+    return [tuple(map(int, line.split())) for line in (folder / "begun").read_text().splitlines()]
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_the_tables_hold_what_learn_returns(reference):
+    settings = {"episodes": 600, "replan": 0.3, "record": 0.1}
+    runs = [zs.learn("lock:actions=3,horizon=3", "minimax-q", seed=k, **settings) for k in (0, 1)]
+    summary, ends, curves = (
+        [
+            r
+            for r in rows(reference / name)
+            if (r["learner"], r["game.horizon"]) == ("minimax-q", "3")
+        ]
+        for name in TABLES
+    )
+    gaps = [run.nash_conv for run in runs]
+    assert [float(row["nash_conv"]) for row in ends] == pytest.approx(gaps)
+    history = [row["nash_conv"] for run in runs for row in run.history]
+    assert [float(row["nash_conv"]) for row in curves] == pytest.approx(history)
+    found = [float(summary[0][f"nash_conv{end}"]) for end in ("", "_low", "_high")]
+    assert found == pytest.approx([np.mean(gaps), min(gaps), max(gaps)])
+    needed = [int(row["episodes_to_target"]) for row in ends]
+    assert float(summary[0]["episodes_to_target"]) == np.mean(needed)
+
+
+def test_plots_are_written_and_labels_stay_text(reference):
+    for stem in ("nash_conv", "regret", "episodes_to_target_by_horizon"):
+        assert (reference / f"{stem}.png").read_bytes().startswith(b"\x89PNG")
+        assert (reference / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
+    assert rows(reference / "summary.csv")[0]["learner"] == f"'{LABEL}"
+    page = (reference / "report.html").read_text()
+    assert "=&lt;b&gt;$" in page
+    assert page.count("data:image/png") == 3
+
+
+def test_failed_runs_stop_no_other_and_are_tried_again(study, reference, no_plots, capfd):
+    out, arguments = study.parent / "out", ["sweep", str(study), "--workers", "1", "--json"]
+    write_study(
+        study.parent, STUDY.replace("[2, 3]", "[2, 3, 4]").replace("seeds = 2", "seeds = 1")
+    )
+    (study.parent / "raise.2").touch()
+    (study.parent / "die.4").touch()
+    with pytest.raises(SystemExit, match="1"):
+        main([*arguments, "--out", str(out)])
+    printed, complaints = capfd.readouterr()
+    answer = json.loads(printed)
+    assert [row["seeds"] for row in answer["summary"]] == [0, 1, 1, 1, 0, 1]
+    raised, died = answer["failures"]
+    assert "a fault of the user's" in raised["error"] and "own.py" in raised["traceback"]
+    assert "worker died" in died["error"]
+    assert "on lock (horizon=2), seed 0: RuntimeError" in complaints
+
+    (study.parent / "raise.2").unlink()
+    (study.parent / "begun").unlink()
+    zs.sweep(write_study(study.parent), out, workers=1)
+    assert [horizon for horizon, _ in begun(study.parent)] == [2, 2, 3]
+    assert_same_tables(out, reference)
+
+
+def test_a_killed_sweep_resumes_on_two_workers_and_survives_losing_one(study, reference, no_plots):
+    home, out = study.parent, study.parent / "out"
+    (home / "hang.3").touch()
+    command = [sys.executable, "-m", "zerosum", "sweep", study, "--out", out, "--workers", "1"]
+    with subprocess.Popen(command, start_new_session=True) as process:
+        try:
+            while len(list(out.glob("runs/*.json"))) < 4:
+                assert process.poll() is None
+                time.sleep(0.05)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    assert "Unfinished runs: 4" in write_study_report(out).read_text()
+
+    (home / "hang.3").rename(home / "die-once.3")
+    (home / "begun").unlink()
+    counts = []
+    zs.sweep(study, out, workers=2, progress=lambda *count: counts.append(count))
+    assert counts == [(done, 8) for done in range(5, 9)]
+    assert not (home / "die-once.3").exists()
+    assert {horizon for horizon, _ in begun(home)} == {3}
+    assert_same_tables(out, reference)
+
+
+def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(study, reference, no_plots):
+    distributed = pytest.importorskip("distributed")
+    (study.parent / "die-once.3").touch()
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its HTTP routes, with no dashboard
+        local_directory=study.parent / "dask",
+    ) as cluster:
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        assert {s.laddr.ip for process in family for s in process.net_connections()} == {
+            "127.0.0.1"
+        }
+        zs.sweep(study, study.parent / "out", scheduler=cluster.scheduler_address)
+    assert not (study.parent / "die-once.3").exists()
+    assert os.getpid() not in {process for _, process in begun(study.parent)}
+    assert_same_tables(study.parent / "out", reference)
+
+
+def test_a_finished_study_runs_nothing_and_a_damaged_run_is_named(study, reference, no_plots):
+    out = shutil.copytree(reference, study.parent / "out")
+    zs.sweep(study, out, progress=lambda *count: pytest.fail("nothing was left to run"))
+    assert_same_tables(out, reference)
+    (damaged := next(out.glob("runs/*"))).write_text('{"outcome": {"history": 3}}')
+    with pytest.raises(zs.InputError, match=f"{damaged.name} is damaged"):
+        write_study_report(out)
+
+
+def test_other_folders_are_left_alone(study, reference):
+    manifest = (reference / "manifest.json").read_bytes()
+    with pytest.raises(zs.InputError, match="shares no run"):
+        zs.sweep({"games": ["lock"], "learners": ["aove"]}, reference)
+    assert (reference / "manifest.json").read_bytes() == manifest
+    with pytest.raises(zs.InputError, match="in use"):
+        zs.sweep(study, study.parent)
+    zs.save(zs.solve(zs.load("lock")), study.parent / "solution")
+    with pytest.raises(zs.InputError, match="not a study"):
+        zs.sweep(study, study.parent / "solution")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"workers": 0}, "workers must be"), ({"workers": 2, "scheduler": "any"}, "not both")],
+)
+def test_bad_workers_are_refused(study, options, message):
+    with pytest.raises(zs.InputError, match=message):
+        zs.sweep(study, study.parent / "out", **options)
