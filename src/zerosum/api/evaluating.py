@@ -1,11 +1,14 @@
 """`solve` and `evaluate` for games in any form that `load` takes."""
 
+import inspect
 from typing import Any
 
 from zerosum import planning
+from zerosum.api.estimating import estimate
 from zerosum.api.loading import load
-from zerosum.errors import InputError
-from zerosum.games import as_policy
+from zerosum.errors import InputError, TooLargeError
+from zerosum.games import Game, as_policy
+from zerosum.options import check_names
 from zerosum.planning.solving import TOLERANCE, check_known
 
 
@@ -14,21 +17,35 @@ def solve(game: Any, tolerance: float = TOLERANCE) -> planning.Solution:
     return planning.solve(load(game), tolerance)
 
 
-def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None) -> planning.Report:
-    """How exploitable the policies are. Either may be absent.
+def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploiters: Any) -> Any:
+    """How exploitable the policies are: a Report for a known game, an Estimate for a simulator.
 
     A policy is a Policy, "uniform", {state: {action: probability}}, a function of state and step
-    that returns {action: probability}, or an array [A], [S, A] or [H, S, A].
+    that returns {action: probability}, or an array [A], [S, A] or [H, S, A]. Either may be absent.
+
+    These options are for the exploiters, and giving any asks for an Estimate on a known game too:
+    episodes: to train each exploiter; 20,000 by default.
+    test_episodes: fresh ones to measure each; by default half as many.
+    hypotheses: their function class; by default one that suits the states.
+    confidence: of the intervals; 0.95 by default.
+    seed: the same seed repeats an estimate.
     """
-    game = check_known(load(game))
+    game = load(game)
+    check_names("option of evaluate", exploiters, list(inspect.signature(estimate).parameters)[2:])
     if max_policy is None and min_policy is None:
         raise InputError("give at least one policy to evaluate; either may be 'uniform'")
-    game.schedule()
+    if exact := isinstance(game, Game) and not exploiters:
+        try:
+            game.schedule()
+        except TooLargeError as error:
+            raise TooLargeError(f"{error}. For an estimate instead, give episodes") from None
     first, second = (
         None if given is None else as_policy(given, game.spec, seat)
         for seat, given in enumerate((max_policy, min_policy))
     )
-    return planning.report(game, first, second)
+    if exact:
+        return planning.report(game, first, second)
+    return estimate(game, (first, second), **exploiters)
 
 
 def best_response(game: Any, policy: Any) -> planning.BestResponse:

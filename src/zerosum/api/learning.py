@@ -1,29 +1,30 @@
 """`learn`: picks the algorithm and the class, trains, and keeps checkpoints."""
 
 import inspect
-import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from zerosum.api.loading import load, read_script, split_script
-from zerosum.api.registry import ALGORITHMS, HYPOTHESES, look_up
-from zerosum.api.runs import PathName, Run, heading, load_run, read_run_manifest, write_run
-from zerosum.api.settings import check_same_settings, describe
+from zerosum.api.checkpoints import CHECKPOINT, Progress, open_folder, train
+from zerosum.api.classes import default_class, function_class, sparse_states
+from zerosum.api.loading import load
+from zerosum.api.registry import ALGORITHMS, look_up
+from zerosum.api.runs import PathName, Run, load_run, write_run
+from zerosum.api.settings import describe
 from zerosum.errors import InputError
 from zerosum.games import Game, Playable, Policy, Spec
+from zerosum.games.labels import CodedLabels
 from zerosum.games.spec import check_count, check_number
+from zerosum.hypotheses.protocol import Hypotheses
+from zerosum.learners.aove import AOVE
+from zerosum.learners.onemg import ONEMG
+from zerosum.learners.private_views import EachView
 from zerosum.learners.protocol import Setting
-from zerosum.learners.scoring import judge_of
+from zerosum.learners.scoring import Judge, judge_of
 from zerosum.learners.training import Pace, Training
-from zerosum.options import check_names, parse_named
+from zerosum.options import check_names
 from zerosum.planning import best_response
-from zerosum.storage.folder import Folder
-
-CHECKPOINT = "checkpoint.npz"
-_SECONDS_BETWEEN_CHECKPOINTS = 2.0
 
 
 def learn(
@@ -40,7 +41,7 @@ def learn(
     regret: bool | None = None,
     out: PathName | None = None,
     resume: bool = False,
-    progress: Callable[[int, dict[str, float]], None] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Run:
     """Learn both players' policies from played episodes alone.
@@ -61,7 +62,8 @@ def learn(
     check_names(f"option of {algorithm}", options, list(inspect.signature(kind).parameters)[1:])
     if hypotheses is not None and not kind.takes_hypotheses:
         raise InputError(f"{algorithm} takes no hypotheses")
-    hypotheses = _hypotheses(hypotheses, environment.spec) if kind.takes_hypotheses else None
+    chosen = hypotheses is None and kind.takes_hypotheses
+    hypotheses = function_class(hypotheses, environment.spec) if kind.takes_hypotheses else None
     pace = Pace(
         check_count("episodes", episodes),
         check_number("replan", replan, 0, 1000),
@@ -71,7 +73,7 @@ def learn(
     play_rng, learner_rng = map(np.random.default_rng, seeds)
     setting = Setting(
         environment.spec,
-        hypotheses,
+        _for_views(hypotheses, kind, algorithm, environment.spec),
         check_number("failure_probability", failure_probability, 1e-100, 0.5),
         pace.episodes,
         learner_rng,
@@ -84,13 +86,14 @@ def learn(
         | {"failure_probability": failure_probability, "replan": replan, "record": record}
         | {"score": score, "regret": regret, **options}
     )
-    folder = _open_folder(out, resume, game, settings)
+    folder = open_folder(out, resume, game, settings)
     if folder is not None and "results" in folder.read_manifest():
+        folder.remove(CHECKPOINT)  # left if the run was stopped just as it finished
         return load_run(folder.path, game, hypotheses)
 
     judge = judge_of(game) if score else None
     training = Training(environment, learner, pace, (play_rng, learner_rng), judge, regret)
-    _train(training, folder, progress)
+    train(training, folder, game, settings, progress)
     policies, history = training.finish()
     run = Run(
         policies[0],
@@ -103,7 +106,7 @@ def learn(
         nash_conv=history[-1].get("nash_conv"),
         history=history,
         settings=settings,
-        details=learner.details() | ({"scored_on": judge.basis} if judge and judge.basis else {}),
+        details=learner.details() | _remarks(training, chosen, judge),
         game=game,
     )
     if folder is not None:
@@ -112,25 +115,27 @@ def learn(
     return run
 
 
-def default_class(spec: Spec) -> str:
-    """The name of the class that suits the states."""
-    if not spec.continuous:
-        return "tabular"
-    return "neural" if all(map(find_spec, ("jax", "equinox", "optax"))) else "kernel"
+def _for_views(hypotheses: Any, kind: type, algorithm: str, spec: Spec) -> Any:
+    if spec.shared_view:
+        return hypotheses
+    if not (issubclass(kind, AOVE | ONEMG) and isinstance(hypotheses, Hypotheses)):
+        raise InputError(
+            f"the seats observe different things, which {algorithm} cannot take into account: "
+            "use aove or onemg with a function class, or load the game with observe='both'"
+        )
+    return EachView(hypotheses)
 
 
-def _hypotheses(given: Any, spec: Spec) -> Any:
-    if given is None:
-        given = default_class(spec)
-    if not isinstance(given, str):
-        return given
-    if script := split_script(given, "hypotheses"):
-        found = read_script(*script)
-        return found() if callable(found) else found
-    name, options = parse_named(given)
-    kind = look_up("hypotheses", name, HYPOTHESES)
-    check_names(f"option of {name}", options, list(inspect.signature(kind).parameters))
-    return kind(**options)
+def _remarks(training: Training, chosen: bool, judge: Judge | None) -> dict[str, str]:
+    spec, remarks = training.environment.spec, {}
+    if chosen:
+        remarks["hypotheses"] = "{}, as {}".format(*default_class(spec))
+    if judge is not None and judge.basis:
+        remarks["scored_on"] = judge.basis
+    met = 0 if isinstance(spec.states, CodedLabels) or judge else len(spec.states)
+    if advice := sparse_states(met, training.steps):
+        remarks["warning"] = advice
+    return remarks
 
 
 def _with_named_opponent(options: dict[str, Any]) -> dict[str, Any]:
@@ -146,37 +151,3 @@ def _exploiter(game: Playable) -> Callable[[Policy], Policy] | None:
         return lambda policy: best_response(game, policy).policy
     judge = judge_of(game)
     return None if judge is None else judge.best_response
-
-
-def _open_folder(
-    out: PathName | None, resume: bool, game: Playable, settings: dict[str, Any]
-) -> Folder | None:
-    if out is None:
-        if resume:
-            raise InputError("resume needs out, the folder of the run to go on with")
-        return None
-    folder = Folder(out)
-    if resume and not folder.is_free():
-        check_same_settings(read_run_manifest(folder, game).get("settings"), settings, folder.path)
-    else:
-        folder.create(heading(game, settings))
-    return folder
-
-
-def _train(
-    training: Training,
-    folder: Folder | None,
-    progress: Callable[[int, dict[str, float]], None] | None,
-) -> None:
-    if folder is not None and folder.has(CHECKPOINT):
-        arrays = folder.read_arrays(CHECKPOINT)
-        with folder.reading(CHECKPOINT):
-            training.restore(arrays)
-    due = 0.0  # the first round is saved, so that states which cannot be are refused early
-    for _ in training.rounds():
-        if folder is not None and (began := time.monotonic()) >= due:
-            folder.write_arrays(CHECKPOINT, training.to_arrays())
-            cost = time.monotonic() - began
-            due = began + max(_SECONDS_BETWEEN_CHECKPOINTS, 20 * cost)
-        if progress is not None:
-            progress(training.played, training.history[-1] if training.history else {})

@@ -12,7 +12,7 @@ def check(
     game: GameName,
     /,
     *,
-    episodes: int = 1000,
+    episodes: int | None = None,
     seed: int = 0,
     json: Json = False,
     options: GameOptions = NO_OPTIONS,
@@ -22,7 +22,7 @@ def check(
     Parameters
     ----------
     episodes
-        How many to play. More find rarer faults.
+        How many to play; by default 1,000, or fewer if they are long. More find rarer faults.
     seed
         The same seed repeats the check.
     """

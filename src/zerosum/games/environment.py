@@ -1,15 +1,24 @@
 """The one batched interface through which every learner plays every kind of game."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
+from zerosum.errors import InputError
 from zerosum.games.labels import Labels
 from zerosum.games.ragged import PAD
 from zerosum.games.spec import MIN, Spec
+
+
+class RuleError(InputError):
+    """A simulator broke one of our assumptions. `topic` names it as `check` does."""
+
+    def __init__(self, message: str, topic: str = "play") -> None:
+        super().__init__(message)
+        self.topic = topic
 
 
 @dataclass(frozen=True)
@@ -37,8 +46,9 @@ class View:
 
     def seen_by(self, seat: int) -> "View":
         """The view with that seat's observations as its states."""
-        states = self.min_states if seat == MIN and self.min_states is not None else self.states
-        return replace(self, states=states, min_states=None)
+        if self.min_states is None:
+            return self
+        return View(self.spec, self.min_states if seat == MIN else self.states, self.legal)
 
     def mask(self, seat: int, actions: int | None = None) -> Bools:
         """[n, actions]: which of the seat's action codes are legal."""
@@ -73,6 +83,14 @@ class View:
 def legal_from_mask(mask: Bools) -> Ints:
     """The listing of a [n, actions] mask in which each action's column is its code."""
     return np.where(mask, np.arange(mask.shape[1], dtype=np.int32), np.int32(PAD)).copy(order="C")
+
+
+def all_legal(spec: Spec, count: int) -> tuple[Ints, Ints]:
+    """The listings of `count` positions in which every action is legal."""
+    first, second = (
+        np.arange(len(labels), dtype=np.int32)[None].repeat(count, 0) for labels in spec.actions
+    )
+    return first, second
 
 
 def _stack(parts: Sequence[Ints]) -> Ints:

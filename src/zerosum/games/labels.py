@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from copy import deepcopy
 from numbers import Integral, Real
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -25,6 +26,7 @@ class Labels:
         self._items: list[Any] = []
         self._codes: dict[Hashable, int] = {}
         self._keys: list[Hashable] = []
+        self._stand_ins: set[int] = set()  # codes whose item is only a saved key so far
         self._translations: WeakKeyDictionary[Labels, tuple[int, Ints]] = WeakKeyDictionary()
         for item in items:
             self.add(item)
@@ -58,15 +60,19 @@ class Labels:
             code = self._codes[key] = len(self._keys)
             self._keys.append(key)
             self._items.append(self._kept(item, key))
+        elif code in self._stand_ins:
+            self._stand_ins.remove(code)
+            self._items[code] = self._kept(item, key)
         return code
 
     def _kept(self, item: Any, key: Hashable) -> Any:
         return item
 
     def add_keys(self, keys: Iterable[Hashable]) -> None:
-        """Number saved keys, which stand in for the items that they came from."""
+        """Number saved keys, which stand in for their items until those are added."""
         for key in keys:
             if key not in self._codes:
+                self._stand_ins.add(len(self._keys))
                 self._codes[key] = len(self._keys)
                 self._keys.append(key)
                 self._items.append(key)
@@ -112,6 +118,13 @@ class KeysOnly(Labels):
 
     def _kept(self, item: Any, key: Hashable) -> Any:
         return key
+
+
+class CopiedLabels(Labels):
+    """For items that may change in place, and are still needed as they were."""
+
+    def _kept(self, item: Any, key: Hashable) -> Any:
+        return deepcopy(item)
 
 
 class CodedLabels(Labels):

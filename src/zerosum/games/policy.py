@@ -2,19 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Arrays, Floats, Ints
+from zerosum.arrays import Array, Arrays, Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import kernels
 from zerosum.games.environment import View
 from zerosum.games.labels import Labels, action_labels
+from zerosum.games.positions import as_floats, batch_view_of, check_vectors, view_of
 from zerosum.games.ragged import PAD
 from zerosum.games.spec import SEAT_NAMES, SEATS, Spec, check_count
 from zerosum.games.table import PROBABILITY_TOLERANCE
+
+
+class Chances(NamedTuple):
+    actions: list[Any]
+    probabilities: Floats  # [n, len(actions)]
+
+
+@dataclass(frozen=True)
+class BatchRule:
+    rule: Callable[[Any, int], Any]
 
 
 class Policy(ABC):
@@ -40,7 +52,7 @@ class Policy(ABC):
 
     def batch(self, view: View, step: int) -> Floats:
         """Probabilities for the columns of `view.legal[self.seat]`, one row per position."""
-        weights = self.weights(self._in_own_actions(view), step)
+        weights = self.weights(self._in_own_actions(view.seen_by(self.seat)), step)
         weights = np.ascontiguousarray(weights, dtype=np.float64)
         kernels.normalise(weights, view.legal[self.seat])
         return weights
@@ -50,30 +62,47 @@ class Policy(ABC):
     ) -> dict[Any, float]:
         """{legal action: probability}. Give `legal` where only you know the legal actions."""
         step = check_step(step, self.spec.horizon)
-        known = self.spec.actions if self.spec.menus is None else self.spec.menus(state, step)
-        menus = [list(menu) for menu in known]
-        if legal is not None:
-            menus[self.seat] = list(dict.fromkeys(legal))
-            if not menus[self.seat]:
-                raise InputError("legal= lists no action")
-        row = self.batch(self._view_of(state, menus), step)[0]
-        return dict(zip(menus[self.seat], row.tolist(), strict=True))
+        if legal is not None and (isinstance(legal, str) or not isinstance(legal, Iterable)):
+            raise InputError(f"legal must list actions, not be {legal!r}")
+        view = view_of(self.spec, self.seat, [state], step, None if legal is None else [legal])
+        labels, row = view.spec.actions[self.seat], self.batch(view, step)[0].tolist()
+        codes = view.legal[self.seat][0].tolist()
+        return {labels[code]: p for code, p in zip(codes, row, strict=True) if code != PAD}
 
     def act(
         self, state: Any, step: int, rng: np.random.Generator, legal: Iterable[Any] | None = None
     ) -> Any:
         """Draw one action."""
         chances = self.probabilities(state, step, legal)
-        return list(chances)[rng.choice(len(chances), p=list(chances.values()))]
+        return list(chances)[_draw(np.array([list(chances.values())]), rng)[0]]
 
-    def _view_of(self, state: Any, menus: list[list[Any]]) -> View:
-        """One position under labels of its own, so that asking changes nothing."""
-        spec = replace(self.spec, actions=(action_labels(menus[0]), action_labels(menus[1])))
-        first, second = (np.arange(len(menu), dtype=np.int32)[None] for menu in menus)
-        if spec.vector_size is None:
-            spec = replace(spec, states=Labels([state], key=spec.states.key))
-            return View(spec, np.zeros(1, dtype=np.int64), (first, second))
-        return View(spec, check_vectors([state], spec.vector_size), (first, second))
+    def batch_probabilities(self, states: Any, step: int = 0, legal: Any = None) -> Chances:
+        """The actions, and their probabilities [n, actions] in each of n states.
+
+        `legal` is a mask of that shape, where only you know the legal actions.
+        """
+        step = check_step(step, self.spec.horizon)
+        view = batch_view_of(self.spec, self.seat, states, step, legal)
+        actions = list(view.spec.actions[self.seat])
+        table = np.zeros((len(view), len(actions) + 1))  # the last column takes the padding
+        if len(view):
+            np.put_along_axis(table, view.legal[self.seat], self.batch(view, step), axis=1)
+        return Chances(actions, np.ascontiguousarray(table[:, :-1]))
+
+    def batch_act(
+        self, states: Any, step: int, rng: np.random.Generator, legal: Any = None
+    ) -> Array:
+        """Draw one action in each state. The array holds integers if all the actions are."""
+        actions, table = self.batch_probabilities(states, step, legal)
+        whole = all(type(action) is int for action in actions)
+        return np.fromiter(actions, np.int64 if whole else object)[_draw(table, rng)]
+
+    @staticmethod
+    def batched(rule: Callable[[Any, int], Any]) -> "BatchRule":
+        """Marks `rule(states, step) -> [n, actions]` as a policy that acts on whole batches."""
+        if not callable(rule):
+            raise InputError(f"a batched policy must be a function, not {rule!r}")
+        return BatchRule(rule)
 
     def _in_own_actions(self, view: View) -> View:
         if view.spec.actions is self.spec.actions:
@@ -120,30 +149,65 @@ class FunctionPolicy(Policy):
         return view  # the rule speaks in labels, so any numbering will do
 
     def weights(self, view: View, step: int) -> Floats:
-        view = view.seen_by(self.seat)
         legal, labels = view.legal[self.seat], view.spec.actions[self.seat]
+        rows = np.flatnonzero((legal != PAD).sum(axis=1) > 1)
+        asked, places = rows, np.arange(len(rows))
+        if view.states.ndim == 1:  # ask once for each state, if its actions are always the same
+            _, firsts, inverse = np.unique(view.states[rows], True, True)
+            if (legal[rows[firsts]][inverse] == legal[rows]).all():
+                asked, places = rows[firsts], inverse
+        answers = [
+            self._checked(state, self.rule(state, step), codes, labels)
+            for state, codes in zip(view.take(asked).items(), legal[asked].tolist(), strict=True)
+        ]
         weights = np.zeros(legal.shape)
-        for row, state in enumerate(view.items()):
-            if (legal[row] != PAD).sum() > 1:
-                weights[row] = self._checked(state, self.rule(state, step), legal[row], labels)
+        weights[rows] = np.array(answers).reshape(len(asked), legal.shape[1])[places]
         return weights
 
-    def _checked(self, state: Any, chances: Any, legal: Ints, labels: Labels) -> Floats:
-        where = f"{SEAT_NAMES[self.seat]}'s policy in state {state!r}"
+    def _checked(self, state: Any, chances: Any, legal: list[int], labels: Labels) -> list[float]:
         if not isinstance(chances, Mapping):
-            raise InputError(f"{where} must be {{action: probability}}, not {chances!r}")
-        columns = {code: column for column, code in enumerate(legal.tolist()) if code != PAD}
-        row = np.zeros(len(legal))
+            raise self._fault(state, f"must be {{action: probability}}, not {chances!r}")
+        columns = {code: column for column, code in enumerate(legal) if code != PAD}
+        row = [0.0] * len(legal)
         for action, chance in chances.items():
-            if not isinstance(chance, int | float | np.number) or not chance >= 0:
-                raise InputError(f"{where} gives {action!r} the probability {chance!r}")
+            if not isinstance(chance, float | np.number | Real) or not chance >= 0:
+                raise self._fault(state, f"gives {action!r} the probability {chance!r}")
             if chance > 0:
                 if (column := columns.get(labels.find(action))) is None:
-                    raise InputError(f"{where} plays {action!r}, which is not legal there")
-                row[column] = chance
-        if abs(row.sum() - 1) > PROBABILITY_TOLERANCE:
-            raise InputError(f"the probabilities of {where} sum to {row.sum():g}, not 1")
+                    raise self._fault(state, f"plays {action!r}, which is not legal there")
+                row[column] = float(chance)
+        if abs(sum(row) - 1) > PROBABILITY_TOLERANCE:
+            raise self._fault(state, f"has probabilities that sum to {sum(row):g}, not 1")
         return row
+
+    def _fault(self, state: Any, what: str) -> InputError:
+        return InputError(f"{SEAT_NAMES[self.seat]}'s policy in state {state!r} {what}")
+
+
+class _BatchPolicy(FunctionPolicy):
+    """The user's `rule(states, step) -> [n, actions]`, with columns in the game's order."""
+
+    def __init__(self, spec: Spec, seat: int, rule: Callable[[Any, int], Any]) -> None:
+        super().__init__(spec, seat, rule, stationary=spec.steps is None)
+        self.actions = action_labels(spec.actions[seat])
+        if not len(self.actions):
+            raise InputError("a batched policy needs a game whose actions are known in advance")
+
+    def weights(self, view: View, step: int) -> Floats:
+        states, shape = view.items(), (len(view), len(self.actions))
+        size = view.spec.vector_size
+        answer = self.rule(states if size is None else check_vectors(states, size), step)
+        table = as_floats(answer)
+        if table.shape != shape:
+            found = f"shape {table.shape}" if table.ndim else repr(answer)
+            raise InputError(f"a batched policy must return an array of shape {shape}, not {found}")
+        codes = self.actions.translate(view.legal[self.seat], view.spec.actions[self.seat])
+        weights = np.where(codes >= 0, np.take_along_axis(table, codes, axis=1), 0)
+        totals = np.stack([table.sum(axis=1), weights.sum(axis=1)])
+        sound = (table >= 0).all(axis=1) & (abs(totals - 1) <= PROBABILITY_TOLERANCE).all(axis=0)
+        for row in np.flatnonzero(~sound & ((codes >= 0).sum(axis=1) > 1))[:1]:
+            raise self._fault(states[row], f"is {table[row]}: no distribution over legal actions")
+        return weights
 
 
 def as_policy(given: Any, spec: Spec, seat: int) -> Policy:
@@ -157,9 +221,14 @@ def as_policy(given: Any, spec: Spec, seat: int) -> Policy:
         return UniformPolicy(spec, seat)
     if isinstance(given, Mapping):
         by_state = any(isinstance(row, Mapping) for row in given.values())
-        return FunctionPolicy(
-            spec, seat, lambda state, _: given.get(state) if by_state else given, stationary=True
-        )
+
+        def look_up(state: Any, step: int) -> Any:
+            key = tuple(state.tolist()) if isinstance(state, np.ndarray) else state
+            return given.get(key) if by_state else given
+
+        return FunctionPolicy(spec, seat, look_up, stationary=True)
+    if isinstance(given, BatchRule):
+        return _BatchPolicy(spec, seat, given.rule)
     if callable(given):
         return FunctionPolicy(spec, seat, given, stationary=spec.steps is None)
     return _array_policy(given, spec, seat)
@@ -168,10 +237,7 @@ def as_policy(given: Any, spec: Spec, seat: int) -> Policy:
 def _array_policy(given: Any, spec: Spec, seat: int) -> Policy:
     actions = list(spec.actions[seat])
     full = (spec.steps, len(spec.states), len(actions))
-    try:
-        array = np.asarray(given, dtype=float)
-    except (TypeError, ValueError):
-        array = np.zeros(())
+    array = as_floats(given)
     if not array.ndim or array.shape != full[-array.ndim :]:
         found = f"an array of shape {array.shape}" if array.ndim else repr(given)
         raise InputError(
@@ -193,13 +259,7 @@ def check_step(step: Any, horizon: int | None, *, or_end: bool = False) -> int:
     return checked
 
 
-def check_vectors(states: Any, size: int) -> Floats:
-    """A new [n, size] array of the states."""
-    try:
-        vectors = np.array(states, dtype=np.float64).reshape(len(states), size)
-    except (TypeError, ValueError):
-        odd = next((state for state in states if np.size(state) != size), states[0])
-        raise InputError(f"a state must be a vector of {size} numbers, not {odd!r}") from None
-    if not np.isfinite(vectors).all():
-        raise InputError(f"the state {vectors[~np.isfinite(vectors).all(1)][0]} is not finite")
-    return vectors
+def _draw(table: Floats, rng: np.random.Generator) -> Ints:
+    if not isinstance(rng, np.random.Generator):
+        raise InputError(f"rng must be a numpy.random.Generator, not {rng!r}")
+    return kernels.draw_columns(table, rng.random(len(table)))

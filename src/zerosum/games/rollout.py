@@ -1,14 +1,13 @@
 """The one episode loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.errors import InputError
 from zerosum.games import kernels
-from zerosum.games.environment import Environment, View
+from zerosum.games.environment import Environment, RuleError, View
 from zerosum.games.policy import Policy
 from zerosum.games.spec import Range
 from zerosum.games.table import END
@@ -38,7 +37,11 @@ def play(
     spec = environment.spec
     size = max(STEPS_PER_BATCH // spec.cutoff // (1 + (spec.vector_size or 0) // 16), 256)
     for done in range(0, count, size):
-        yield _play_batch(environment, policies, min(size, count - done), rng)
+        batch = min(size, count - done)
+        width = spec.at_once or batch
+        sizes = [min(width, batch - begun) for begun in range(0, batch, width)]
+        parts = [_play_batch(environment, policies, n, rng) for n in sizes]
+        yield parts[0] if len(parts) == 1 else joined(parts)
 
 
 def _play_batch(
@@ -78,6 +81,27 @@ def _play_batch(
     )
 
 
+def joined(parts: Sequence[Transitions]) -> Transitions:
+    """The parts as if they had been played side by side, so that learners see few batches."""
+    steps = np.concatenate([part.steps for part in parts])
+    order = np.argsort(steps, kind="stable")
+    places = np.argsort(order)
+    moves, positions, episodes = [], 0, 0
+    for part in parts:
+        source, target = places[positions + part.source], places[positions + part.target]
+        target[part.target == END] = END
+        moves.append((source, target, *part.actions, part.rewards, episodes + part.episode))
+        positions, episodes = positions + len(part.view), episodes + part.episodes
+    columns = list(map(np.concatenate, zip(*moves, strict=True)))
+    by_source = np.argsort(columns[0])
+    source, target, a, b, rewards, episode = (column[by_source] for column in columns)
+    view = View.join([part.view for part in parts]).take(order)
+    returns = np.concatenate([part.returns for part in parts])
+    return Transitions(
+        episodes, view, steps[order], source, target, (a, b), rewards, episode, returns
+    )
+
+
 def _check_within(name: str, values: Floats, limits: Range | None) -> None:
     """Bounds rest on the declared ranges, so a value outside them must not pass."""
     if limits is None or not len(values):
@@ -85,4 +109,7 @@ def _check_within(name: str, values: Floats, limits: Range | None) -> None:
     slack = 1e-9 * max(abs(limits[0]), abs(limits[1]))
     for value in (values.min(), values.max()):
         if not limits[0] - slack <= value <= limits[1] + slack:
-            raise InputError(f"a {name} of {value:g} lies outside {name}_range={limits}")
+            raise RuleError(
+                f"a {name} of {value:g} lies outside {name}_range={limits}: widen the range",
+                "ranges",
+            )

@@ -4,16 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import InputError
-from zerosum.games.environment import Environment, Step, View
-from zerosum.games.labels import Key, Labels, action_labels
-from zerosum.games.policy import check_vectors
+from zerosum.games.environment import Environment, Step, View, all_legal
+from zerosum.games.labels import CopiedLabels, Key, Labels, action_labels
+from zerosum.games.positions import check_vectors, padded
 from zerosum.games.ragged import PAD
 from zerosum.games.spec import (
     SEATS,
@@ -60,6 +59,8 @@ class Simulator:
         for name, function in (("reset", reset), ("step", step)):
             if not callable(function):
                 raise InputError(f"{name} must be a function, not {function!r}")
+        if key is not None and not callable(key):
+            raise InputError(f"key must be a function, not {key!r}")
         self.reset, self.step, self.actions, self.key = reset, step, actions, key
         self.counts = None if callable(actions) else _check_counts(actions)
         self.horizon, self.discount = check_clock(horizon, discount)
@@ -68,23 +69,50 @@ class Simulator:
         self.reward_range = check_range("reward_range", reward_range)
         self.return_range = check_range("return_range", return_range)
 
+    @staticmethod
+    def batched(
+        reset: Callable[[int, np.random.Generator], Any],
+        step: Callable[[Any, Ints, Ints, np.random.Generator], Any],
+        actions: tuple[int, int],
+        horizon: int | None = None,
+        *,
+        legal: Callable[[Any], Any] | None = None,
+        discount: float | None = None,
+        reward_range: Range | None = None,
+        return_range: Range | None = None,
+    ) -> "Simulator":
+        """A simulator that steps n episodes in one call.
+
+        reset(n, rng) gives the states: [n] whole numbers, or [n, d] vectors.
+        step(states, a, b, rng) gives (next states, max's rewards [n], whether each is over [n]).
+        legal(states) gives max's mask [n, A] and min's [n, B]; by default every action is legal.
+        """
+        from zerosum.games.batched_simulator import BatchedSimulator
+
+        simulator = BatchedSimulator(
+            reset, step, _check_counts(actions), horizon,  # type: ignore[arg-type]
+            discount=discount, reward_range=reward_range, return_range=return_range,
+        )  # fmt: skip
+        if legal is not None and not callable(legal):
+            raise InputError(f"legal must be a function, not {legal!r}")
+        simulator.legal = legal
+        return simulator
+
     def __repr__(self) -> str:
         return f"<Simulator {self.name}: horizon {self.horizon}, discount {self.discount:g}>"
 
     def menus(self, state: Any, step: int = 0) -> Menus:
-        if self.counts is not None:
-            return range(self.counts[0]), range(self.counts[1])
         assert callable(self.actions)
         return check_menus(state, self.actions(state))
 
     @cached_property
     def spec(self) -> Spec:
-        sample = self.reset(np.random.default_rng(0))  # shows what kind of thing a state is
+        sample = self._sample()
         vector = isinstance(sample, np.ndarray) and self.key is None
         return Spec(
             horizon=self.horizon,
             discount=self.discount,
-            menus=self.menus,
+            menus=self.menus if self.counts is None else None,
             vector_size=sample.size if vector else None,
             continuous=vector and sample.dtype.kind == "f",
             reward_range=self.reward_range,
@@ -92,9 +120,14 @@ class Simulator:
             **self._new_labels(),
         )
 
+    def _sample(self) -> Any:
+        """A start, which shows what kind of thing a state is."""
+        return self.reset(np.random.default_rng(0))
+
     def _new_labels(self) -> dict[str, Any]:
         first, second = (action_labels(range(count)) for count in self.counts or (0, 0))
-        return {"states": Labels(key=self.key), "actions": (first, second)}
+        states = Labels() if self.key is None else CopiedLabels(key=self.key)
+        return {"states": states, "actions": (first, second)}
 
     @property
     def fingerprint(self) -> str:
@@ -121,6 +154,7 @@ class FunctionEnvironment:
         states = [self._own(self._reset(rng)) for _ in range(count)]
         if any(state is None for state in states):
             raise InputError("reset must return a state, not None")
+        self._arrays = isinstance(states[0], np.ndarray)
         return self._arrive(states)
 
     def step(self, a: Ints, b: Ints) -> Step:
@@ -128,10 +162,17 @@ class FunctionEnvironment:
         if not self._fixed:
             first = [menus[0][column] for menus, column in zip(self._menus, first, strict=True)]
             second = [menus[1][column] for menus, column in zip(self._menus, second, strict=True)]
-        results = map(self._step, self._states, first, second, repeat(self._rng))
-        if self.spec.vector_size is not None:
-            results = map(self._own_result, results)
-        successors, rewards = self._checked(list(results), first, second)
+        step, rng, results = self._step, self._rng, []
+        try:
+            for state, x, y in zip(self._states, first, second, strict=True):
+                result = step(state, x, y, rng)
+                if self._arrays and type(result) is tuple and len(result) == 2:
+                    result = self._own(result[0]), result[1]
+                results.append(result)
+        except Exception as error:
+            error.add_note(f"in step, from state {state!r} with actions ({x!r}, {y!r})")
+            raise
+        successors, rewards = self._checked(results, first, second)
         self._steps += 1
         terminated = np.array([state is None for state in successors], dtype=bool)
         view = self._arrive([state for state in successors if state is not None])
@@ -141,9 +182,6 @@ class FunctionEnvironment:
     def _own(state: Any) -> Any:
         """A copy of a vector: the user's functions may reuse it, or change it in place."""
         return state.copy() if isinstance(state, np.ndarray) else state
-
-    def _own_result(self, result: Any) -> Any:
-        return (self._own(result[0]), *result[1:]) if type(result) is tuple and result else result
 
     def _checked(
         self, results: list[Any], first: list[Any], second: list[Any]
@@ -169,9 +207,7 @@ class FunctionEnvironment:
         else:
             observed = check_vectors(states, spec.vector_size)
         if self._fixed:
-            rows = [np.arange(len(labels), dtype=np.int32) for labels in spec.actions]
-            first, second = (np.tile(row, (len(states), 1)) for row in rows)
-            return View(spec, observed, (first, second))
+            return View(spec, observed, all_legal(spec, len(states)))
         if self._steps == spec.horizon:  # the user's rules need not reach past the horizon
             nothing = np.full((len(states), 1), PAD, dtype=np.int32)
             return View(spec, observed, (nothing, nothing))
@@ -184,7 +220,7 @@ class FunctionEnvironment:
         else:
             listings = [self._listing(state) for state in states]
         self._menus = [listing[0] for listing in listings]
-        first, second = (_padded([x[1] for x in listings]), _padded([x[2] for x in listings]))
+        first, second = (padded([x[1] for x in listings]), padded([x[2] for x in listings]))
         return View(spec, observed, (first, second))
 
     def _listing(self, state: Any) -> tuple[Menus, list[int], list[int]]:
@@ -209,13 +245,3 @@ def _well_formed(result: Any) -> bool:
         return math.isfinite(reward)
     except (TypeError, ValueError):
         return False
-
-
-def _padded(rows: list[list[int]]) -> Ints:
-    """Rows are mostly the same few lists, so each distinct one is converted once."""
-    _, firsts, places = np.unique(list(map(id, rows)), return_index=True, return_inverse=True)
-    distinct = [rows[first] for first in firsts.tolist()]
-    padded = np.full((len(distinct), max(map(len, distinct), default=1)), PAD, dtype=np.int32)
-    for target, row in zip(padded, distinct, strict=True):
-        target[: len(row)] = row
-    return padded[places]

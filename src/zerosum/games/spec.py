@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from zerosum.arrays import Bools
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games.labels import Labels
 
@@ -30,6 +31,10 @@ class Spec:
     states: Labels
     actions: tuple[Labels, Labels]
     menus: Callable[[Any, int], Menus] | None = None  # the legal actions of a state and step
+    masks: Callable[[Any], tuple[Bools, Bools]] | None = None  # the same, for a batch of states
+    # Turns what a seat observes into a state, with its legal actions if the observation has them.
+    read: Callable[[Any, int], tuple[Any, Sequence[Any] | None]] | None = None
+    at_once: int | None = None  # the most episodes that can run side by side
     longest: int | None = None  # no episode has more steps, with or without a horizon
     clocked: bool = False  # dynamics may depend on the step, so experience must not be pooled
     vector_size: int | None = None  # states are vectors of this length, not codes of `states`

@@ -1,0 +1,136 @@
+"""Exploitability without tables: train an exploiter, then measure it on fresh episodes."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zerosum.api.classes import function_class
+from zerosum.arrays import Floats
+from zerosum.games import SEAT_NAMES, SEATS, Environment, Playable, Policy, UniformPolicy, play
+from zerosum.games.spec import check_count, check_number
+from zerosum.games.table import END
+from zerosum.learners.private_views import Facing
+from zerosum.learners.protocol import Match, Pair, SetLearner, Setting
+from zerosum.learners.training import Pace, Training
+
+CAVEAT = (
+    "An estimate, not a bound: a better exploiter may exist, so the true exploitability may be "
+    "higher."
+)
+_TRUNCATED = " The environment cut episodes short, and the returns lack what would have followed."
+_REPLAN = 0.1
+
+
+class Measured(NamedTuple):
+    """A mean over test episodes. The interval covers their chance alone."""
+
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:.4g} ± {self.high - self.mean:.2g}"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What trained exploiters achieved. A better one may exist, so none of this is a bound."""
+
+    max_exploited: Measured | None  # max's return when its policy meets the exploiter
+    min_exploited: Measured | None  # max's return when the exploiter meets min's policy
+    gap_found: Measured | None  # min_exploited - max_exploited; the true NashConv may be higher
+    confidence: float
+    training_episodes: int  # of each exploiter
+    test_episodes: int  # of each exploiter
+    hypotheses: str  # the exploiters' class
+    caveat: str
+    exploiters: dict[str, Policy] = field(repr=False, compare=False)  # by the seat they exploit
+
+    def figures(self) -> dict[str, Any]:
+        """As JSON values."""
+        known = {name: x for name, x in vars(self).items() if name != "exploiters"}
+        return {name: x._asdict() if isinstance(x, Measured) else x for name, x in known.items()}
+
+
+def estimate(
+    game: Playable,
+    policies: tuple[Policy | None, Policy | None],
+    *,
+    episodes: int = 20_000,
+    test_episodes: int | None = None,
+    hypotheses: Any = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> Estimate:
+    episodes = check_count("episodes", episodes)
+    if test_episodes is None:
+        test_episodes = max(episodes // 2, 100)
+    test_episodes = check_count("test_episodes", test_episodes, least=2)
+    confidence = check_number("confidence", confidence, 0.5, 0.999999)
+    hypotheses = function_class(hypotheses, game.spec)
+    seeds = np.random.SeedSequence(check_count("seed", seed, least=0)).spawn(3)[2].spawn(2)
+    returns, exploiters, caveat = {}, {}, CAVEAT
+    for seat, policy in enumerate(policies):
+        if policy is None:
+            continue
+        # Streams apart from those of a run with the same seed, and from the other seat's.
+        play_rng, learner_rng, test_rng = map(np.random.default_rng, seeds[seat].spawn(3))
+        environment = game.environment()
+        if not environment.spec.shared_view:  # the exploiter may use its own observation only
+            environment = Facing(environment, policy)
+            policy = UniformPolicy(environment.spec, seat)
+        setting = Setting(environment.spec, hypotheses, 0.05, episodes, learner_rng)
+        learner, pace = _Exploiting(setting, policy), Pace(episodes, _REPLAN, math.inf)
+        training = Training(environment, learner, pace, (play_rng, learner_rng), None, False)
+        for _ in training.rounds():
+            pass
+        pair = learner.recommend()
+        returns[seat], cut_short = _test(environment, pair, test_episodes, test_rng)
+        exploiters[SEAT_NAMES[seat]] = pair[1 - seat]
+        caveat = CAVEAT + _TRUNCATED if cut_short else caveat
+    first, second = (_measured(returns[s], confidence) if s in returns else None for s in SEATS)
+    gap = _measured(returns[1] - returns[0], confidence) if first and second else None
+    name = type(hypotheses).__name__
+    return Estimate(
+        first, second, gap, confidence, episodes, test_episodes, name, caveat, exploiters
+    )
+
+
+class _Exploiting(SetLearner):
+    """AOVE's line 6 alone: the best response in the member that is worst for a fixed policy."""
+
+    def __init__(self, setting: Setting, policy: Policy) -> None:
+        super().__init__(setting)
+        self.policy = policy
+
+    def propose(self, episodes: int) -> Match:
+        return Match.of(self.policy, self.set.pessimistic(self.policy).policy, episodes)
+
+    def recommend(self) -> Pair:
+        """A set that has `exploiter` can answer without exploring any more."""
+        if hasattr(self.set, "exploiter"):
+            return Match.of(self.policy, self.set.exploiter(self.policy), 0).policies
+        return self.propose(0).policies
+
+
+def _test(
+    environment: Environment, pair: Pair, count: int, rng: np.random.Generator
+) -> tuple[Floats, bool]:
+    """The returns, and whether any episode stopped before its end."""
+    returns, cut_short = [], False
+    for batch in play(environment, pair, count, rng):
+        returns.append(batch.returns)
+        stopped = np.setdiff1d(batch.target[batch.target != END], batch.source)
+        cut_short |= bool((batch.steps[stopped] < environment.spec.cutoff).any())
+    return np.concatenate(returns), cut_short
+
+
+def _measured(returns: Floats, confidence: float) -> Measured:
+    """Student's interval."""
+    from scipy.special import stdtrit
+
+    mean, error = float(returns.mean()), returns.std(ddof=1) / math.sqrt(len(returns))
+    margin = float(stdtrit(len(returns) - 1, (1 + confidence) / 2) * error)
+    return Measured(mean, mean - margin, mean + margin)
