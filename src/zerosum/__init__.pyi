@@ -7,6 +7,7 @@ from .api.exporting import export as export
 from .api.learning import learn as learn
 from .api.loading import load as load
 from .api.runs import Run as Run
+from .api.runs import load_policies as load_policies
 from .api.runs import load_run as load_run
 from .api.runs import save as save
 from .errors import InputError as InputError

@@ -20,5 +20,6 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, CycloptsError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        print(*getattr(interrupt, "__notes__", ()), sep="\n", file=sys.stderr)
         sys.exit(130)

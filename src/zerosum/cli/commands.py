@@ -8,7 +8,14 @@ from cyclopts import Parameter
 
 import zerosum as zs
 from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions, Json
-from zerosum.cli.output import print_figures, print_json, print_table, progress_bar, working
+from zerosum.cli.output import (
+    print_figures,
+    print_json,
+    print_table,
+    progress_bar,
+    without_noise,
+    working,
+)
 from zerosum.options import format_options, parse_options
 
 _MOST_OPENINGS = 6
@@ -40,10 +47,11 @@ def solve(
     figures = {name: getattr(solution, name) for name in ("value", "lower", "upper", "nash_conv")}
     openings = solution.openings(_MOST_OPENINGS)
     if json:
-        print_json({**figures, "openings": [opening.to_json() for opening in openings]})
+        print_json({**figures, "openings": [x.to_json() for x in openings]}, solution.game)
         return
-    print_figures(solution.game.name, figures)
+    print_figures(solution.game.name, figures, solution.game)
     for opening in openings:
+        value = without_noise(opening.value, solution.game)
         print()
         print_table(
             [
@@ -53,7 +61,7 @@ def solve(
                 if chance > 1e-12
             ],
             ("player", "action", "probability"),
-            f"Opening in {opening.state!r}: chance {opening.chance:.4g}, value {opening.value:.8g}",
+            f"Opening in {opening.state!r}: chance {opening.chance:.4g}, value {value:.8g}",
         )
     if len(solution.game.start) > len(openings):
         print(f"\nThese are the likeliest of {len(solution.game.start):,} openings.")
@@ -105,16 +113,24 @@ def learn(
         run = zs.learn(options.load(game), progress=progress, **given, **more)
     figures = run.figures()
     if json:
-        print_json({**figures, "settings": run.settings})
+        print_json({**figures, "settings": run.settings}, run.game)
         return
     details = figures.pop("details")
-    print_figures(run.title(), figures | details)
+    print_figures(run.title(), figures | details, run.game)
     if out is not None:
         print(f"Saved in {out}")
 
 
 def evaluate(
-    game: GameName, policy: str, /, *, json: Json = False, options: GameOptions = NO_OPTIONS
+    game: GameName,
+    policy: str,
+    /,
+    *,
+    episodes: int | None = None,
+    hypotheses: str | None = None,
+    seed: int | None = None,
+    json: Json = False,
+    options: GameOptions = NO_OPTIONS,
 ) -> None:
     """Measure how exploitable a pair of policies is.
 
@@ -122,16 +138,27 @@ def evaluate(
     ----------
     policy
         A folder written with --out, a policy's .csv file, or "uniform".
+    episodes
+        To train each exploiter on a simulator; 20,000 by default. On a known game, it asks for
+        that estimate in place of the exact figures.
+    hypotheses
+        The exploiters' class.
+    seed
+        The same seed repeats an estimate.
     """
-    from zerosum.api.runs import load_policies
-
+    given: dict[str, Any] = {"episodes": episodes, "hypotheses": hypotheses, "seed": seed}
+    given = {name: value for name, value in given.items() if value is not None}
     with working(), progress_bar("evaluating", None):
         loaded = options.load(game)
-        figures = asdict(zs.evaluate(loaded, *load_policies(policy, loaded)))
+        result = zs.evaluate(loaded, *zs.load_policies(policy, loaded), **given)
+    title = f"{policy} on {loaded.name}"
     if json:
-        print_json(figures)
+        print_json(asdict(result) if isinstance(result, zs.Report) else result.figures(), loaded)
+    elif isinstance(result, zs.Report):
+        print_figures(title, asdict(result), loaded)
     else:
-        print_figures(f"{policy} on {loaded.name}", figures)
+        print_figures(title, result.summary(), loaded)
+        print(result.caveat)
 
 
 def games(*, json: Json = False) -> None:

@@ -15,11 +15,16 @@ MEANINGS = {
     "max_exploitability": "value - lower",
     "min_exploitability": "upper - value",
     "bounds": "on lower and upper, from the episodes alone",
+    "max_exploited": "what max's policy earned against its exploiter",
+    "min_exploited": "what min's policy conceded to its exploiter",
+    "gap_found": "their difference; the true NashConv may be higher",
+    "confidence": "of the intervals",
 }
 
 
-def print_json(figures: dict[str, Any]) -> None:
-    print(json.dumps(figures))
+def print_json(figures: dict[str, Any], game: Any = None) -> None:
+    notes = getattr(game, "notes", ())
+    print(json.dumps({**figures, "notes": notes} if notes else figures))
 
 
 def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = (), title: str = "") -> None:
@@ -37,9 +42,20 @@ def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = (), title
     console.print(table)
 
 
-def print_figures(title: str, figures: dict[str, Any]) -> None:
-    rows = [(name, x, MEANINGS.get(name, "")) for name, x in figures.items() if x is not None]
-    print_table(rows, title=title)
+def print_figures(title: str, figures: dict[str, Any], game: Any = None) -> None:
+    """The figures with their meanings, then what the game says of how it was read."""
+    known = {name: without_noise(x, game) for name, x in figures.items() if x is not None}
+    print_table([(name, x, MEANINGS.get(name, "")) for name, x in known.items()], title=title)
+    for note in getattr(game, "notes", ()):
+        print(_shown(note))
+
+
+def without_noise(figure: Any, game: Any) -> Any:
+    """0 in place of a rounding error, such as 2e-16 in a game whose rewards are near 1."""
+    limits = None if game is None else game.spec.reward_range
+    if limits and isinstance(figure, float) and abs(figure) < 1e-13 * (limits[1] - limits[0]):
+        return 0.0
+    return figure
 
 
 def _shown(value: Any) -> str:
