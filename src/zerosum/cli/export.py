@@ -24,15 +24,17 @@ def export(
     source
         A GAME, or a folder written with --out.
     file
-        A new .csv file; or .nfg for a game of one move.
+        A new .csv file; or .nfg for a game of one move, or .html for a report.
     what
         By default a GAME gives its table, and a folder its policies.
     game
         The folder's GAME, where the folder cannot hold it.
     """
+    from zerosum.api.runs import open_run
+
     with working():
         if Path(source, "manifest.json").is_file():
-            found = zs.load_run(source, game and options.load(game))
+            found = open_run(source, game and options.load(game))
         else:
             found = options.load(source)
         zs.export(found, file, what)

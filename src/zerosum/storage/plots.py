@@ -1,20 +1,37 @@
-"""The learning curve of a saved run."""
+"""The learning curve of a run."""
 
 from collections.abc import Mapping, Sequence
-from typing import IO
+from typing import Any
+
+from zerosum.storage.pages import COLOURS
 
 
-def draw_history(history: Sequence[Mapping[str, float]], title: str, file: IO[bytes]) -> None:
-    """NashConv against episodes, as PNG."""
+def learning_curve(history: Sequence[Mapping[str, float]], value: float | None) -> Any:
+    """A Matplotlib figure of NashConv, what each policy secures and any regret, by episodes."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(6, 3.8), dpi=130, layout="constrained")
-    axes = figure.subplots()
-    gaps = [row["nash_conv"] for row in history]
-    axes.plot([max(row["episodes"], 1) for row in history], gaps, marker="o", markersize=3)
-    axes.set(xscale="log", xlabel="episodes", ylabel="exact NashConv")
-    axes.set_yscale("log" if min(gaps) > 1e-6 * max(gaps) else "linear")
-    axes.set_title(title, parse_math=False)
-    axes.grid(alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(file, format="png")
+    def series(name: str) -> tuple[list[float], list[float]]:
+        rows = [row for row in history if name in row]
+        return [max(row["episodes"], 1) for row in rows], [row[name] for row in rows]
+
+    panels = 2 + ("regret" in history[-1])
+    figure = Figure(figsize=(9.6, 3.2), dpi=130, layout="constrained")
+    gap, worth, *regret = figure.subplots(1, panels)
+    style = {"marker": "o", "markersize": 3}
+    episodes, gaps = series("nash_conv")
+    gap.plot(episodes, gaps, color="#1c2430", **style)
+    gap.set(title="NashConv", yscale="log" if min(gaps) > 1e-6 * max(gaps) else "linear")
+    worth.plot(*series("upper"), color=COLOURS[1], label="min concedes", **style)
+    if value is not None:
+        worth.axhline(value, color="#566170", linestyle="--", linewidth=1, label="value")
+    worth.plot(*series("lower"), color=COLOURS[0], label="max secures", **style)
+    worth.set_title("Against a best response")
+    worth.legend(frameon=False, fontsize="small")
+    for axes in regret:
+        axes.plot(*series("regret"), color="#1c2430", **style)
+        axes.set_title("Total regret")
+    for axes in figure.axes:
+        axes.set(xscale="log", xlabel="episodes")
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure

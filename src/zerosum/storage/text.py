@@ -24,6 +24,12 @@ def csv_text(rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
+def csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
+    """Excel reads accents rightly only after a byte-order mark, which others need not see."""
+    text = csv_text(rows)
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="backslashreplace")
+
+
 def records_text(records: Sequence[Mapping[str, Any]]) -> str:
     """CSV with one column for each key that any record has."""
     columns = list(dict.fromkeys(key for record in records for key in record))

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from zerosum.errors import InputError
+from zerosum.games.labels import canonical
 from zerosum.storage.text import unmarked
 
 DISCOUNT_ROW = "delta"
@@ -36,6 +38,8 @@ def name_of(key: Hashable) -> str:
     """What stands for a state or an action in a file. A pass is an empty cell."""
     if key is None:
         return ""
+    with suppress(InputError):  # a key that cannot be saved can still be shown
+        key = canonical(key)
     plain = isinstance(key, str) and key.isprintable() and key == text_of(key)
     if plain and str(key).casefold() not in ("", DISCOUNT_ROW, EVERY_STATE):
         return str(key)

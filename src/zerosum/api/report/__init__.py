@@ -1,0 +1,169 @@
+"""One self-contained page about a solution or a run."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from zerosum import planning
+from zerosum.api.boards import Board, board_of
+from zerosum.api.estimating import estimate
+from zerosum.api.report import drawing, findings
+from zerosum.api.report.findings import Finding, Pair
+from zerosum.api.runs import AbsentPolicy, PathName, Run, open_run
+from zerosum.api.saved_games import AbsentGame
+from zerosum.api.spots import Spot
+from zerosum.errors import TooLargeError
+from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
+from zerosum.interop.files.writing import is_known
+from zerosum.planning import Solution
+from zerosum.planning.solving import reward_scale
+from zerosum.storage.folder import Folder
+from zerosum.storage.pages import picture, render
+from zerosum.storage.plots import learning_curve
+
+PAGE = "report.html"
+_NEGLIGIBLE = 1e-6  # of the range of the rewards
+
+
+def write_report(folder: PathName, game: Any = None) -> Path:
+    """Write the page into a run's folder. It replaces an earlier one."""
+    page, opened = report_page(open_run(folder, game)), Folder(folder)
+    opened.write_text(PAGE, page)
+    return opened.path / PAGE
+
+
+def report_page(result: Run | Solution) -> str:
+    run = Run.of(result) if isinstance(result, Solution) else result
+    figures = run.figures()
+    details = figures.pop("details")
+    exact = None if run.lower is None or run.upper is None else (run.lower, run.upper)
+    if not run.episodes:
+        del figures["episodes"], figures["bounds"]
+    interval = run.episodes and (exact or run.bounds)
+    return render(
+        files(__name__).joinpath("report.html").read_text(encoding="utf-8"),
+        run=run,
+        figures=figures | details,
+        notes=getattr(run.game, "notes", ()),
+        interval=interval and picture(drawing.interval_figure(run.value, exact, run.bounds)),
+        curve=run.has_curve() and picture(learning_curve(run.history, run.value)),
+        sampled_episodes=findings.SAMPLED_EPISODES,
+        **_sections(result, run),
+    )
+
+
+def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
+    """As much as the game allows: exact with its tables, sampled without, listed without it."""
+    game, policies = run.game, (run.max_policy, run.min_policy)
+    first, second = policies
+    nothing: dict[str, Any] = {"cards": [], "fields": [], "weaknesses": [], "reason": ""}
+    for policy in policies:
+        if isinstance(policy, AbsentPolicy):
+            return nothing | {"method": "none", "reason": str(policy.reason)}
+    if isinstance(game, AbsentGame):
+        assert isinstance(first, TablePolicy) and isinstance(second, TablePolicy)
+        cards = [_Artist(None, False).card(x, policies) for x in findings.earliest((first, second))]
+        return nothing | {"method": "listed", "cards": cards}
+    artist = _Artist(board_of(game), game.spec.horizon not in (None, 1))
+    if isinstance(game, Game) and _has_table(game):
+        solution = result if isinstance(result, Solution) else planning.solve(game)
+        found = findings.at_stake(solution, policies)
+        return nothing | {
+            "method": "exact",
+            "cards": [artist.card(finding, policies) for finding in found],
+            "fields": artist.fields(solution, policies, found[0].spot),
+            "weaknesses": [_exact_weakness(solution, policy, artist) for policy in policies],
+        }
+    cards = [artist.card(finding, policies) for finding in findings.most_met(game, policies)]
+    return nothing | {"method": "sampled", "cards": cards, "weaknesses": _sampled(run, artist)}
+
+
+def _has_table(game: Game) -> bool:
+    with suppress(TooLargeError):
+        return game.table is not None and is_known(game)
+    return False
+
+
+def _exact_weakness(solution: Solution, policy: Policy, artist: "_Artist") -> dict[str, Any]:
+    reply = planning.best_response(solution.game, policy)
+    gain = _gain(solution.game, solution.value, reply.value, policy.seat)
+    best = (solution.max_policy, solution.min_policy)[policy.seat]
+    found = findings.leaks(solution, policy, reply.policy) if gain else []
+    cards = [artist.card(x, findings.facing(policy, reply.policy), best) for x in found]
+    return {"seat": policy.seat, "held_to": reply.value, "gain": gain, "cards": cards}
+
+
+def _gain(game: Game, value: float, held_to: float, seat: int) -> float:
+    gain = SIGNS[seat] * (value - held_to)
+    return gain if gain > _NEGLIGIBLE * reward_scale(game) else 0.0
+
+
+def _sampled(run: Run, artist: "_Artist") -> list[dict[str, Any]]:
+    """Exact replies where the rules can be solved without a table, and trained ones elsewhere."""
+    game, policies = run.game, (run.max_policy, run.min_policy)
+    replies: list[tuple[Policy | None, dict[str, Any]]] = []
+    if isinstance(game, Game) and is_known(game):
+        value = planning.game_value(game) if run.value is None else run.value
+        for seat, saved in enumerate((run.lower, run.upper)):
+            held_to = planning.worst_case(game, policies[seat]) if saved is None else saved
+            gain = _gain(game, value, held_to, seat)
+            reply = planning.best_response(game, policies[seat]).policy if gain else None
+            replies.append((reply, {"held_to": held_to, "gain": gain}))
+    elif not game.spec.continuous and game.spec.shared_view:
+        found = estimate(game, policies)
+        for name, measured in zip(
+            SEAT_NAMES, (found.max_exploited, found.min_exploited), strict=True
+        ):
+            replies.append((found.exploiters[name], {"measured": measured, "estimate": found}))
+    weaknesses = []
+    for policy, (exploiter, figures) in zip(policies, replies, strict=False):
+        pair = None if exploiter is None else findings.facing(policy, exploiter)
+        cards = [artist.card(x, pair) for x in findings.most_met(game, pair)[:3]] if pair else []
+        weaknesses.append({"seat": policy.seat, "cards": cards, **figures})
+    return weaknesses
+
+
+@dataclass(frozen=True)
+class _Artist:
+    """Turns findings into what the page shows."""
+
+    board: Board | None
+    timed: bool
+
+    def card(self, finding: Finding, pair: Pair, best: Policy | None = None) -> dict[str, Any]:
+        spot = finding.spot
+        strategies = [spot.strategy(policy) for policy in pair]
+        position = self.board.position(spot.state()) if self.board else None
+        figure = (
+            self.board and position and drawing.position_figure(self.board, position, strategies)
+        )
+        return {
+            "finding": finding,
+            "state": spot.state(),
+            "step": spot.step if self.timed else None,
+            "picture": figure and picture(figure),
+            "strategies": [self._named(seat, strategies[seat]) for seat in SEATS],
+            "best": best and self._named(best.seat, spot.strategy(best)),
+        }
+
+    def _named(self, seat: int, strategy: dict[Any, float]) -> dict[Any, float]:
+        if self.board is None:
+            return strategy
+        ways = {action: self.board.direction(seat, action) for action in strategy}
+        return {f"{a} ({ways[a]})" if ways[a] else a: p for a, p in strategy.items()}
+
+    def fields(self, solution: Solution, pair: Pair, spot: Spot) -> list[dict[str, Any]]:
+        """For each seat, the policy on the whole board; in soccer, while it has the ball."""
+        fields: list[dict[str, Any]] = []
+        if (board := self.board) is None:
+            return fields
+        for policy in pair:
+            if figure := drawing.field_figure(board, solution, policy, spot):
+                step = spot.step if self.timed else None
+                ball = bool(board.goal_rows)
+                fields.append(
+                    {"seat": policy.seat, "picture": picture(figure), "step": step, "ball": ball}
+                )
+        return fields

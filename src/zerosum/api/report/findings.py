@@ -1,0 +1,141 @@
+"""The states worth showing: where most is at stake, and where a best response gains."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from zerosum.api.spots import Spot
+from zerosum.arrays import Floats, Ints
+from zerosum.games import PAD, SIGNS, Game, Playable, Policy, TablePolicy, View, play
+from zerosum.games.ragged import sum_by
+from zerosum.planning import Solution
+from zerosum.planning.stages import pair_values
+from zerosum.planning.visits import Visit, visits
+
+MOST_STATES = 6
+SAMPLED_EPISODES = 1000
+
+Pair = tuple[Policy, Policy]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A state, at the step where it counts most. The figures are sums over all its steps."""
+
+    spot: Spot
+    visits: float | None  # expected in one game, discounted
+    score: float | None = None
+    value: float | None = None  # at that step, under best play
+
+
+def at_stake(solution: Solution, policies: Pair) -> list[Finding]:
+    """The likeliest start, then states by their visits times the range of their stage game."""
+
+    def ranges(visit: Visit, payoffs: Floats, _: Floats) -> Floats:
+        sizes = visit.block.menus[0].lengths * visit.block.menus[1].lengths
+        firsts = np.cumsum(sizes) - sizes
+        return np.maximum.reduceat(payoffs, firsts) - np.minimum.reduceat(payoffs, firsts)
+
+    tally, table = _Tally(solution, policies, ranges), solution.game.table
+    start = int(table.start[table.start_probabilities.argmax()])
+    others = [code for code in tally.ranking() if code != table.codes[start]]
+    return [tally.finding(start, 0), *map(tally.at_peak, others[: MOST_STATES - 1])]
+
+
+def leaks(solution: Solution, policy: Policy, reply: Policy) -> list[Finding]:
+    """Every state in which the reply gains, or gives up something to gain later; largest first.
+
+    By the performance-difference lemma, the scores add up to the policy's exploitability.
+    """
+
+    def losses(visit: Visit, payoffs: Floats, values: Floats) -> Floats:
+        return SIGNS[policy.seat] * (values - pair_values(visit.block, payoffs, *visit.strategies))
+
+    tally = _Tally(solution, facing(policy, reply), losses)
+    return list(map(tally.at_peak, tally.ranking()[:MOST_STATES]))
+
+
+def facing(policy: Policy, reply: Policy) -> Pair:
+    return (reply, policy) if policy.seat else (policy, reply)
+
+
+class _Tally:
+    """Adds up, by state, a measure of each stage game times the chance of playing it."""
+
+    def __init__(
+        self, solution: Solution, policies: Pair, measure: Callable[[Visit, Floats, Floats], Floats]
+    ) -> None:
+        self.solution, table = solution, solution.game.table
+        self.visits, self.scores, peaks = np.zeros((3, int(table.codes.max()) + 1))
+        self.peak_at = np.zeros((len(peaks), 2), dtype=np.int64)  # node and step
+        for visit in visits(solution.game, policies):
+            codes, step = visit.block.codes, visit.step
+            following = np.append(values_of(solution, table.codes, step + 1), 0.0)
+            payoffs = visit.block.payoffs(np.nan_to_num(following)[None])[0]
+            scores = visit.weights * measure(visit, payoffs, values_of(solution, codes, step))
+            self.visits[codes] += visit.weights
+            self.scores[codes] += scores
+            higher = scores > peaks[codes]
+            peaks[codes[higher]] = scores[higher]
+            self.peak_at[codes[higher], 0] = visit.block.nodes[higher]
+            self.peak_at[codes[higher], 1] = step
+
+    def ranking(self) -> list[int]:
+        order = np.argsort(-self.scores, kind="stable")[:MOST_STATES]
+        return order[self.scores[order] > 1e-6 * abs(self.scores).max()].tolist()
+
+    def at_peak(self, code: int) -> Finding:
+        return self.finding(*self.peak_at[code].tolist())
+
+    def finding(self, node: int, step: int) -> Finding:
+        spot = spot_at(self.solution.game, node, step)
+        code, value = spot.view.states[0], values_of(self.solution, spot.view.states, step)[0]
+        return Finding(spot, float(self.visits[code]), float(self.scores[code]), float(value))
+
+
+def spot_at(game: Game, node: int, step: int) -> Spot:
+    nodes = np.array([node])
+    first, second = (menu.padded(nodes) for menu in game.table.menus)
+    return Spot(View(game.spec, game.table.codes[nodes], (first, second)), step)
+
+
+def values_of(solution: Solution, codes: Ints, step: int) -> Floats:
+    """NaN for states that were not solved at that step, as they cannot be reached there."""
+    layer = solution.values.get(0 if solution.max_policy.stationary else step)
+    if layer is None:
+        return np.full(len(codes), np.nan)
+    rows = layer[0].find(codes)
+    return np.where(rows < 0, np.nan, layer[1][rows])
+
+
+def most_met(game: Playable, policies: Pair) -> list[Finding]:
+    """Without tables: the states with a choice in them that sampled episodes meet most."""
+    environment = game.environment()
+    batches = list(play(environment, policies, SAMPLED_EPISODES, np.random.default_rng(0)))
+    view = View.join([batch.view.take(batch.source) for batch in batches])
+    steps = np.concatenate([batch.steps[batch.source] for batch in batches])
+    choosing = np.maximum(*((legal != PAD).sum(axis=1) for legal in view.legal)) > 1
+    _, firsts, states = np.unique(view.states, axis=0, return_index=True, return_inverse=True)
+    met = sum_by(states, choosing * environment.spec.discount**steps) / SAMPLED_EPISODES
+    findings = []
+    for state in np.lexsort((firsts, -met))[:MOST_STATES].tolist():
+        rows = np.flatnonzero(states == state)
+        step = int(np.bincount(steps[rows]).argmax())
+        spot = Spot(view.take(rows[steps[rows] == step][:1]), step)
+        if met[state] > 0:
+            findings.append(Finding(spot, float(met[state]) if len(rows) > 1 else None))
+    return findings
+
+
+def earliest(policies: tuple[TablePolicy, TablePolicy]) -> list[Finding]:
+    """Without the game: the states that max's table lists first, with the actions played there."""
+    spec, states, findings = policies[0].spec, policies[0].states, []
+    everything = tuple(np.arange(len(own), dtype=np.int32)[None] for own in spec.actions)
+    for step, layer in sorted(policies[0].layers.items())[:1]:
+        for code in np.sort(layer.index.codes)[:MOST_STATES].tolist():
+            own = np.array([spec.states.add(states[code])])
+            findings.append(
+                Finding(Spot(View(spec, own, (everything[0], everything[1])), step), None)
+            )
+    return findings

@@ -1,0 +1,73 @@
+"""Where two policies take a known game: backward induction's forward counterpart."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.games import END, Game, Policy
+from zerosum.games.kernels import positions_of_rows
+from zerosum.games.ragged import sum_by
+from zerosum.games.schedule import TableBlock
+from zerosum.planning.stages import joint_probabilities, strategies_of
+
+
+class Visit(NamedTuple):
+    step: int
+    block: TableBlock  # the states reached
+    weights: Floats  # the chance of each, discounted
+    strategies: tuple[Floats, Floats]
+
+
+def visits(game: Game, policies: tuple[Policy, Policy]) -> Iterator[Visit]:
+    """Step by step; or, where play can cycle for ever, once with the sums over all steps."""
+    table = game.table
+    if game.horizon is None and table.cyclic:
+        yield _stationary(game, policies)
+        return
+    nodes, weights, step = table.start, table.start_probabilities, 0
+    while len(nodes) and step != game.horizon:
+        visit = _visit(game, policies, step, nodes, weights)
+        yield visit
+        sources, targets, chances = _flows(visit)
+        nodes, places = np.unique(targets, return_inverse=True)
+        weights, step = sum_by(places, game.discount * weights[sources] * chances), step + 1
+
+
+def _visit(
+    game: Game, policies: tuple[Policy, Policy], step: int, nodes: Ints, weights: Floats
+) -> Visit:
+    block = TableBlock(game.table, nodes, game.discount)
+    first, second = (strategies_of(policy, game.spec, block, step) for policy in policies)
+    return Visit(step, block, weights, (first, second))
+
+
+def _flows(visit: Visit) -> tuple[Ints, Ints, Floats]:
+    """Each way that play goes on: from a place in the block, to a node, with its chance."""
+    block, lotteries = visit.block, visit.block.table.lotteries
+    joint = joint_probabilities(block, *visit.strategies)
+    played = np.flatnonzero(joint)
+    sizes = block.menus[0].lengths * block.menus[1].lengths
+    sources = np.searchsorted(np.cumsum(sizes), played, side="right")
+    used = block.table.lottery[block.cells[played]]
+    entries = positions_of_rows(lotteries.offsets, used)
+    lengths = lotteries.offsets[used + 1] - lotteries.offsets[used]
+    chances = np.repeat(joint[played], lengths) * lotteries.probabilities[entries]
+    on = lotteries.successors[entries] != END
+    return np.repeat(sources, lengths)[on], lotteries.successors[entries][on], chances[on]
+
+
+def _stationary(game: Game, policies: tuple[Policy, Policy]) -> Visit:
+    from scipy import sparse
+    from scipy.sparse import csgraph, linalg
+
+    table, size = game.table, len(game.table)
+    sources, targets, chances = _flows(_visit(game, policies, 0, np.arange(size), np.ones(size)))
+    moves: Any = sparse.csr_array((chances, (sources, targets)), shape=(size, size))
+    distances = csgraph.dijkstra(moves, indices=table.start, unweighted=True, min_only=True)
+    nodes = np.flatnonzero(np.isfinite(distances))
+    start = sum_by(table.start, table.start_probabilities, size)[nodes]
+    system = sparse.eye_array(len(nodes)) - game.discount * moves[nodes][:, nodes].T
+    weights = linalg.lgmres(system, start, rtol=1e-10)[0]
+    return _visit(game, policies, 0, nodes, weights.clip(0))

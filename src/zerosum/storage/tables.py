@@ -1,0 +1,64 @@
+"""A known game as arrays, so that a folder can be opened without the file or code behind it."""
+
+import numpy as np
+
+from zerosum.arrays import Arrays, Ints, nest, part
+from zerosum.games import END, SEAT_NAMES, Game, Labels, Table
+from zerosum.games.labels import action_labels, keys_from_array
+from zerosum.games.ragged import Ragged
+from zerosum.games.table import Lotteries
+
+_PLAIN = ("rewards", "lottery", "start", "start_probabilities", "codes")
+_LOTTERIES = ("offsets", "successors", "probabilities", "rewards")
+
+
+def game_to_arrays(game: Game) -> Arrays:
+    table, spec = game.table, game.spec
+    arrays = {name: getattr(table, name) for name in _PLAIN}
+    arrays |= nest("lotteries", {name: getattr(table.lotteries, name) for name in _LOTTERIES})
+    for name, menu, actions in zip(SEAT_NAMES, table.menus, spec.actions, strict=True):
+        own = {"offsets": menu.offsets, "actions": menu.values, "action_keys": actions.to_array()}
+        arrays |= nest(name, own)
+    steps = {} if table.steps is None else {"steps": table.steps}
+    return {**arrays, **steps, "state_keys": spec.states.to_array()}
+
+
+def game_from_arrays(arrays: Arrays, horizon: int | None, discount: float) -> Game:
+    """States and actions come back as their keys. Raises ValueError if the arrays disagree."""
+    states, actions = Labels(), (action_labels(), action_labels())
+    states.add_keys(keys_from_array(arrays["state_keys"]))
+    nodes, menus = len(arrays["codes"]), []
+    for name, labels in zip(SEAT_NAMES, actions, strict=True):
+        own = part(name, arrays)
+        labels.add_keys(keys_from_array(own["action_keys"]))
+        _check_offsets(own["offsets"], nodes, len(own["actions"]))
+        _check_within(own["actions"], 0, len(labels))
+        menus.append(Ragged(own["offsets"], own["actions"]))
+    lotteries = Lotteries(*(arrays[f"lotteries/{name}"] for name in _LOTTERIES))
+    table = Table(
+        (menus[0], menus[1]),
+        lotteries=lotteries,
+        steps=arrays.get("steps"),
+        **{name: arrays[name] for name in _PLAIN},
+    )
+    # Compiled code trusts these, so they are checked before any of it runs.
+    for entries in (lotteries.successors, lotteries.probabilities, lotteries.rewards):
+        _check_offsets(lotteries.offsets, len(lotteries), len(entries))
+    for cells in (table.rewards, table.lottery):
+        _check_offsets(table.cell_offsets, nodes, len(cells))
+    _check_within(lotteries.successors, END, nodes)
+    _check_within(table.lottery, 0, len(lotteries))
+    _check_within(table.start, 0, nodes)
+    _check_within(table.codes, 0, len(states))
+    return Game.from_table(table, states, actions, horizon, discount)
+
+
+def _check_offsets(offsets: Ints, rows: int, entries: int) -> None:
+    if offsets.shape != (rows + 1,) or offsets[0] or offsets[-1] != entries:
+        raise ValueError("its arrays disagree in length")
+    _check_within(np.diff(offsets), 0, entries + 1)
+
+
+def _check_within(numbers: Ints, low: int, limit: int) -> None:
+    if numbers.dtype.kind != "i" or ((numbers < low) | (numbers >= limit)).any():
+        raise ValueError("it holds numbers that are out of range")
