@@ -1,0 +1,135 @@
+"""Bounds on the least rank of a matrix that lies, entry by entry, from `low` >= 0 to `high`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Floats
+
+TOLERANCE = 1e-9  # of the largest entry of `high`
+_RESTARTS = 8
+_PROJECTIONS = 150
+
+
+class Factors(NamedTuple):
+    """The matrix left @ right.T."""
+
+    left: Floats
+    right: Floats
+
+    @property
+    def rank(self) -> int:
+        return self.left.shape[1]
+
+    @property
+    def beta(self) -> float:
+        left, right = (np.linalg.norm(factor, axis=1).max() for factor in self)
+        return float(left * right)
+
+
+def rank_between(low: Floats, high: Floats) -> tuple[int, Factors]:
+    """A lower bound on the rank, and a matrix within the limits whose rank is the upper bound."""
+    if not low.any():
+        return 0, Factors(np.zeros((len(low), 0)), np.zeros((low.shape[1], 0)))
+    scale = high.max()
+    low, high = np.maximum(low / scale - TOLERANCE, 0), high / scale + TOLERANCE
+    middle = (low + high) / 2
+    lower = max(_dominant_minor(low, high), _stable_rank(middle, high - middle))
+    best = _factored(middle, low, high)
+    if best.rank > lower:
+        best = min(best, _from_columns(middle, low, high), key=lambda factors: factors.rank)
+    fails = lower - 1
+    while fails + 1 < best.rank:
+        rank = (fails + best.rank) // 2
+        if (found := _projected(rank, low, high)) is None:
+            fails = rank
+        else:
+            best = found
+    return lower, Factors(best.left * scale**0.5, best.right * scale**0.5)
+
+
+def _dominant_minor(low: Floats, high: Floats) -> int:
+    """The size of a submatrix that is nonsingular whatever its entries.
+
+    With diagonal D from `low` and the rest B from `high`, the spectral radius of D^-1 B is below 1
+    just when elimination on D - B meets only positive pivots. `drain` is what it takes from each.
+    """
+    rng, largest = np.random.default_rng(0), 0
+    for restart in range(_RESTARTS):
+        drain, size = np.zeros(low.shape), 0
+        while (pivots := np.maximum(low - drain, 0)).max() > TOLERANCE:
+            # A good pivot stands out in its row and its column.
+            others = high + drain
+            crowds = [others.sum(axis=axis, keepdims=True) for axis in (0, 1)]
+            merit = pivots**2 / (crowds[1] * crowds[0] ** (restart % 2))
+            merit *= (pivots > TOLERANCE) * rng.uniform(1 - restart / _RESTARTS, 1, merit.shape)
+            row, column = np.unravel_index(merit.argmax(), merit.shape)
+            drain += np.outer(others[:, column], others[row]) / pivots[row, column]
+            size += 1
+        largest = max(largest, size)
+    return largest
+
+
+def _stable_rank(middle: Floats, radius: Floats) -> int:
+    """Singular values move by at most the norm of a change, which that of `radius` bounds."""
+    return int((np.linalg.svd(middle, compute_uv=False) > np.linalg.norm(radius, 2)).sum())
+
+
+def _within(matrix: Floats, low: Floats, high: Floats) -> bool:
+    return bool(((low - TOLERANCE <= matrix) & (matrix <= high + TOLERANCE)).all())
+
+
+def _factored(matrix: Floats, low: Floats, high: Floats) -> Factors:
+    """The shortest truncation that stays within the limits, with factors of like size."""
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    left, right = left * values**0.5, right.T * values**0.5
+    truncations = (Factors(left[:, :k], right[:, :k]) for k in range(len(values)))
+    fitting = (x for x in truncations if _within(x.left @ x.right.T, low, high))
+    return next(fitting, Factors(left, right))
+
+
+def _combination(basis: Floats, low: Floats, high: Floats) -> Floats | None:
+    """A vector within the limits that the basis spans, as far inside them as can be."""
+    from scipy.optimize import linprog
+
+    if not low.any():
+        return low
+    if not basis.shape[1]:
+        return None
+    room = (high - low)[:, None] / 2
+    cost = np.append(np.zeros(basis.shape[1]), -1.0)
+    limits = np.block([[basis, room], [-basis, room]]), np.append(high, -low)
+    bounds = [*[(None, None)] * basis.shape[1], (0, 1)]
+    found = linprog(cost, *limits, bounds=bounds, options={"primal_feasibility_tolerance": 1e-10})
+    vector = basis @ found.x[:-1] if found.success else None
+    return vector if vector is not None and _within(vector, low, high) else None
+
+
+def _from_columns(middle: Floats, low: Floats, high: Floats) -> Factors:
+    """A column joins the basis only if no combination of the earlier ones can stand for it."""
+    matrix, basis = middle.copy(), []
+    for column in np.argsort(-low.sum(axis=0)):
+        vector = _combination(matrix[:, basis], low[:, column], high[:, column])
+        if vector is None:
+            basis.append(column)
+        else:
+            matrix[:, column] = vector
+    return _factored(matrix, low, high)
+
+
+def _projected(rank: int, low: Floats, high: Floats) -> Factors | None:
+    """Alternating projections find a span, and linear programs then put each column in it."""
+    margin, matrix = (high - low) / 10, (low + high) / 2
+    for _ in range(_PROJECTIONS):
+        directions = np.linalg.eigh(matrix.T @ matrix)[1][:, -rank:]
+        basis = matrix @ directions
+        nearest = basis @ directions.T
+        # Overshooting the limits speeds the approach.
+        matrix = nearest + 1.8 * (np.clip(nearest, low + margin, high - margin) - nearest)
+    columns = []
+    for limits in zip(low.T, high.T, strict=True):
+        if (vector := _combination(basis, *limits)) is None:
+            return None
+        columns.append(vector)
+    factors = _factored(np.stack(columns, axis=1), low, high)
+    return factors if factors.rank <= rank else None

@@ -1,0 +1,105 @@
+"""Witness rank (Definitions 4.1 and 4.4), from exact occupancies."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Floats
+from zerosum.complexity.rank import Factors, rank_between
+from zerosum.complexity.truth import occupancies
+from zerosum.errors import InputError
+from zerosum.games import MAX, Game
+from zerosum.games.spec import check_count, check_number, check_seat
+from zerosum.hypotheses.models import Models
+from zerosum.hypotheses.models.stack import Stack
+from zerosum.hypotheses.models.witnesses import UserTests, Witnesses
+from zerosum.planning.solving import check_known
+
+MAX_MODELS = 64  # the work grows as their fourth power
+
+
+class Misfits(NamedTuple):
+    """[m^2, m]: a row for each (M1, M2), and a column for each M."""
+
+    bellman: Floats  # E, of Eq 7
+    witnessed: Floats  # W, of Eq 6
+
+
+@dataclass(frozen=True)
+class WitnessRank:
+    """The largest rank over the steps lies from `lower` to `upper`."""
+
+    lower: int
+    upper: int
+    beta: float  # the factors' limit on norms, under which `upper` holds; `lower` holds under any
+    factors: dict[int, Factors] = field(repr=False)  # by step: a matrix from kappa |E| to W
+    misfits: dict[int, Misfits] = field(repr=False)
+
+
+def witness_rank(
+    game: Game, models: Any, tests: Any = None, *, kappa: float = 1.0, seat: str | int = "max"
+) -> WitnessRank:
+    """Of `Models`, or of a list of games, when `game` is the truth.
+
+    tests: functions of (state, a, b, reward, next_state), which with their negatives are the test
+        class. By default it is r + V(x'), for the played pair's value V in each of the models.
+    seat: whose policy M1 gives.
+    """
+    models = models if isinstance(models, Models) else Models(models)
+    check_count("the number of models", models.count, most=MAX_MODELS)
+    kappa, seat = check_number("kappa", kappa, 1e-9, 1), check_seat(seat)
+    names = [f"model {name}" for name in models.names]
+    stack = Stack.of([check_known(game), *models.games], ["the game", *names])
+    misfits = _misfits(stack, UserTests(tests, stack.board), seat)
+    zero = 1e-5 * stack.rounding
+    lower, factors = 0, {}
+    for step, (bellman, witnessed) in misfits.items():
+        low = np.where(abs(bellman) > zero, kappa * abs(bellman), 0.0)
+        if len(failures := np.argwhere(low > witnessed + zero)):
+            row, column = failures[0]
+            first, second = divmod(row, len(names))
+            raise InputError(
+                f"Assumption 4.3 fails at step {step}: when the policy of {names[first]} meets its "
+                f"best response in {names[second]}, {names[column]} has the Bellman error "
+                f"{abs(bellman[row, column]):.4g}, but the tests witness only "
+                f"{witnessed[row, column]:.4g}; add tests, or lower kappa"
+            )
+        limits = np.hstack([low, np.maximum(low, witnessed)])
+        distinct, places = np.unique(limits, axis=0, return_inverse=True)
+        least, (left, right) = rank_between(*np.hsplit(distinct, 2))
+        lower, factors[step] = max(lower, least), Factors(left[places], right)
+    upper, beta = max(x.rank for x in factors.values()), max(x.beta for x in factors.values())
+    return WitnessRank(lower, upper, beta, factors, misfits)
+
+
+def _misfits(stack: Stack, tests: UserTests, seat: int) -> dict[int, Misfits]:
+    """The truth is the stack's first game."""
+    models, everyone = stack.everyone[1:], stack.everyone
+    count, order = len(models), slice(None, None, 1 if seat == MAX else -1)
+    found = {step: Misfits(*np.zeros((2, count**2, count))) for step in stack.steps}
+    no_values = [np.zeros((0, stack.board.end + 1))] * (len(stack.board.stages) + 1)
+    own = Witnesses(stack, no_values, tests)
+    predicted = {h: own.predict(h, everyone, stack.all_cells(h))[0] for h in found if len(tests)}
+    policies = [[step[model] for step in stack.equilibria[1][seat]] for model in models]
+    answers = [stack.responses(models, seat, policy)[1] for policy in policies]
+    rows: dict[bytes, int] = {}
+    for row, (first, second) in enumerate(product(range(count), repeat=2)):
+        pair = (policies[first], [step[second] for step in answers[first]])[order]
+        same = rows.setdefault(b"".join(step.tobytes() for policy in pair for step in policy), row)
+        if same != row:
+            for matrix in (matrix for misfits in found.values() for matrix in misfits):
+                matrix[row] = matrix[same]
+            continue
+        laws, values = occupancies(stack, *pair), stack.meetings(models, *pair).values
+        for step, (bellman, witnessed) in found.items():
+            (cells,), weight = laws[step][0].nonzero(), stack.board.spec.discount ** max(step, 0)
+            law = laws[step][0, cells]
+            means = weight * law @ stack.backups(step, everyone, cells, values[step + 1])
+            errors = means[1:] - means[0]  # [M, the model whose value is the test]
+            bellman[row] = errors.diagonal()
+            if len(tests):
+                means = (predicted[step][..., cells] @ law).T
+            witnessed[row] = abs(means[1:] - means[0]).max(axis=1)
+    return found

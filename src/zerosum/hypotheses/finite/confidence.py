@@ -1,0 +1,108 @@
+"""The confidence set of a finite class: line 11 of Algorithms 1 and 3."""
+
+import warnings
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from zerosum.arrays import Arrays, nest, part
+from zerosum.games import SEATS, SIGNS, Policy, Spec, Transitions
+from zerosum.hypotheses.finite.family import Family, Path, Search, Threshold
+from zerosum.hypotheses.finite.tally import Tally
+from zerosum.hypotheses.protocol import Member
+
+_SEAT_SHARE = 0.45  # of the failure probability; a tenth more of each goes to an unknown start
+_BEST_FIT = 1e-9  # a multiple of beta that lets only ties through
+
+
+class FiniteSet:
+    """`sound` says that the class holds every policy's true values, and that beta keeps them."""
+
+    def __init__(self, family: Family, spec: Spec, threshold: Threshold, sound: bool) -> None:
+        self.family, self.board, self.spec, self.sound = family, family.board, spec, sound
+        self.threshold = threshold
+        self.seat_threshold = Threshold(_SEAT_SHARE * threshold.failure_probability, threshold.beta)
+        self.tally = Tally(self.board)
+        self.emptied = False
+        self.champions: dict[int, tuple[float, Path]] = {}  # by seat: its own largest L_k so far
+        self._paths: WeakKeyDictionary[Policy, Path] = WeakKeyDictionary()
+
+    def observe(self, transitions: Transitions) -> None:
+        self.tally.add(self.board.locate(transitions))
+
+    def hopes(self, seat: int) -> Search:
+        threshold = self.seat_threshold if self.family.paired else self.threshold
+        return self.family.hopes(seat, self.tally, threshold)
+
+    def optimistic(self, seat: int) -> Member:
+        search = self._noting_emptiness(self.hopes(seat))
+        root = search.best(seat)
+        return Member(self._policy(seat, search.trace(root)), float(search.values[root]))
+
+    def pessimistic(self, policy: Policy) -> Member:
+        seat, family, path = policy.seat, self.family, self._paths.get(policy)
+        fixed = self.board.strategies(policy) if path is None else family.strategies(seat, path)
+        search = self._noting_emptiness(family.fears(seat, fixed, self.tally, self.seat_threshold))
+        if path is not None and self.sound:
+            contender = search.floor(seat), path
+            self.champions[seat] = max(self.champions.get(seat, contender), contender)
+        root = search.best(1 - seat)
+        answers = family.answers(seat, fixed, search.trace(root))
+        return Member(self.board.policy(self.spec, 1 - seat, answers), float(search.values[root]))
+
+    def recommend(self, seat: int) -> Policy:
+        """The policy with the largest floor; without floors, that of the member that fits best."""
+        search = self.hopes(seat)
+        paths = [search.trace(search.best(seat, _BEST_FIT))]
+        if self.sound and not self.emptied:
+            paths.append(search.trace(search.best(seat)))
+            paths += [self.champions[seat][1]] if seat in self.champions else []
+            paths = [max(dict.fromkeys(paths), key=lambda path: self._floor(seat, path)[0])]
+        return self._policy(seat, paths[0])
+
+    def bound(self, policy: Policy) -> float | None:
+        path = self._paths.get(policy)  # beta covers the class's own policies alone
+        if path is None or not self.sound or not self.family.complete:
+            return None
+        floor, search = self._floor(policy.seat, path)
+        self._noting_emptiness(search)
+        return None if self.emptied else SIGNS[policy.seat] * floor
+
+    def _floor(self, seat: int, path: Path) -> tuple[float, Search]:
+        """In the seat's own rewards. An earlier floor holds as surely as the present one."""
+        fixed = self.family.strategies(seat, path)
+        search = self.family.fears(seat, fixed, self.tally, self.seat_threshold)
+        earlier, champion = self.champions.get(seat, (-np.inf, path))
+        return max(search.floor(seat), earlier if champion == path else -np.inf), search
+
+    def _policy(self, seat: int, path: Path) -> Policy:
+        policy = self.board.policy(self.spec, seat, self.family.strategies(seat, path))
+        self._paths[policy] = path
+        return policy
+
+    def _noting_emptiness(self, search: Search) -> Search:
+        if search.empty and not self.emptied:
+            self.emptied = True
+            warnings.warn(self.details()["warning"], stacklevel=1)
+        return search
+
+    def details(self) -> dict[str, str]:
+        warning = (
+            "the confidence set emptied, so the class is probably wrong: "
+            "play went on with its nearest members, and there are no bounds"
+        )
+        return {"warning": warning} if self.emptied else {}
+
+    def to_arrays(self) -> Arrays:
+        champions = {
+            str(s): np.array([floor, *path]) for s, (floor, path) in self.champions.items()
+        }
+        tally = nest("tally", self.tally.to_arrays())
+        return {"emptied": np.array(self.emptied), **tally, **nest("champion", champions)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.emptied = bool(arrays["emptied"])
+        self.tally.restore(part("tally", arrays))
+        for seat in SEATS:
+            if (saved := arrays.get(f"champion/{seat}")) is not None:
+                self.champions[seat] = float(saved[0]), tuple(map(int, saved[1:]))

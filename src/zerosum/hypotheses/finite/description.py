@@ -1,0 +1,91 @@
+"""A finite class, as users give it."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from zerosum.errors import InputError
+from zerosum.games import SEAT_NAMES, SEATS, Spec
+from zerosum.games.spec import check_number
+from zerosum.hypotheses.finite import arrays
+from zerosum.hypotheses.finite.chains import Chains
+from zerosum.hypotheses.finite.confidence import FiniteSet
+from zerosum.hypotheses.finite.family import Threshold
+from zerosum.hypotheses.finite.product import Product
+from zerosum.hypotheses.models import Models
+
+
+@dataclass(frozen=True, eq=False)
+class Finite:
+    """Candidate Q functions: for each step, an array [count, S, A, B] in max's rewards.
+
+    max_policies, min_policies: for each step, an array [count, S, that seat's actions]. Without
+        them a seat has each function's max-min policy, and its opponent may answer as it likes.
+    states, actions: the labels along the axes, if they are not the game's own numbering.
+    known_start: a state or {state: probability}; otherwise the start is estimated from play.
+    beta: a threshold on squared losses, in place of the tight one. There are then no bounds.
+    certify: you vouch that the class holds the Q of each of its policies against a best response
+        (Assumption 4.6), which bounds need; `zerosum.complexity.check_class` tests that.
+    """
+
+    functions: Any
+    _: KW_ONLY
+    max_policies: Any = None
+    min_policies: Any = None
+    states: Any = None
+    actions: Any = None
+    known_start: Any = None
+    beta: float | None = None
+    certify: bool = False
+
+    def __post_init__(self) -> None:
+        if self.beta is not None:
+            check_number("beta", self.beta)
+        if not isinstance(self.certify, bool):
+            raise InputError(f"certify must be True or False, not {self.certify!r}")
+        given = [self.max_policies, self.min_policies]
+        if isinstance(self.functions, Models):
+            if any(x is not None for x in (*given, self.states, self.actions, self.known_start)):
+                raise InputError("a class from models takes its policies and labels from them")
+            return
+        vars(self)["functions"] = arrays.by_step("functions", self.functions, "SAB")
+        if (given[0] is None) != (given[1] is None):
+            raise InputError("give both max_policies and min_policies, or neither")
+        for seat in SEATS if given[0] is not None else ():
+            name = f"{SEAT_NAMES[seat]}_policies"
+            vars(self)[name] = arrays.by_step(name, given[seat], ("S", "AB"[seat]))
+
+    @classmethod
+    def from_models(cls, models: Any, *, beta: float | None = None) -> "Finite":
+        """The sound class of some candidate games, given as `Models` or as `Models` takes them."""
+        return cls(
+            models if isinstance(models, Models) else Models(models), beta=beta, certify=True
+        )
+
+    @cached_property
+    def _chains(self) -> Chains:
+        return Chains(self.functions)
+
+    def family(self, spec: Spec) -> tuple[Product | Chains, Spec]:
+        """The class laid out for a game, and the spec of its policies."""
+        if spec.steps is None:
+            raise InputError("a finite class has functions for each step: give the game a horizon")
+        if isinstance(self.functions, Models):
+            return self._chains, self._chains.board.fitted_to(spec, "the models")
+        shape, steps = self.functions[0].shape[1:], len(self.functions)
+        board = arrays.board_of(spec, shape, steps, self.states, self.actions)
+        policies = self.max_policies and (
+            arrays.policies_on(board, 0, self.max_policies),
+            arrays.policies_on(board, 1, self.min_policies),
+        )
+        start = None if self.known_start is None else arrays.start_on(board, self.known_start)
+        product = Product(board, spec, arrays.functions_on(board, self.functions), policies, start)
+        return product, board.adopt(spec)
+
+    def start(self, spec: Spec, failure_probability: float, rng: np.random.Generator) -> FiniteSet:
+        family, own = self.family(spec)
+        ranged = isinstance(family, Chains) or bool(spec.reward_range or spec.return_range)
+        sound = self.certify and ranged and self.beta is None
+        return FiniteSet(family, own, Threshold(failure_probability, self.beta), sound)

@@ -1,0 +1,76 @@
+"""What a finite class must answer, and the threshold on squared losses that both kinds share."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from zerosum.arrays import Bools, Floats
+from zerosum.games import SIGNS
+from zerosum.hypotheses.finite.tally import Sample, Tally
+from zerosum.hypotheses.models.board import Board, Strategies, rounding
+
+Path = tuple[int, ...]  # names a policy of the class
+
+
+class Threshold(NamedTuple):
+    failure_probability: float
+    beta: float | None  # the user's own
+
+    def strains(
+        self, excess: Floats, sample: Sample, widths: Floats, log_events: float, scale: Floats
+    ) -> Floats:
+        """Excess losses as multiples of beta, for targets of those widths.
+
+        Against any one rival, exp(2 excess / R^2) of the true backup is a supermartingale, by
+        Hoeffding's lemma. Ville's inequality and a union over the events give beta for all time.
+        """
+        tight = widths**2 / 2 * (log_events - math.log(self.failure_probability))
+        tolerance = sample.visits.sum() * rounding(scale.min(), scale.max()) ** 2
+        return excess / ((tight if self.beta is None else self.beta) + tolerance)
+
+
+class Search(NamedTuple):
+    """The class's members, told apart by their first steps."""
+
+    strains: Floats  # [roots]: the least multiple of beta at which a member with that root survives
+    values: Floats  # [roots]
+    trace: Callable[[int], Path]  # that member
+    cautious: Floats | None = None  # [roots]: values at the worst start that the data allow
+
+    @property
+    def empty(self) -> bool:
+        return bool(self.strains.min() > 1)
+
+    def allowed(self, level: float = 1.0) -> Bools:
+        """Which roots survive at that multiple of beta; if none does, those that come nearest."""
+        return self.strains <= max(level, self.strains.min())
+
+    def best(self, seat: int, level: float = 1.0) -> int:
+        """The surviving root that is best for the seat; of equals, the one that fits best."""
+        (roots,) = self.allowed(level).nonzero()
+        own = SIGNS[seat] * self.values[roots]
+        roots = roots[own == own.max()]
+        return int(roots[self.strains[roots].argmin()])
+
+    def floor(self, seat: int) -> float:
+        """The least of the survivors' values, in the seat's own rewards."""
+        values = self.values if self.cautious is None else self.cautious
+        return float((SIGNS[seat] * values[self.allowed()]).min())
+
+
+class Family(Protocol):
+    board: Board
+    paired: bool  # optimism ranges over pairs of a policy and a function, not over Q* alone
+    complete: bool  # the opponent's class can answer a policy as well as any policy can
+
+    def hopes(self, seat: int, tally: Tally, threshold: Threshold) -> Search:
+        """Members with a policy of the seat's class; their paths name that policy."""
+
+    def strategies(self, seat: int, path: Path) -> Strategies:
+        """The policy that `hopes` named."""
+
+    def fears(self, seat: int, fixed: Strategies, tally: Tally, threshold: Threshold) -> Search:
+        """Members under the backup of one policy (Eq 2); their paths name the functions."""
+
+    def answers(self, seat: int, fixed: Strategies, path: Path) -> Strategies:
+        """The opponent's best response in the functions that `fears` named."""

@@ -1,0 +1,259 @@
+"""The states and actions that a finite class speaks of, step by step, and where play fell on them.
+
+Arrays over a step's N states are padded to [N, A, B], with zeros for the padding. A cell is a flat
+position in such an array. Value vectors are [S + 1], by state code, and end in a 0 for the end.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Bools, Floats, Ints
+from zerosum.errors import InputError
+from zerosum.games import (
+    END,
+    MAX,
+    PAD,
+    SEAT_NAMES,
+    SEATS,
+    SIGNS,
+    UNKNOWN,
+    Labels,
+    Policy,
+    Spec,
+    TablePolicy,
+    Transitions,
+    View,
+)
+from zerosum.games.labels import KeysOnly
+from zerosum.games.ragged import Index, offsets_of
+from zerosum.games.table_policy import Layer
+from zerosum.matrix import MatrixSolution, solve_matrix
+
+START = -1  # the draw of the first state, as a step with one cell and no reward
+
+Strategies = list[Floats]  # by step: [N, the seat's actions]
+
+
+class Unforeseen(InputError):
+    """Play reached a state or an action that the class lacks."""
+
+
+class Moves(NamedTuple):
+    """Distinct observed moves, in ascending order of steps and cells."""
+
+    steps: Ints
+    cells: Ints
+    successors: Ints  # state codes; S at the end of the game, and after the last step
+    rewards: Floats
+    counts: Floats
+
+    @staticmethod
+    def merge(*parts: "Moves") -> "Moves":
+        *keys, counts = map(np.concatenate, zip(*parts, strict=True))
+        order = np.lexsort(keys[::-1])
+        keys = [key[order] for key in keys]
+        firsts = run_starts(*keys)
+        steps, cells, successors, rewards = (key[firsts] for key in keys)
+        return Moves(steps, cells, successors, rewards, np.add.reduceat(counts[order], firsts))
+
+    def by_step(self) -> Iterator[tuple[int, "Moves"]]:
+        edges = [*run_starts(self.steps).tolist(), len(self.steps)]
+        for first, last in pairwise(edges):
+            yield int(self.steps[first]), Moves._make(field[first:last] for field in self)
+
+
+NO_MOVES = Moves._make([*np.zeros((3, 0), dtype=np.int64), *np.zeros((2, 0))])
+
+
+def run_starts(*keys: Ints | Floats) -> Ints:
+    """Where each run of equal keys begins."""
+    new = np.zeros(len(keys[0]), dtype=bool)
+    new[:1] = True
+    for key in keys:
+        new[1:] |= key[1:] != key[:-1]
+    return np.flatnonzero(new)
+
+
+def rounding(low: float, high: float) -> float:
+    """How far apart two computations of one number in this range may come out."""
+    return 1e-6 * (high - low or abs(high)) + 1e-13 * max(abs(low), abs(high)) + 1e-150
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The stage games of one step. Leading axes of payoffs and strategies broadcast."""
+
+    codes: Ints  # [N] states
+    legal: tuple[Ints, Ints]  # [N, A] and [N, B] action codes, ascending, then PAD
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.codes)
+
+    @cached_property
+    def masks(self) -> tuple[Bools, Bools]:
+        return self.legal[0] != PAD, self.legal[1] != PAD
+
+    @cached_property
+    def playable(self) -> Bools:
+        """[N, A, B]."""
+        return self.masks[0][:, :, None] & self.masks[1][:, None, :]
+
+    def solve(self, payoffs: Floats) -> MatrixSolution:
+        return solve_matrix(payoffs, *self.masks)
+
+    def reply(
+        self, payoffs: Floats, strategies: Floats, seat: int, among: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Max's values, and the opponent's best answer to the seat's strategies.
+
+        `among` is the opponent's class [Q, N, actions], from which it picks state by state (Eq 2).
+        """
+        product = "...na,...nab->...nb" if seat == MAX else "...nb,...nab->...na"
+        own = SIGNS[seat] * np.einsum(product, strategies, payoffs)
+        if among is None:
+            own = np.where(self.masks[1 - seat], own, np.inf)
+            answers = np.eye(own.shape[-1])[own.argmin(axis=-1)]
+        else:
+            own = np.einsum("...nb,qnb->...nq", own, among)
+            answers = among[own.argmin(axis=-1), np.arange(len(self.codes))]
+        return SIGNS[seat] * own.min(axis=-1), answers
+
+
+def pair_values(payoffs: Floats, first: Floats, second: Floats) -> Floats:
+    return np.einsum("...na,...nab,...nb->...n", first, payoffs, second)
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    spec: Spec  # its own labels, which need not be numbered as the played game's are
+    items: Sequence[Any] | Labels  # the states as the user knows them, by code
+    stages: list[Stage]
+
+    @property
+    def end(self) -> int:
+        """The successor of a move that nothing follows."""
+        return len(self.spec.states)
+
+    def discount(self, step: int) -> float:
+        """The weight of the next value in a backup."""
+        return 1.0 if step == START else self.spec.discount
+
+    def spread(self, step: int, values: Floats) -> Floats:
+        """[..., S + 1] from the values [..., N] of a step's states."""
+        spread = np.zeros((*values.shape[:-1], self.end + 1))
+        spread[..., self.stages[step].codes] = values
+        return spread
+
+    def move(self, step: int, cell: int) -> tuple[Any, Any, Any]:
+        """The state and both actions, as the user knows them."""
+        stage = self.stages[step]
+        row, *columns = np.unravel_index(cell, stage.playable.shape)
+        a, b = (self.spec.actions[s][int(stage.legal[s][row, columns[s]])] for s in SEATS)
+        return self.items[int(stage.codes[row])], a, b
+
+    def place(self, step: int, cell: int) -> str:
+        """A cell, in words."""
+        if step == START:
+            return "the start"
+        return "step {}, state {!r}, actions ({!r}, {!r})".format(step, *self.move(step, cell))
+
+    def policy(self, spec: Spec, seat: int, strategies: Strategies) -> TablePolicy:
+        """`spec` comes from `adopt`."""
+        layers = {}
+        for step, (stage, mixed) in enumerate(zip(self.stages, strategies, strict=True)):
+            played = mixed > 0
+            offsets = offsets_of(played.sum(axis=1))
+            layers[step] = Layer(stage.index, offsets, stage.legal[seat][played], mixed[played])
+        return TablePolicy(spec, seat, self.spec.states, layers, stationary=False)
+
+    def strategies(self, policy: Policy) -> Strategies:
+        views = (View(self.spec, stage.codes, stage.legal) for stage in self.stages)
+        return [policy.batch(view, step) for step, view in enumerate(views)]
+
+    def locate(self, transitions: Transitions) -> Moves:
+        view, source, last = transitions.view, transitions.source, len(self.stages) - 1
+        codes, steps = view.codes_in(self.spec.states), transitions.steps[source]
+        played = [
+            self.spec.actions[s].translate(transitions.actions[s], view.spec.actions[s])
+            for s in SEATS
+        ]
+
+        def refuse(positions: Ints, problem: str) -> None:
+            if len(positions):
+                state, step = view.take(positions[:1]).items()[0], transitions.steps[positions[0]]
+                raise Unforeseen(f"{problem} state {state!r} at step {step}")
+
+        refuse(
+            np.flatnonzero((codes == UNKNOWN) & (transitions.steps <= last)), "the class lacks the"
+        )
+        refuse(source[steps > last], "the class lacks the")
+        cells = np.empty(len(source), dtype=np.int64)
+        for step, stage in enumerate(self.stages[: steps.max() + 1]):
+            at = np.flatnonzero(steps == step)
+            rows = cell = stage.index.find(codes[source[at]])
+            refuse(source[at[rows == UNKNOWN]], "the class lacks the")
+            for seat in SEATS:
+                hits = (stage.legal[seat][rows] == played[seat][at, None]) & stage.masks[seat][rows]
+                refuse(source[at[~hits.any(axis=1)]], "the class lacks an action played in")
+                cell = cell * hits.shape[1] + hits.argmax(axis=1)
+            cells[at] = cell
+        over = (transitions.target == END) | (steps == last)
+        successors = np.where(over, self.end, codes[transitions.target])
+        none = np.zeros(transitions.episodes, dtype=np.int64)
+        return Moves.merge(
+            Moves(none + START, none, codes[: len(none)], none + 0.0, none + 1.0),
+            Moves(steps, cells, successors, transitions.rewards, np.ones(len(steps))),
+        )
+
+    def fitted_to(self, spec: Spec, name: str) -> Spec:
+        """As `adopt`, but raises InputError unless the game has this clock and these actions."""
+        check_same_clock(self.spec, spec, name, "the game")
+        if not spec.shared_view:
+            raise InputError(f"{name} cannot be used where the players observe different things")
+        self._check_menus(spec, name)
+        return self.adopt(spec)
+
+    def adopt(self, spec: Spec) -> Spec:
+        """The played game's spec, with actions numbered as they are here."""
+        same = all(list(self.spec.actions[s]) == list(spec.actions[s]) for s in SEATS)
+        return spec if same else replace(spec, actions=self.spec.actions)
+
+    def _check_menus(self, spec: Spec, name: str) -> None:
+        listed = len(spec.states) > 0  # a simulator's states are not known before play
+        if listed and (spec.states.translate(self.stages[0].codes, self.spec.states) < 0).all():
+            raise InputError(
+                f"the states of {name} look like {self.items[int(self.stages[0].codes[0])]!r}, and "
+                f"the game's like {spec.states[0]!r}: states are matched by label"
+            )
+        if spec.menus is None or isinstance(spec.states, KeysOnly):
+            return
+        waiting = np.ones(self.end, dtype=bool)
+        for step, stage in enumerate(self.stages):
+            for row in np.flatnonzero(waiting[stage.codes] | spec.clocked).tolist():
+                code = int(stage.codes[row])
+                if listed and spec.states.find_key(self.spec.states.key_of(code)) == UNKNOWN:
+                    continue
+                for seat, menu in enumerate(spec.menus(self.items[code], step)):
+                    labels, own = self.spec.actions[seat], stage.legal[seat][row]
+                    if menu and set(map(labels.find, menu)) != set(own[own != PAD].tolist()):
+                        raise InputError(
+                            f"in state {self.items[code]!r}, {SEAT_NAMES[seat]} has the actions "
+                            f"{named(labels, own)} in {name}, but {list(menu)} in the game"
+                        )
+            waiting[stage.codes] = False
+
+
+def named(labels: Labels, codes: Ints) -> list[Any]:
+    return [labels[code] for code in codes.tolist() if code != PAD]
+
+
+def check_same_clock(first: Spec, second: Spec, first_name: str, second_name: str) -> None:
+    for field in ("horizon", "discount"):
+        if (one := getattr(first, field)) != (other := getattr(second, field)):
+            raise InputError(f"the {field} is {one} in {first_name}, but {other} in {second_name}")

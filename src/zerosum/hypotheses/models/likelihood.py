@@ -1,0 +1,57 @@
+"""The chance that each model gives to observed moves."""
+
+import numpy as np
+
+from zerosum.arrays import Floats, Ints
+from zerosum.games.kernels import kernel
+from zerosum.hypotheses.models.board import Moves
+from zerosum.hypotheses.models.stack import Stack
+
+_ANY = -1
+
+
+def chances(stack: Stack, models: Ints, moves: Moves, noise: float) -> tuple[Floats, Ints]:
+    """[models, moves]: each move's chance, and the first entry of the lotteries that matches it.
+
+    Noisy rewards are left out, as is the state after the last step, which games need not name.
+    """
+    own, where = stack.lotteries, (models[:, None], stack.offsets[moves.steps] + moves.cells)
+    successors = np.where(moves.steps == len(stack.board.stages) - 1, _ANY, moves.successors)
+    return _match(
+        own.offsets, own.successors, own.probabilities, own.rewards,
+        stack.lottery[where], successors, moves.rewards - stack.sure_rewards[where],
+        np.inf if noise else stack.rounding,
+    )  # fmt: skip
+
+
+def impossible(stack: Stack, moves: Moves, chance: Floats) -> str | None:
+    """In words, a move that none of the models allows, if there is one."""
+    if (allowed := chance.any(axis=0)).all():
+        return None
+    step, cell, successor, reward, _ = (field[allowed.argmin()] for field in moves)
+    board = stack.board
+    after = "" if successor == board.end else f" and state {board.items[int(successor)]!r}"
+    return f"none of those left allows the reward {reward:g}{after} at {board.place(step, cell)}"
+
+
+@kernel
+def _match(
+    offsets: Ints,
+    successors: Ints,
+    probabilities: Floats,
+    rewards: Floats,
+    lottery: Ints,
+    reached: Ints,
+    paid: Floats,
+    tolerance: float,
+) -> tuple[Floats, Ints]:
+    chance, first = np.zeros(lottery.shape), np.full(lottery.shape, -1)
+    for model in range(len(lottery)):
+        for move in range(len(reached)):
+            row = lottery[model, move]
+            for entry in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
+                arrives = reached[move] == _ANY or reached[move] == successors[entry]
+                if arrives and abs(paid[model, move] - rewards[entry]) <= tolerance:
+                    chance[model, move] += probabilities[entry]
+                    first[model, move] = entry
+    return chance, first

@@ -1,0 +1,175 @@
+"""Many games on one board, so that one pass backs up or tests them all.
+
+Where a game has no move for a state, it borrows that of the first game that has. Its own play never
+gets there, so its law and its value stay the same, and every game has a prediction for every cell.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Bools, Floats, Ints
+from zerosum.games import UNKNOWN, Game
+from zerosum.games.kernels import positions_of_rows
+from zerosum.games.ragged import offsets_of
+from zerosum.hypotheses.models.alignment import Aligned, common_board, join_lotteries
+from zerosum.hypotheses.models.board import START, Board, Strategies, pair_values, rounding
+
+
+class Induction(NamedTuple):
+    """A backward pass through k games."""
+
+    payoffs: list[Floats]  # by step: [k, N, A, B]
+    values: list[Floats]  # by step, and zeros after the last: [k, S + 1]
+    roots: Floats  # [k]
+
+
+class Outcomes(NamedTuple):
+    """What can come of some cells in some games: game after game, cell after cell."""
+
+    firsts: Ints  # of each game and cell
+    cells: Ints
+    successors: Ints
+    rewards: Floats
+    probabilities: Floats
+
+
+class Stack:
+    def __init__(self, board: Board, games: Sequence[Aligned], other: str) -> None:
+        """`other` says whose actions the board has, for errors."""
+        self.board, self.everyone = board, np.arange(len(games))
+        self.lotteries, firsts = join_lotteries(games, board.end)
+        limits = np.array([game.table.reward_range() for game in games])
+        self.reward_range = float(limits.min()), float(limits.max())
+        self.rounding = rounding(*self.reward_range)
+        clocked = any(game.table.steps is not None for game in games)
+        parts, numbers = [], []
+        for step, stage in enumerate(board.stages):
+            if step == 0 or stage is not board.stages[step - 1] or clocked:
+                parts.append(self._cells(games, firsts, step, other))
+            numbers.append(len(parts) - 1)
+        parts.append((firsts[1:, None] - 1, *np.zeros((2, len(games), 1))))
+        # [games, the cells of all distinct stages, then the start's]
+        self.lottery, self.sure_rewards, self.mean_rewards = map(
+            np.hstack, zip(*parts, strict=True)
+        )
+        edges = offsets_of(np.array([part[0].shape[1] for part in parts]))
+        self.offsets = edges[[*numbers, len(parts) - 1]]  # by step, so that START is the last
+
+    @classmethod
+    def of(cls, games: Sequence[Game], names: Sequence[str]) -> "Stack":
+        return cls(*common_board(games, names), other="an earlier one")
+
+    def _cells(
+        self, games: Sequence[Aligned], firsts: Ints, step: int, other: str
+    ) -> tuple[Any, ...]:
+        stage = self.board.stages[step]
+        lottery = np.zeros((len(games), stage.playable.size), dtype=np.int64)
+        sure, mean = np.zeros((2, *lottery.shape))
+        for number, game in enumerate(games):
+            cells = game.cells(step, stage, other).ravel()
+            known = cells != UNKNOWN
+            own, table = cells[known], game.table
+            lottery[number, known] = firsts[number] + table.lottery[own]
+            sure[number, known], mean[number, known] = table.rewards[own], table.mean_rewards[own]
+        missing, lenders = lottery == 0, (lottery > 0).argmax(axis=0)[None]
+        return tuple(
+            np.where(missing, np.take_along_axis(x, lenders, 0), x) for x in (lottery, sure, mean)
+        )
+
+    def __len__(self) -> int:
+        return len(self.everyone)
+
+    @cached_property
+    def _chances(self) -> Any:
+        """[lotteries, S + 1], sparse."""
+        from scipy import sparse
+
+        own = self.lotteries
+        entries = own.probabilities, own.successors, own.offsets
+        return sparse.csr_array(entries, shape=(len(own), self.board.end + 1))
+
+    @cached_property
+    def steps(self) -> range:
+        """The steps at which the games may differ: from START, unless they start alike."""
+        starts = self.flows(START, self.everyone, np.zeros(1, dtype=np.int64)).toarray()
+        alike = np.ptp(starts, axis=0).max() < 1e-12
+        return range(0 if alike else START, len(self.board.stages))
+
+    def known(self, step: int) -> Bools:
+        """[cells]: those for which some game has a move."""
+        return self.lottery[0, self.offsets[step] + self.all_cells(step)] > 0
+
+    def all_cells(self, step: int) -> Ints:
+        return np.arange(1 if step == START else self.board.stages[step].playable.size)
+
+    def flows(self, step: int, games: Ints, cells: Ints) -> Any:
+        """[games x cells, S + 1], sparse: where each move leads."""
+        return self._chances[self.lottery[games[:, None], self.offsets[step] + cells].ravel()]
+
+    def backups(self, step: int, games: Ints, cells: Ints, following: Floats) -> Floats:
+        """[games, cells, J]: each game's backup of each of the next values [J, S + 1]."""
+        backups = self.flows(step, games, cells) @ (self.board.discount(step) * following.T)
+        backups = backups.reshape(len(games), len(cells), len(following))
+        backups += self.mean_rewards[games[:, None], self.offsets[step] + cells, None]
+        return backups
+
+    def outcomes(self, step: int, games: Ints, cells: Ints) -> Outcomes:
+        own, where = self.lotteries, (games[:, None], self.offsets[step] + cells)
+        rows = self.lottery[where].ravel()
+        entries = positions_of_rows(own.offsets, rows)
+        lengths = own.offsets[rows + 1] - own.offsets[rows]
+        last = step == len(self.board.stages) - 1
+        return Outcomes(
+            offsets_of(lengths)[:-1],
+            np.tile(cells, len(games)).repeat(lengths),
+            np.full(len(entries), self.board.end) if last else own.successors[entries],
+            self.sure_rewards[where].repeat(lengths) + own.rewards[entries],
+            own.probabilities[entries],
+        )
+
+    def induct(self, games: Ints, worth: Callable[[int, Floats], Floats]) -> Induction:
+        """`worth` turns a step's payoffs [k, N, A, B] into values [k, N]."""
+        payoffs, values = [], [np.zeros((len(games), self.board.end + 1))]
+        for step in reversed(range(len(self.board.stages))):
+            shape = self.board.stages[step].playable.shape
+            payoffs.append(self._own_backups(step, games, values[-1]).reshape(-1, *shape))
+            values.append(self.board.spread(step, worth(step, payoffs[-1])))
+        roots = self._own_backups(START, games, values[-1])[:, 0]
+        return Induction(payoffs[::-1], values[::-1], roots)
+
+    def _own_backups(self, step: int, games: Ints, following: Floats) -> Floats:
+        where = games[:, None], self.offsets[step] + self.all_cells(step)
+        pairs = zip(self.lottery[where], following[:, None], strict=True)
+        means = np.concatenate([self.lotteries.means(rows, values) for rows, values in pairs])
+        return self.mean_rewards[where] + self.board.discount(step) * means
+
+    @cached_property
+    def equilibria(self) -> tuple[Induction, tuple[Strategies, Strategies]]:
+        """Every game's Q*, and each seat's strategies [games, N, actions] by step."""
+        strategies: tuple[Strategies, Strategies] = [], []
+
+        def worth(step: int, payoffs: Floats) -> Floats:
+            solution = self.board.stages[step].solve(payoffs)
+            strategies[0].insert(0, solution.max_strategy)
+            strategies[1].insert(0, solution.min_strategy)
+            return solution.value
+
+        return self.induct(self.everyone, worth), strategies
+
+    def responses(self, games: Ints, seat: int, fixed: Strategies) -> tuple[Induction, Strategies]:
+        """The policy against its best response in each game, and those responses."""
+        answers: Strategies = []
+
+        def worth(step: int, payoffs: Floats) -> Floats:
+            values, answer = self.board.stages[step].reply(payoffs, fixed[step], seat)
+            answers.insert(0, answer)
+            return values
+
+        return self.induct(games, worth), answers
+
+    def meetings(self, games: Ints, first: Strategies, second: Strategies) -> Induction:
+        """Max's and min's policies against each other, in each game."""
+        return self.induct(games, lambda h, payoffs: pair_values(payoffs, first[h], second[h]))
