@@ -29,23 +29,21 @@ class Moves:
         return self.view.take(self.played.source[[move]]).items()[0]
 
 
-def memory_in(moves: Moves) -> str | None:
-    """What of the past predicts the outcomes, in words; None if nothing seems to."""
+def memory_in(moves: Moves) -> str:
+    """What of the past predicts the outcomes, in words; empty if nothing seems to."""
     rng = np.random.default_rng(0)
     if moves.codes is None:
-        return "earlier states or actions" if _helps_regression(moves, rng) else None
+        return "earlier states or actions" if _helps_regression(moves, rng) else ""
     played, later = moves.played, moves.previous >= 0
     cells = _numbered(moves.positions, *played.actions)
     means = (np.bincount(cells, played.rewards) / np.bincount(cells))[cells]
     outcomes = _numbered(cells, moves.next_codes, played.rewards > means)
-    for name, past in (
-        ("the step", moves.steps),
-        ("the state before", np.where(later, moves.codes[moves.previous], -1)),
-        ("the actions before", np.where(later, _numbered(*played.actions)[moves.previous], -1)),
-    ):
-        if _associated(cells, outcomes, past + 1, rng):
-            return name
-    return None
+    pasts = {
+        "the step": moves.steps,
+        "the state before": np.where(later, 1 + moves.codes[moves.previous], 0),
+        "the actions before": np.where(later, 1 + _numbered(*played.actions)[moves.previous], 0),
+    }
+    return " and ".join(name for name, x in pasts.items() if _associated(cells, outcomes, x, rng))
 
 
 def _numbered(*columns: Array) -> Ints:

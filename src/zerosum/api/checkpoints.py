@@ -17,7 +17,7 @@ from zerosum.storage.folder import Folder
 
 CHECKPOINT = "checkpoint.npz"
 SECONDS_BETWEEN_CHECKPOINTS = 2.0
-_SAVING_SHARE = 0.05  # of the run's time, at most
+SAVING_SHARE = 0.05  # of the run's time, at most
 _PROBE_EPISODES = 8
 
 Progress = Callable[[int, dict[str, float]], None]
@@ -53,11 +53,11 @@ def train(
                 stamp = np.frombuffer(json.dumps(origin).encode(), dtype=np.uint8)
                 folder.write_arrays(CHECKPOINT, {**training.to_arrays(), "origin": stamp})
                 cost = time.monotonic() - began
-                due = began + max(SECONDS_BETWEEN_CHECKPOINTS, cost / _SAVING_SHARE)
+                due = began + max(SECONDS_BETWEEN_CHECKPOINTS, cost / SAVING_SHARE)
             if progress is not None:
                 progress(training.played, training.history[-1] if training.history else {})
     except BaseException as error:
-        if folder is not None:
+        if folder is not None and not isinstance(error, InputError):
             error.add_note(f"The run in {folder.path} can go on by --resume, or resume=True.")
         raise
 

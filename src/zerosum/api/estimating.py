@@ -53,6 +53,11 @@ class Estimate:
         known = {name: x for name, x in vars(self).items() if name != "exploiters"}
         return {name: x._asdict() if isinstance(x, Measured) else x for name, x in known.items()}
 
+    def summary(self) -> dict[str, Any]:
+        """For people to read, beside the caveat."""
+        known = {name: getattr(self, name) for name in self.figures() if name != "caveat"}
+        return {name: str(x) if isinstance(x, Measured) else x for name, x in known.items()}
+
 
 def estimate(
     game: Playable,

@@ -64,6 +64,8 @@ class Policy(ABC):
         step = check_step(step, self.spec.horizon)
         if legal is not None and (isinstance(legal, str) or not isinstance(legal, Iterable)):
             raise InputError(f"legal must list actions, not be {legal!r}")
+        if isinstance(legal, np.ndarray) and legal.dtype in (bool, np.int8):
+            raise InputError("legal must list actions, not be a mask: use numpy.flatnonzero(mask)")
         view = view_of(self.spec, self.seat, [state], step, None if legal is None else [legal])
         labels, row = view.spec.actions[self.seat], self.batch(view, step)[0].tolist()
         codes = view.legal[self.seat][0].tolist()
