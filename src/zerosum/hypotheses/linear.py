@@ -33,8 +33,8 @@ class Linear:
     """
 
     features: Any = None
-    exploration: float = 1.0
-    ridge: float = 0.3
+    exploration: float = 3.0
+    ridge: float = 1.0
     norm: float | None = None
 
     def start(
