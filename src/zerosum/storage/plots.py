@@ -20,13 +20,17 @@ def learning_curve(history: Sequence[Mapping[str, float]], value: float | None) 
     style = {"marker": "o", "markersize": 3}
     episodes, gaps = series("nash_conv")
     gap.plot(episodes, gaps, color="#1c2430", **style)
-    gap.set(title="NashConv", yscale="log" if min(gaps) > 1e-6 * max(gaps) else "linear")
+    gap.set_title("NashConv")
+    if 1e-6 * max(gaps) < min(gaps) < 0.1 * max(gaps):
+        gap.set_yscale("log")
+    else:
+        gap.set_ylim(0, 1.05 * max(gaps) or 1)
     worth.plot(*series("upper"), color=COLOURS[1], label="min concedes", **style)
     if value is not None:
         worth.axhline(value, color="#566170", linestyle="--", linewidth=1, label="value")
     worth.plot(*series("lower"), color=COLOURS[0], label="max secures", **style)
     worth.set_title("Against a best response")
-    worth.legend(frameon=False, fontsize="small")
+    worth.legend(edgecolor="none", framealpha=0.9, fontsize="small")
     for axes in regret:
         axes.plot(*series("regret"), color="#1c2430", **style)
         axes.set_title("Total regret")

@@ -11,14 +11,13 @@ from zerosum.api.boards import Board, board_of
 from zerosum.api.estimating import estimate
 from zerosum.api.report import drawing, findings
 from zerosum.api.report.findings import Finding, Pair
-from zerosum.api.runs import AbsentPolicy, PathName, Run, open_run
+from zerosum.api.runs import EXACT_FIGURES, AbsentPolicy, PathName, Run, open_run
 from zerosum.api.saved_games import AbsentGame
-from zerosum.api.spots import Spot
 from zerosum.errors import TooLargeError
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
 from zerosum.interop.files.writing import is_known
 from zerosum.planning import Solution
-from zerosum.planning.solving import reward_scale
+from zerosum.planning.solving import TOLERANCE, reward_scale
 from zerosum.storage.folder import Folder
 from zerosum.storage.pages import picture, render
 from zerosum.storage.plots import learning_curve
@@ -41,10 +40,14 @@ def report_page(result: Run | Solution) -> str:
     exact = None if run.lower is None or run.upper is None else (run.lower, run.upper)
     if not run.episodes:
         del figures["episodes"], figures["bounds"]
+    noise = _noise(run.game) if exact else 0.0
+    tiny = [name for name in EXACT_FIGURES if 0 < abs(figures.get(name, 0)) < noise]
+    figures |= dict.fromkeys(tiny, 0.0)
     interval = run.episodes and (exact or run.bounds)
     return render(
         files(__name__).joinpath("report.html").read_text(encoding="utf-8"),
         run=run,
+        noise=tiny and noise,
         figures=figures | details,
         notes=getattr(run.game, "notes", ()),
         interval=interval and picture(drawing.interval_figure(run.value, exact, run.bounds)),
@@ -58,26 +61,33 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
     """As much as the game allows: exact with its tables, sampled without, listed without it."""
     game, policies = run.game, (run.max_policy, run.min_policy)
     first, second = policies
+    timed = game.spec.horizon not in (None, 1)
     nothing: dict[str, Any] = {"cards": [], "fields": [], "weaknesses": [], "reason": ""}
     for policy in policies:
         if isinstance(policy, AbsentPolicy):
             return nothing | {"method": "none", "reason": str(policy.reason)}
     if isinstance(game, AbsentGame):
         assert isinstance(first, TablePolicy) and isinstance(second, TablePolicy)
-        cards = [_Artist(None, False).card(x, policies) for x in findings.earliest((first, second))]
+        cards = [
+            _Artist(None, timed, 0.0).card(x, policies) for x in findings.earliest((first, second))
+        ]
         return nothing | {"method": "listed", "cards": cards}
-    artist = _Artist(board_of(game), game.spec.horizon not in (None, 1))
+    artist = _Artist(board_of(game), timed, 0.0 if run.value is None else _noise(game))
     if isinstance(game, Game) and _has_table(game):
         solution = result if isinstance(result, Solution) else planning.solve(game)
         found = findings.at_stake(solution, policies)
         return nothing | {
             "method": "exact",
             "cards": [artist.card(finding, policies) for finding in found],
-            "fields": artist.fields(solution, policies, found[0].spot),
+            "fields": artist.fields(solution, policies, found),
             "weaknesses": [_exact_weakness(solution, policy, artist) for policy in policies],
         }
     cards = [artist.card(finding, policies) for finding in findings.most_met(game, policies)]
     return nothing | {"method": "sampled", "cards": cards, "weaknesses": _sampled(run, artist)}
+
+
+def _noise(game: Any) -> float:
+    return TOLERANCE * reward_scale(game) if isinstance(game, Game) else 0.0
 
 
 def _has_table(game: Game) -> bool:
@@ -131,6 +141,7 @@ class _Artist:
 
     board: Board | None
     timed: bool
+    noise: float  # smaller values are 0
 
     def card(self, finding: Finding, pair: Pair, best: Policy | None = None) -> dict[str, Any]:
         spot = finding.spot
@@ -142,6 +153,7 @@ class _Artist:
         return {
             "finding": finding,
             "state": spot.state(),
+            "value": finding.value if abs(finding.value or 0) > self.noise else 0.0,
             "step": spot.step if self.timed else None,
             "picture": figure and picture(figure),
             "strategies": [self._named(seat, strategies[seat]) for seat in SEATS],
@@ -154,12 +166,19 @@ class _Artist:
         ways = {action: self.board.direction(seat, action) for action in strategy}
         return {f"{a} ({ways[a]})" if ways[a] else a: p for a, p in strategy.items()}
 
-    def fields(self, solution: Solution, pair: Pair, spot: Spot) -> list[dict[str, Any]]:
+    def _has_ball(self, finding: Finding, seat: int) -> bool:
+        position = self.board and self.board.position(finding.spot.state())
+        return position is not None and position.ball == SEAT_NAMES[seat]
+
+    def fields(self, solution: Solution, pair: Pair, found: list[Finding]) -> list[dict[str, Any]]:
         """For each seat, the policy on the whole board; in soccer, while it has the ball."""
         fields: list[dict[str, Any]] = []
         if (board := self.board) is None:
             return fields
         for policy in pair:
+            # A learner knows only the steps at which it can have the ball, which step 0 is not.
+            holding = (x.spot for x in found if self.timed and self._has_ball(x, policy.seat))
+            spot = next(holding, found[0].spot)
             if figure := drawing.field_figure(board, solution, policy, spot):
                 step = spot.step if self.timed else None
                 ball = bool(board.goal_rows)

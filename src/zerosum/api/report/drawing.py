@@ -28,7 +28,7 @@ def position_figure(board: Board, position: Position, strategies: Sequence[Strat
     axes = figure.add_axes((0, 0, 1, 1))
     _draw_board(axes, board)
     for seat in SEATS:
-        _draw_strategy(axes, board, seat, position.cells[seat], strategies[seat], 0.2, 0.72)
+        _draw_strategy(axes, board, seat, position.cells[seat], strategies[seat], 0.2, 0.66)
     _draw_pieces(axes, position, SEATS)
     return figure
 
@@ -70,11 +70,11 @@ def _tints(seat: int) -> Any:
 
 
 def _proportion(board: Board) -> float:
-    return min((board.rows + 0.1) / (board.columns + 2 * _margin(board)), 1.3)
+    return min((board.rows + 0.4) / (board.columns + 2 * _margin(board)), 1.3)
 
 
 def _margin(board: Board) -> float:
-    return 0.3 if board.goal_rows else 0.05
+    return 0.3 if board.goal_rows else 0.2
 
 
 def _draw_board(axes: Any, board: Board) -> None:
@@ -88,7 +88,7 @@ def _draw_board(axes: Any, board: Board) -> None:
             Rectangle(corner, 0.16, len(board.goal_rows), color=colour, alpha=0.45, lw=0)
         )
     margin = _margin(board)
-    axes.set(xlim=(-0.5 - margin, right + margin), ylim=(bottom + 0.05, -0.55), aspect="equal")
+    axes.set(xlim=(-0.5 - margin, right + margin), ylim=(bottom + 0.2, -0.7), aspect="equal")
     axes.set_axis_off()
 
 

@@ -65,7 +65,7 @@ def read_entries(cells: Sequence[Any], states: list[str], where: Where) -> Entri
 
 def _code(label: str, codes: dict[str, int]) -> int:
     label = label.strip()
-    spellings = [label, label_of(label), label.removesuffix(".0")]
+    spellings = [label, label_of(label)]
     if len(label) > 1 and label[0] == label[-1] and label[0] in "'\"":
         spellings.insert(0, text_of(unquoted(label)))
     return next((codes[spelling] for spelling in spellings if spelling in codes), -1)

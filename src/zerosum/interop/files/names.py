@@ -26,7 +26,11 @@ def text_of(cell: Any) -> str:
 
 
 def label_of(cell: Any) -> str:
-    return unmarked(text_of(cell))
+    """pandas writes 3 as 3.0 in a column with an empty cell, and the two are one label."""
+    text = text_of(cell)
+    return (
+        text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else unmarked(text)
+    )
 
 
 def heading_of(cell: Any) -> str:

@@ -56,7 +56,7 @@ class Sheet:
     def rows(self) -> Ints:
         """Those that are neither empty nor a comment."""
         rows = np.flatnonzero(self.counts)
-        # Spaces after a separator are dropped on reading, so only a row's start can hide others.
+        # Looking at every cell would be slow, and an empty row shows by its start or its count.
         suspects = np.isin(self.column(0, rows).astype("U1"), ["#", " ", "\t", "\xa0"])
         suspects |= self.counts[rows] == 1
         blank = [row for row in rows[suspects].tolist() if self._says_nothing(row)]
@@ -64,7 +64,9 @@ class Sheet:
 
     def _says_nothing(self, row: int) -> bool:
         texts = [text for text in self.texts(row) if text]
-        return not texts or texts[0].startswith("# ") or (texts[0][0] == "#" and len(texts) == 1)
+        if texts and texts[0].startswith("# "):  # a comment's commas split it, but not into numbers
+            return all(any(map(str.isalpha, text)) for text in texts[1:])
+        return not texts or (texts[0].startswith(("#", "```")) and len(texts) == 1)
 
     def texts(self, row: int) -> list[str]:
         return list(map(text_of, self.cells[self.offsets[row] : self.offsets[row + 1]]))
@@ -91,9 +93,13 @@ class Sheet:
 
     def without_footer(self, rows: Ints, notes: list[str]) -> Ints:
         """Drops the remarks under a table: lines of one or two cells, after an empty row."""
-        full = np.flatnonzero(self.counts[rows] > 2)
-        end = int(full[-1]) + 1 if len(full) else len(rows)
+        counts = self.counts[rows]
+        if not len(rows) or np.median(counts) < 2:
+            return rows
+        end = int(np.flatnonzero(counts >= min(3, np.median(counts)))[-1]) + 1
         if end == len(rows) or rows[end] == rows[end - 1] + 1:
+            return rows
+        if not any(map(str.isalpha, "".join(self.texts(rows[end])))):
             return rows
         notes.append(f"Everything from {self.row_name(rows[end])} on is taken for remarks.")
         return rows[:end]

@@ -88,7 +88,9 @@ def text_sheet(text: str) -> Sheet:
 
 
 def _separator(text: str) -> str:
-    lines = [line for line in text[:_SAMPLE_CHARACTERS].splitlines() if line.strip()]
+    lines = [
+        line for line in text[:_SAMPLE_CHARACTERS].replace("\0", "").splitlines() if line.strip()
+    ]
     sample = "\n".join(line for line in lines[:_SAMPLE_LINES] if not line.startswith("# "))
     dialect = Detector().detect(sample, delimiters=list(",;\t|")) if sample else None
     return (dialect and dialect.delimiter) or next((s for s in ";\t," if s in sample), " ")

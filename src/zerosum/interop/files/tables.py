@@ -1,6 +1,7 @@
 """Game tables in sgamesolver's layout: one row for each state and pair of actions."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -136,19 +137,23 @@ class _Reader:
         sheet, rows = self.sheet, self.rows
         paid = [column for column in self.layout.payoffs if column is not None]
         given = [column for column in paid if self._setting(column)]
-        ends = np.cumsum([len(rows) * len(paid), len(moves.entries.chances)])
+        whole = sheet.block(rows, paid).ravel(), sheet.block(self.settings, given).ravel()
+        ends = np.cumsum([len(part) for part in whole])
 
         def where(at: int) -> str:
             if at < ends[0]:
                 return sheet.where(rows[at // len(paid)], paid[at % len(paid)])
             if at < ends[1]:
-                return moves.where_entry(at - ends[0])
-            return sheet.where(self.settings[0], given[at - ends[1]])
+                return sheet.where(self.settings[0], given[at - ends[0]])
+            return moves.where_entry(at - ends[1])
 
-        parts = sheet.block(rows, paid), moves.entries.chances, sheet.block(self.settings, given)
-        numbers = read_numbers(np.concatenate([p.ravel() for p in parts]), where, sheet.separator)
-        payoffs, chances, discounts = np.split(numbers, ends)
-        for at, discount in enumerate(discounts.tolist(), ends[1]):
+        # Lists are text, so a spreadsheet that changes the decimal mark leaves theirs as it was.
+        apart, entries = self.layout.to_state is not None, moves.entries.chances
+        cells = np.concatenate([*whole, entries[:0] if apart else entries])
+        payoffs, discounts, chances = np.split(read_numbers(cells, where, sheet.separator), ends)
+        if apart:
+            chances = read_numbers(entries, moves.where_entry)
+        for at, discount in enumerate(discounts.tolist(), ends[0]):
             if not 0 <= discount <= 1:
                 raise InputError(f"{where(at)}: the discount {discount:g} is not from 0 to 1")
             if discount != discounts[0]:
@@ -185,6 +190,7 @@ class _Reader:
                 named.append(f"{self._action(seat, at)} ({where})")
             raise InputError(
                 f"the state {self.states[state]!r} is missing a row for {' against '.join(named)}"
+                + _look_alikes(self.states, *self.actions)
             )
         return (first, second), order
 
@@ -222,7 +228,8 @@ class _Reader:
         """The text of a cell in the row of discounts."""
         if column is None or not len(self.settings):
             return ""
-        return text_of(self.sheet.column(column, self.settings)[0])
+        text = text_of(self.sheet.column(column, self.settings)[0])
+        return "" if text == "NA" else text
 
     def _start(self, options: Options) -> tuple[Ints, Floats]:
         column = self.layout.start
@@ -282,12 +289,26 @@ class _Reader:
 def _apart_from_settings(sheet: Sheet, layout: Layout, rows: Ints) -> tuple[Ints, Ints]:
     """The rows of moves, and the row of discounts if there is one."""
     idle = rows[(sheet.block(rows, layout.actions) == "").all(axis=1)]
-    named = [heading_of(state) == DISCOUNT_ROW for state in sheet.column(layout.state, idle)]
-    settings = idle[np.array(named, dtype=bool)]
+    names = [heading_of(state) for state in sheet.column(layout.state, idle)]
+    settings = idle[np.array([name == DISCOUNT_ROW for name in names], dtype=bool)]
+    exact = rows[sheet.column(layout.state, rows) == DISCOUNT_ROW]
+    if len(exact) == 1:  # R, for one, fills its empty cells with NA
+        settings = np.union1d(settings, exact)
     if len(settings) > 1:
         raise sheet.error(settings[1], layout.state, f"a second row is called {DISCOUNT_ROW}")
     layout.check_widths(sheet, rows)
     return rows[~np.isin(rows, settings)], settings
+
+
+def _look_alikes(*kinds: list[str]) -> str:
+    """A hint, where a missing row may be due to a label that is spelled in two ways."""
+    for labels in kinds:
+        seen: dict[str, str] = {}
+        for label in labels:
+            plain = unicodedata.normalize("NFKC", label).casefold().strip(" .")
+            if (other := seen.setdefault(plain, label)) != label:
+                return f". Note that {other!r} and {label!r} are not the same"
+    return ""
 
 
 def _menus(state: Ints, action: Ints) -> tuple[Ragged, Ints]:
