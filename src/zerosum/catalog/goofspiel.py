@@ -4,6 +4,8 @@ A state is (max's cards, min's cards, prizes not yet shown, prize shown). With k
 the three sets (the shown prize included) are ranked among the sets of k, and so numbered densely.
 """
 
+from bisect import bisect
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -41,41 +43,48 @@ class _Goofspiel(Rules):
         self.first_state = np.cumsum(states) - states
         self.first_chance = self.states + np.cumsum(triples) - triples
         self.first_chance[0] = self.END  # with no cards left, every rank is 0
+        self.firsts = np.concatenate([self.first_state[1:], self.first_chance[1:]]).tolist()
         self.start = int(self.first_chance[cards])
 
-    def level(self, states: Ints) -> Ints:
-        firsts = np.concatenate([self.first_state[1:], self.first_chance[1:]])
-        return (np.searchsorted(firsts, states, side="right") - 1) % (len(self.count) - 1) + 1
+    def level(self, states: Ints | int) -> Any:
+        """One number if all share it, as they mostly do: NumPy divides by that much faster."""
+        ends = (states, states) if isinstance(states, int) else (states.min(), states.max())
+        low, high = (bisect(self.firsts, end) for end in ends)
+        run = low if low == high else np.searchsorted(self.firsts, states, side="right")
+        return (run - 1) % (len(self.count) - 1) + 1
 
-    def _decode(self, states: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-        """Cards in hand, max's set, min's set, the set of prizes, and the card shown (from 0)."""
+    def _decode(self, states: Any) -> tuple[Any, ...]:
+        """Cards in hand, the three sets (max's, min's, prizes), and the shown prize's place."""
         k = self.level(states)
-        triple, shown = np.divmod(states - self.first_state[k], k)
         count, first = self.count[k], self.first_set[k]
-        hands, prizes = np.divmod(triple, count)
-        mine, theirs = np.divmod(hands, count)
-        mine, theirs, prizes = (self.sets[first + rank] for rank in (mine, theirs, prizes))
-        return k, mine, theirs, prizes, self.nth_card[prizes, shown]
+        triple, place = _divide(states - self.first_state[k], k)
+        hands, prizes = _divide(triple, count)
+        mine, theirs, prizes = (
+            self.sets[first + rank] for rank in (*_divide(hands, count), prizes)
+        )
+        return k, mine, theirs, prizes, place
 
     def legal(self, states: Ints) -> tuple[Bools, Bools]:
         _, mine, theirs, _, _ = self._decode(states)
         return self.holds.take(mine, axis=1), self.holds.take(theirs, axis=1)
 
     def move(self, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Array]:
-        k, mine, theirs, prizes, shown = self._decode(states)
+        k, mine, theirs, prizes, place = self._decode(states)
+        shown = self.nth_card[prizes, place]
         count, base = self.count[k - 1], self.first_chance[k - 1] + self.rank[prizes ^ 1 << shown]
         by_max = base + self.rank[mine ^ 1 << a] * count**2
-        return by_max + self.rank[theirs ^ 1 << b] * count, np.sign(a - b) * (shown + 1.0)
+        winner = np.sign(a.astype(np.int8) - b.astype(np.int8))
+        return by_max + self.rank[theirs ^ 1 << b] * count, winner * (shown + 1.0)
 
     def chance(self, positions: Ints) -> list[tuple[Array, Ints, float]]:
         k = self.level(positions)
         first = self.first_state[k] + (positions - self.first_chance[k]) * k
-        return [((shown < k) / k, first + shown, 0.0) for shown in range(k.max())]
+        return [((shown < k) / k, first + shown, 0.0) for shown in range(np.max(k))]
 
     def label(self, state: int) -> tuple[Any, ...]:
-        _, mine, theirs, prizes, shown = (int(x[0]) for x in self._decode(np.array([state])))
-        sets = (np.flatnonzero(self.holds[:, s]) + 1 for s in (mine, theirs, prizes ^ 1 << shown))
-        return *(tuple(cards.tolist()) for cards in sets), shown + 1
+        _, mine, theirs, prizes, place = self._decode(state)
+        cards = _cards(prizes)
+        return _cards(mine), _cards(theirs), cards[:place] + cards[place + 1 :], cards[place]
 
     def code(self, label: Any) -> int:
         mine, theirs, hidden, shown = label
@@ -83,3 +92,14 @@ class _Goofspiel(Rules):
         for cards in (mine, theirs, (*hidden, shown)):
             triple = triple * self.count[k] + self.rank[sum(1 << card - 1 for card in cards)]
         return int(self.first_state[k] + triple * k + sum(card < shown for card in hidden))
+
+
+@cache
+def _cards(bits: int) -> tuple[int, ...]:
+    return tuple(card + 1 for card in range(int(bits).bit_length()) if bits >> card & 1)
+
+
+def _divide(numbers: Ints, divisor: Any) -> tuple[Ints, Ints]:
+    """np.divmod, which lacks the fast path that // has for a single divisor."""
+    quotients = numbers // divisor
+    return quotients, numbers - quotients * divisor

@@ -50,7 +50,7 @@ class _OshiZumo(Rules):
 
     def level(self, states: Ints) -> Ints:
         spare, mine, theirs, _ = np.unravel_index(states, self.shape)
-        return spare + 1 if self.timed else np.maximum(mine, theirs)
+        return spare + 1 if self.timed else np.maximum(mine, theirs).clip(1)
 
     def legal(self, states: Ints) -> tuple[Bools, Bools]:
         bids = np.arange(self.shape[1])[:, None]

@@ -34,6 +34,9 @@ class Walk:
         kept: bool = True,
     ) -> None:
         """`kept` says whether the labels hold the states themselves, or only their keys."""
+        for name, given in {"actions": actions, "outcomes": outcomes, "key": key or repr}.items():
+            if not callable(given):
+                raise InputError(f"{name} must be a function of the state, not {given!r}")
         self._actions, self._outcomes = actions, outcomes
         self._max_states = check_count("max_states", max_states)
         self.states = (Labels if kept else KeysOnly)(key=key)
@@ -108,7 +111,7 @@ class Walk:
             try:
                 probability, successor, reward = outcome
                 probability, reward = float(probability), float(reward)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 raise InputError(
                     f"{where()}: an outcome must be (probability, next state, reward), "
                     f"not {outcome!r}"

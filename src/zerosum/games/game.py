@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Ints
-from zerosum.errors import InputError
+from zerosum.arrays import Array, Ints
+from zerosum.errors import InputError, TooLargeError
+from zerosum.games import checked_rules
 from zerosum.games.environment import Environment, Step, View
 from zerosum.games.from_arrays import tabulate_arrays
 from zerosum.games.from_rules import MAX_STATES, Actions, Outcomes, Walk, start_chances
 from zerosum.games.labels import UNKNOWN, CodedLabels, Key, Labels, action_labels
 from zerosum.games.rules import Rules
-from zerosum.games.rules_engine import RulesEngine, RulesEnvironment
+from zerosum.games.rules_engine import MAX_TABLE_CELLS, RulesEngine, RulesEnvironment
 from zerosum.games.schedule import Schedule, return_range, schedule_of
 from zerosum.games.spec import (
     SEATS,
     Menus,
     Spec,
     check_clock,
-    check_count,
     check_menus,
     check_range,
 )
@@ -99,7 +99,7 @@ class Game:
         rules: Rules, horizon: int | None = None, *, discount: float | None = None
     ) -> "Game":
         """A game from array rules, which reach tens of millions of states."""
-        return _BatchedGame(rules, *check_clock(horizon, discount))
+        return _BatchedGame(checked_rules.check_rules(rules), *check_clock(horizon, discount))
 
     @staticmethod
     def from_table(
@@ -182,19 +182,23 @@ class Game:
         """A digest of what the game is, not of how its tables are laid out."""
         if self.identity is not None:
             return self.identity
+        digest = hashlib.sha256(repr((self.horizon, self.discount)).encode())
+        for part in self._essence():
+            digest.update(_portable(part).tobytes())
+        return digest.hexdigest()
+
+    def _essence(self) -> list[Array]:
         table, spec = self.table, self.spec
         probe = np.append(1 / (1 + table.codes), 0.0)[None]
         leads_to = table.lotteries.means(np.arange(len(table.lotteries)), probe)[0, table.lottery]
-        digest = hashlib.sha256(repr((self.horizon, self.discount)).encode())
-        for part in (
+        return [
             *(labels.to_array() for labels in (spec.states, *spec.actions)),
-            *(x.astype("<i8") for menu in table.menus for x in (menu.offsets, menu.values)),
-            table.start.astype("<i8"),
-            # Single precision, so that the last bits of a sum cannot tell two machines apart.
-            *(_coarse(x) for x in (table.start_probabilities, table.mean_rewards, leads_to)),
-        ):
-            digest.update(part.tobytes())
-        return digest.hexdigest()
+            *(x for menu in table.menus for x in (menu.offsets, menu.values)),
+            table.start,
+            table.start_probabilities,
+            table.mean_rewards,
+            leads_to,
+        ]
 
     def _longest(self) -> int | None:
         table = self.table
@@ -210,17 +214,12 @@ class Game:
 
 class _BatchedGame(Game):
     def __init__(self, rules: Rules, horizon: int | None, discount: float) -> None:
-        if not isinstance(rules, Rules):
-            raise InputError(f"rules must be an instance of a zerosum.Rules subclass: {rules!r}")
-        count = check_count("the rules' states", getattr(rules, "states", None))
-        if not check_count("the rules' start", rules.start, least=0) < count + rules.chances:
-            raise InputError(f"the rules' start, {rules.start}, is not one of their positions")
-        first, second = check_menus("every state", getattr(rules, "actions", None))
+        first, second = rules.actions
         self._engine = RulesEngine(rules, discount)
         spec = Spec(
             horizon=horizon,
             discount=discount,
-            states=CodedLabels(count, rules.label, rules.code),
+            states=CodedLabels(int(rules.states), rules.label, rules.code),
             actions=(action_labels(first), action_labels(second)),
             menus=self._menus,
             longest=self._engine.longest,
@@ -229,10 +228,26 @@ class _BatchedGame(Game):
         )
         super().__init__(spec)
         if spec.steps is None and discount == 1:
+            if not self._tabulates():
+                raise TooLargeError(
+                    "the rules are too large to check that play ends: "
+                    "give them level(), or give a horizon or a discount"
+                )
             self.spec = replace(spec, longest=self._longest())
 
+    def _tabulates(self) -> bool:
+        try:
+            self._engine.checked_cells(MAX_TABLE_CELLS)
+        except TooLargeError:
+            return False
+        return True
+
+    def _essence(self) -> list[Array]:
+        return super()._essence() if self._tabulates() else list(self._engine.sample())
+
     def _menus(self, state: Any, step: int) -> Menus:
-        masks = self._engine.rules.legal(np.array([_code_of(self.spec.states, state)]))
+        codes = np.array([_code_of(self.spec.states, state)])
+        masks, _ = checked_rules.legal(self._engine.rules, codes)
         first, second = (
             [self.spec.actions[seat][code] for code in np.flatnonzero(masks[seat]).tolist()]
             for seat in SEATS
@@ -254,8 +269,9 @@ class _BatchedGame(Game):
 
     def environment(self) -> Environment:
         # Rules without levels are tabulated for any planning, so their ranges come cheap.
-        known = self.spec.reward_range is not None or self._engine.longest is not None
-        return RulesEnvironment(self._engine.rules, self.spec if known else self._spec_with_ranges)
+        cheap = self._engine.longest is None and self._tabulates()
+        derive = cheap and self.spec.reward_range is None
+        return RulesEnvironment(self._engine.rules, self._spec_with_ranges if derive else self.spec)
 
 
 class _TableEnvironment:
@@ -282,9 +298,11 @@ class _TableEnvironment:
         return View(self.spec, self.table.codes[self._nodes], (first, second))
 
 
-def _coarse(numbers: Any) -> Any:
-    mantissas, exponents = np.frexp(numbers + 0.0)
-    return np.stack([mantissas, exponents]).astype("<f4")
+def _portable(numbers: Array) -> Array:
+    """Floats in single precision, so that the last bits of a sum cannot tell two machines apart."""
+    if numbers.dtype.kind == "f":
+        return np.stack(np.frexp(numbers + 0.0)).astype("<f4")
+    return numbers.astype("<i8") if numbers.dtype.kind == "i" else numbers
 
 
 def _ask_for_menus(actions: Actions, state: Any, step: int) -> Menus:

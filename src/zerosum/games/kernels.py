@@ -2,8 +2,9 @@
 
 import numpy as np
 from numba import njit
+from numpy import uintp
 
-from zerosum.arrays import Array, Floats, Ints
+from zerosum.arrays import Array, Bools, Floats, Ints
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -75,7 +76,7 @@ def normalise(weights: Floats, legal: Ints) -> None:
 @kernel
 def keep_support(lengths: Ints, actions: Ints, weights: Floats) -> tuple[Ints, Array, Floats]:
     """Ragged strategies without their zeros: lengths, actions and weights."""
-    kept_lengths = np.empty(len(lengths), np.int64)
+    kept_lengths = np.empty(len(lengths), np.int32)
     kept_actions = np.empty(len(actions), np.int32)
     kept_weights = np.empty(len(actions))
     entry = kept = 0
@@ -156,30 +157,117 @@ def add_continuations(rewards: Floats, targets: Ints, values: Floats, discount: 
 
 
 @kernel
-def heights(offsets: Ints, targets: Ints) -> Ints:
-    """The longest path from each vertex of a graph. If it has a cycle: one vertex on it, as ~v."""
+def postorder(offsets: Ints, targets: Ints) -> Ints:
+    """A graph's vertices, each after those that it leads to, but for edges that close a cycle."""
     count = len(offsets) - 1
-    height = np.full(count, -1)  # -1 unvisited, -2 on the path
-    cursor = offsets[:-1].copy()
-    longest = np.zeros(count, np.int64)
-    path = np.empty(count, np.int64)
+    order, path = np.empty(count, np.int64), np.empty(count, np.int64)
+    cursor = np.empty(count, np.int64)  # the next edge of each vertex on the path
+    seen = np.zeros(count, np.bool_)
+    done = 0
     for root in range(count):
-        if height[root] >= 0:
-            continue
-        depth, path[0], height[root] = 0, root, -2
+        depth = -1 if seen[root] else 0
+        path[0], cursor[0], seen[root] = root, offsets[root], True
         while depth >= 0:
-            vertex = path[depth]
-            if cursor[vertex] == offsets[vertex + 1]:
-                height[vertex] = longest[vertex]
-                depth -= 1
+            vertex, edge = path[depth], cursor[depth]
+            if edge == offsets[vertex + 1]:
+                order[done] = vertex
+                done, depth = done + 1, depth - 1
                 continue
-            target = targets[cursor[vertex]]
-            if target >= 0 and height[target] == -2:
-                return np.full(1, ~min(target, vertex))
-            if target >= 0 and height[target] == -1:
+            target, cursor[depth] = targets[edge], edge + 1
+            if target >= 0 and not seen[target]:
                 depth += 1
-                path[depth], height[target] = target, -2
-                continue
-            longest[vertex] = max(longest[vertex], 1 + (height[target] if target >= 0 else 0))
-            cursor[vertex] += 1
-    return height
+                path[depth], cursor[depth], seen[target] = target, offsets[target], True
+    return order
+
+
+@kernel
+def heights(offsets: Ints, targets: Ints, order: Ints) -> Ints:
+    """The longest path from each vertex, given the postorder. With a cycle: ~v for one v on it."""
+    height = np.zeros(len(order) + 1, np.int64)  # one more than the path, and 0 until it is known
+    height[-1] = 1
+    for vertex in order:
+        highest = 0
+        for edge in range(offsets[vertex], offsets[vertex + 1]):
+            if height[targets[edge]] == 0:
+                height[0] = ~min(targets[edge], vertex)
+                return height[:1]
+            highest = max(highest, height[targets[edge]])
+        height[vertex] = highest + 1
+    for vertex in order:
+        height[vertex] -= 1
+    return height[:-1]
+
+
+@kernel
+def count_legal(mask: Bools) -> Ints:
+    """The sum of each column, several times as fast as NumPy adds truth values."""
+    counts = np.zeros(mask.shape[1], np.int64)
+    for action in range(len(mask)):
+        for i in range(len(counts)):
+            counts[i] += mask[action, i]
+    return counts
+
+
+@kernel
+def list_legal(mask: Bools, states: Ints, offsets: Ints, width: int) -> tuple[Ints, Ints]:
+    """The legal actions of some columns of a mask [A, N], flat and as [width, len(states)].
+
+    The second form fills up a short column with its first action.
+    """
+    flat = np.empty(offsets[-1] + 1, np.int64)
+    filled = 0
+    for state in states:
+        for action in range(len(mask)):
+            flat[uintp(filled)] = action
+            filled += mask[action, uintp(state)]
+    padded = np.empty((width, len(states)), np.int64)
+    for j in range(width):
+        for i in range(len(states)):
+            entry = offsets[i] + j
+            padded[j, i] = flat[uintp(entry if entry < offsets[i + 1] else offsets[i])]
+    return flat[:-1], padded
+
+
+@kernel
+def legal_rows(mask: Bools, width: int) -> Ints:
+    """The legal actions of each column of a mask [A, N], as rows [N, width] filled up with PAD."""
+    rows = np.empty(mask.shape[1] * width + 1, np.int32)
+    for i in range(mask.shape[1]):
+        filled = i * width
+        for action in range(len(mask)):
+            rows[uintp(filled)] = action
+            filled += mask[action, i]
+        for entry in range(filled, (i + 1) * width):
+            rows[uintp(entry)] = -1
+    return rows[:-1].reshape(mask.shape[1], width)
+
+
+@kernel
+def unpad_moves(targets: Ints, rewards: Floats, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
+    """Arrays [A, B, N] as N games of the given shapes, end to end and each row-major."""
+    flat_targets, flat_rewards = np.empty(targets.size, np.int64), np.empty(targets.size)
+    cell = 0
+    for i in range(len(rows)):
+        for a in range(rows[i]):
+            for b in range(columns[i]):
+                flat_targets[uintp(cell)] = targets[a, b, i]
+                flat_rewards[uintp(cell)] = rewards[a, b, i]
+                cell += 1
+    return flat_targets[:cell], flat_rewards[:cell]
+
+
+@kernel
+def pack_outcomes(
+    chances: Floats, successors: Ints, rewards: Floats, totals: Floats
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """Arrays [K, N] as the fields of N lotteries, without their impossible outcomes."""
+    offsets, kept_successors = np.zeros(len(totals) + 1, np.int64), np.empty(chances.size, np.int64)
+    kept_chances, kept_rewards = np.empty(chances.size), np.empty(chances.size)
+    kept = 0
+    for i in range(len(totals)):
+        for k in range(len(chances)):
+            kept_successors[kept], kept_rewards[kept] = successors[k, i], rewards[k, i]
+            kept_chances[kept] = chances[k, i] / totals[i]
+            kept += chances[k, i] > 0
+        offsets[i + 1] = kept
+    return offsets, kept_successors[:kept], kept_chances[:kept], kept_rewards[:kept]

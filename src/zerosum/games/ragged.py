@@ -81,3 +81,17 @@ class Index:
         order, ascending = self._sorted
         at = np.minimum(np.searchsorted(ascending, codes), len(order) - 1)
         return np.where(ascending[at] == codes, order[at], UNKNOWN)
+
+
+class EveryCode(Index):
+    """The codes from 0 to a count, each at its own position."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    @cached_property
+    def codes(self) -> Ints:  # type: ignore[override]
+        return np.arange(self._count)
+
+    def find(self, codes: Ints) -> Ints:
+        return np.where(codes < self._count, codes, UNKNOWN)

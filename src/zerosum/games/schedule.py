@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from zerosum.arrays import Floats, Ints
+from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import TooLargeError
 from zerosum.games import kernels
 from zerosum.games.ragged import Ragged
@@ -49,6 +49,8 @@ class Schedule:
     steps: int | None = None
     cyclic: bool = False  # the one block leads back into itself, so it needs a fixed point
     unsolved: float = 0.0  # the value of a node before its block's turn
+    # Where no tables are kept and nodes are state codes: the stage games of any states.
+    blocks_of: Callable[[Ints], Iterable[Block]] | None = None
 
     def initial_values(self, rows: int) -> Floats:
         values = np.full((rows, self.size + 1), self.unsolved)
@@ -66,6 +68,7 @@ class TableBlock:
 
     def __init__(self, table: Table, nodes: Ints, discount: float) -> None:
         self.table, self.nodes, self.discount = table, nodes, discount
+        self._whole = len(nodes) == len(table) and bool((nodes[1:] > nodes[:-1]).all())
 
     @cached_property
     def codes(self) -> Ints:
@@ -73,6 +76,8 @@ class TableBlock:
 
     @cached_property
     def menus(self) -> tuple[Ragged, Ragged]:
+        if self._whole:
+            return self.table.menus
         return self.table.menus[0].take(self.nodes), self.table.menus[1].take(self.nodes)
 
     @cached_property
@@ -81,15 +86,18 @@ class TableBlock:
 
     @cached_property
     def rewards(self) -> Floats:
-        return self.table.mean_rewards[self.cells]
+        return self._own(self.table.mean_rewards)
 
     @cached_property
     def lotteries(self) -> tuple[Ints, Ints]:
         """The lotteries to average over, and each cell's place among them."""
-        used, count = self.table.lottery[self.cells], len(self.table.lotteries)
+        used, count = self._own(self.table.lottery), len(self.table.lotteries)
         if count <= 2 * len(used):
             return np.arange(count), used
         return np.unique(used, return_inverse=True)
+
+    def _own(self, by_cell: Array) -> Array:
+        return by_cell if self._whole else by_cell[self.cells]
 
     def payoffs(self, values: Floats) -> Floats:
         lotteries, places = self.lotteries
@@ -124,6 +132,9 @@ def schedule_of(table: Table, horizon: int | None, discount: float) -> Schedule:
 
 def group_by(items: Ints, keys: Ints) -> Iterator[Ints]:
     """The items that share a key, in ascending order of keys."""
+    if len(keys) and keys.min() == keys.max():
+        yield items
+        return
     order = np.argsort(keys, kind="stable")
     ascending = keys[order]
     yield from np.split(items[order], np.flatnonzero(ascending[1:] != ascending[:-1]) + 1)

@@ -85,7 +85,7 @@ class Table:
             [self.cell_offsets, len(self.lottery) + self.lotteries.offsets[1:]]
         )
         targets = np.concatenate([len(self) + self.lottery, self.lotteries.successors])
-        heights = kernels.heights(offsets, targets)
+        heights = kernels.heights(offsets, targets, kernels.postorder(offsets, targets))
         # The graph alternates nodes and lotteries, so a move is two edges.
         return heights if heights[0] < 0 else (heights[: len(self)] + 1) // 2
 

@@ -1,11 +1,20 @@
 """Fixed points of discounted games in which play can cycle.
 
-T v is the value of each stage game on next values v, and T_x v the least that strategies x earn in
-it. Both contract by the discount g, so the residual r = T v - v bounds the error by |r| / (1 - g).
-Newton's method on r is policy iteration. It always converges for T_x. For T it may cycle, so a step
-that fails to cut the residual gives way to one of Hoffman and Karp's, which cannot fail.
+T v is the value of each stage game on next values v; for a best response it is the least that fixed
+strategies earn there. T contracts by the discount g, so the residual r = T v - v bounds the error
+by |r| / (1 - g). With P the chain under the stage games' strategies, each round takes the step
+
+    v += (I - (1 - 1 / reach) g P)^-1 r.
+
+A reach of 1 is Shapley's sweep, which is sure but slow. An infinite reach is Newton's method, that
+is, policy iteration, which may cycle when both players choose. So there the reach grows while the
+residual falls, and shrinks when it rises. If many rounds bring no new least residual, the best
+values so far take one of Shapley's sweeps, which makes convergence certain.
 """
 
+import math
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +22,27 @@ import numpy as np
 from zerosum.arrays import Floats
 from zerosum.games import MAX, SIGNS
 from zerosum.games.schedule import Schedule, TableBlock
-from zerosum.matrix import MatrixSolution
-from zerosum.planning.stages import best_reply, equilibria, joint_probabilities
+from zerosum.planning import stages
+from zerosum.planning.chain import Chain
 
-_ROUNDING = 8 * np.finfo(float).eps
-_MOST_ROUNDS = 1000
+_ROUNDING = 8 * math.ulp(1.0)
+_FIRST_REACH = 4.0
+_FIRST_PATIENCE = 50  # rounds
+
+
+class Play(NamedTuple):
+    """Strategies for every stage game, and what they are worth there."""
+
+    values: Floats
+    max_strategy: Floats
+    min_strategy: Floats
+
+
+class _Point(NamedTuple):
+    values: Floats  # [1, nodes + 1]
+    played: Play  # on those next values
+    residual: Floats
+    size: float  # of the residual
 
 
 class Response(NamedTuple):
@@ -31,23 +56,15 @@ def only_block(schedule: Schedule) -> TableBlock:
     return block
 
 
-def equilibrium(schedule: Schedule, tolerance: float) -> tuple[Floats, MatrixSolution]:
-    """Values, and strategies that are each within `tolerance` of optimal."""
-    block, values = only_block(schedule), schedule.initial_values(1)
-    best, safe = np.inf, False
-    for _ in range(_MOST_ROUNDS):
-        stage = equilibria(block, block.payoffs(values)[0])
-        residual = stage.value - values[0, :-1]
-        size = abs(residual).max()
-        if size <= _small_residual(block, values, tolerance / 2):
-            break
-        safe = size > 0.9 * best if not safe else size > 0.5 * best
-        best = min(best, size)
-        if safe:
-            values = response(schedule, stage.max_strategy, MAX, size / 10, values).values
-        else:
-            _newton_step(block, values, residual, stage.max_strategy, stage.min_strategy)
-    return values, stage
+def equilibrium(schedule: Schedule, tolerance: float) -> tuple[Floats, Play]:
+    """Values [1, nodes + 1], and strategies that are each within `tolerance` of optimal."""
+    block = only_block(schedule)
+
+    def play(payoffs: Floats) -> Play:
+        stage = stages.equilibria(block, payoffs)
+        return Play(stage.value, stage.max_strategy, stage.min_strategy)
+
+    return _fixed_point(block, play, schedule.initial_values(1), tolerance / 2, _FIRST_REACH)
 
 
 def response(
@@ -55,65 +72,71 @@ def response(
 ) -> Response:
     """The opponent's best response to the seat's strategies, to within `tolerance`."""
     block = only_block(schedule)
-    values = schedule.initial_values(1) if guess is None else guess.copy()
-    for _ in range(_MOST_ROUNDS):
-        reply = best_reply(block, block.payoffs(values)[0], strategies, seat)
-        residual = reply.values - values[0, :-1]
-        if abs(residual).max() <= _small_residual(block, values, tolerance):
-            break
-        pair = (strategies, reply.strategies) if seat == MAX else (reply.strategies, strategies)
-        _newton_step(block, values, residual, *pair)
+
+    def play(payoffs: Floats) -> Play:
+        values, replies = stages.best_reply(block, payoffs, strategies, seat)
+        return Play(values, *((strategies, replies) if seat == MAX else (replies, strategies)))
+
+    start = schedule.initial_values(1) if guess is None else guess
+    values, last = _fixed_point(block, play, start, tolerance, math.inf)
     sign, discount = SIGNS[seat], block.discount
-    shortfall = min((sign * residual).min(), 0.0) * discount / (1 - discount)
-    values[0, :-1] = reply.values + sign * shortfall
-    return Response(values, reply.strategies)
+    shortfall = min((sign * (last.values - values[0, :-1])).min(), 0.0) * discount / (1 - discount)
+    replies = last.min_strategy if seat == MAX else last.max_strategy
+    return Response(np.append(last.values + sign * shortfall, 0.0)[None], replies)
 
 
 def pair_values(schedule: Schedule, first: Floats, second: Floats, tolerance: float) -> Floats:
     """The values [1, nodes + 1] of a pair of stationary strategies."""
-    block, values = only_block(schedule), schedule.initial_values(1)
-    joint, firsts = joint_probabilities(block, first, second), block.table.cell_offsets[:-1]
-    for _ in range(_MOST_ROUNDS):
-        residual = np.add.reduceat(joint * block.payoffs(values)[0], firsts) - values[0, :-1]
-        if abs(residual).max() <= _small_residual(block, values, tolerance):
-            break
-        _newton_step(block, values, residual, first, second)
-    return values
+    block = only_block(schedule)
+
+    def play(payoffs: Floats) -> Play:
+        return Play(stages.pair_values(block, payoffs, first, second), first, second)
+
+    return _fixed_point(block, play, schedule.initial_values(1), tolerance, math.inf)[0]
 
 
-def _small_residual(block: TableBlock, values: Floats, tolerance: float) -> float:
-    return max(tolerance * (1 - block.discount), _ROUNDING * abs(values).max())
+def _fixed_point(
+    block: TableBlock,
+    play: Callable[[Floats], Play],
+    values: Floats,
+    tolerance: float,
+    first_reach: float,
+) -> tuple[Floats, Play]:
+    """Values within `tolerance` of the fixed point, or as near as rounding lets them come."""
+    discount = block.discount
+    chain = cache(lambda: Chain(block.table))  # a certificate takes no step, and needs none
+
+    def look(values: Floats) -> _Point:
+        played = play(block.payoffs(values)[0])
+        residual = played.values - values[0, :-1]
+        return _Point(values, played, residual, float(abs(residual).max()))
+
+    def step(point: _Point, reach: float) -> _Point:
+        change, (_, first, second) = point.residual, point.played
+        if reach > 1:
+            change = chain().total(change, first, second, (1 - 1 / reach) * discount)
+        return look(point.values + np.append(change, 0.0))
+
+    point = best = look(values)
+    reach, patience, waited = first_reach, _FIRST_PATIENCE, 0
+    while point.size > max(tolerance * (1 - discount), _ROUNDING * abs(point.values).max()):
+        if waited < patience:
+            before, point = point.size, step(point, reach)
+            if first_reach < math.inf:
+                reach = _next_reach(reach, point.size / before, discount)
+            waited += 1
+        else:
+            point, reach, patience = step(best, 1), first_reach, 2 * patience
+            if point.size >= best.size:  # only rounding can stop a contraction
+                return best.values, best.played
+            best, waited = point, 0
+        if point.size <= discount * best.size:
+            best, waited = point, 0
+    return point.values, point.played
 
 
-def _newton_step(
-    block: TableBlock, values: Floats, residual: Floats, first: Floats, second: Floats
-) -> None:
-    """Add (I - g P)^-1 residual to the values, where P is the chain under both strategies."""
-    from scipy import sparse
-    from scipy.sparse.linalg import bicgstab
-
-    table, lotteries, size = block.table, block.table.lotteries, len(block.nodes)
-    choices = sparse.csr_array(
-        (
-            joint_probabilities(block, first, second),
-            table.lottery.copy(),
-            table.cell_offsets.copy(),
-        ),
-        shape=(size, len(lotteries)),
-    )
-    choices.eliminate_zeros()
-    chance = sparse.csr_array(
-        (lotteries.probabilities, lotteries.successors % (size + 1), lotteries.offsets),
-        shape=(len(lotteries), size + 1),
-    )
-    system = sparse.eye_array(size) - block.discount * (choices @ chance)[:, :size]
-    scale = abs(residual).max()
-    target = residual / scale
-    step, _ = bicgstab(system, target, rtol=1e-3 * (1 - block.discount), maxiter=500)
-    left = target - system @ step
-    if not abs(left).max() < 0.01:  # the Krylov method broke down; plain sweeps cannot
-        step, left = np.zeros(size), target.copy()
-        while abs(left).max() > 0.01:
-            step += left
-            left -= system @ left
-    values[0, :-1] += scale * step
+def _next_reach(reach: float, ratio: float, discount: float) -> float:
+    """`ratio` is the new residual over the old. Beyond 1 / (1 - g), more reach changes little."""
+    if ratio > 1:
+        return max(min(reach, 1 / (1 - discount)) / 4, 1.0)
+    return reach / max(min(ratio, 0.5), _ROUNDING)

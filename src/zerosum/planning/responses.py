@@ -10,7 +10,7 @@ from zerosum.games.schedule import Block, Schedule
 from zerosum.games.table_policy import PolicyRecorder
 from zerosum.planning import discounted
 from zerosum.planning.induction import induct
-from zerosum.planning.solving import TOLERANCE, reward_scale, solve
+from zerosum.planning.solving import TOLERANCE, check_scale, reward_scale, solve
 from zerosum.planning.stages import best_reply, pair_values, strategies_of
 
 _values: WeakKeyDictionary[Game, float] = WeakKeyDictionary()
@@ -107,7 +107,7 @@ def _tolerance(game: Game) -> float:
 
 
 def _schedule_for(game: Game, *policies: Policy) -> Schedule:
-    schedule = game.schedule(stepwise=not all(policy.stationary for policy in policies))
+    schedule = check_scale(game).schedule(stepwise=not all(p.stationary for p in policies))
     for policy in policies:
         _check_belongs(game, schedule, policy)
     return schedule

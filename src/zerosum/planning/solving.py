@@ -1,24 +1,27 @@
 """Equilibria of known games, with both best responses as their certificate."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, TablePolicy
+from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, Spec, TablePolicy
 from zerosum.games.policy import check_step
-from zerosum.games.ragged import Index
+from zerosum.games.ragged import EveryCode, Index
 from zerosum.games.schedule import Block, Schedule
 from zerosum.games.spec import check_number
 from zerosum.games.table_policy import PolicyRecorder, Recorder
-from zerosum.matrix import MatrixSolution
-from zerosum.planning import discounted
+from zerosum.planning import discounted, replanned
 from zerosum.planning.induction import induct
 from zerosum.planning.stages import best_reply, equilibria
 
 TOLERANCE = 1e-8
+_GREATEST_VALUE = 1e300
+
+ValuesByStep = dict[int, tuple[Index, Floats]]  # as the policies' layers
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,17 @@ class Solution:
     max_policy: TablePolicy
     min_policy: TablePolicy
     game: Game = field(repr=False)
-    values: dict[int, tuple[Index, Floats]] = field(repr=False)  # by step, as the policies' layers
+    values: ValuesByStep = field(repr=False)
 
     @property
     def nash_conv(self) -> float:
         return self.upper - self.lower
+
+    def _repr_html_(self) -> str:
+        from zerosum.storage.pages import summary  # Jinja2 is slow to load
+
+        figures = {name: getattr(self, name) for name in ("value", "lower", "upper", "nash_conv")}
+        return summary(self.game.name, figures, self.openings(2), self.game.notes)
 
     def value_at(self, state: Any, step: int = 0) -> float:
         """The value still to come in that state, discounted from that step."""
@@ -84,50 +93,74 @@ class Solution:
 def solve(game: Game, tolerance: float = TOLERANCE) -> Solution:
     """An equilibrium. `upper - lower` is at most `tolerance` times the range of the rewards."""
     tolerance = check_number("tolerance", tolerance)
-    schedule = check_known(game).schedule()
-    values, policies = Recorder(), [PolicyRecorder(seat) for seat in SEATS]
-
-    def record(step: int, block: Block, stage: MatrixSolution) -> None:
-        values.add(step, np.asarray(stage.value))
-        policies[MAX].add(step, block, stage.max_strategy)
-        policies[MIN].add(step, block, stage.min_strategy)
+    schedule, spec = check_scale(check_known(game)).schedule(), game.spec
+    recorder = _Recorder(spec, schedule)
 
     def backup(step: int, block: Block, following: Floats) -> Floats:
         payoffs = block.payoffs(following)
         stage = equilibria(block, payoffs[0])
-        record(step, block, stage)
+        recorder.add(step, block, stage.value, stage.max_strategy, stage.min_strategy)
         lower = best_reply(block, payoffs[1], stage.max_strategy, MAX).values
         upper = best_reply(block, payoffs[2], stage.min_strategy, MIN).values
         return np.stack([stage.value, lower, upper])
 
     if schedule.cyclic:
-        stage, at_start = _solve_cyclic(schedule, tolerance * reward_scale(game))
-        record(0, discounted.only_block(schedule), stage)
+        played, values = _solve_cyclic(schedule, tolerance * reward_scale(game))
+        recorder.add(0, discounted.only_block(schedule), *played)
     else:
-        at_start = schedule.at_start(induct(schedule, backup, schedule.initial_values(3)))
-    lower, upper = sorted(at_start[1:].tolist())  # rounding may cross them
-    first, second = (
-        policy.finish(game.spec, game.spec.states, stationary=schedule.steps is None)
-        for policy in policies
-    )
-    by_step = {step: (first.layers[step].index, kept[0]) for step, kept in values.finish().items()}
-    value = min(max(float(at_start[0]), lower), upper)
+        values = induct(schedule, backup, schedule.initial_values(3))
+    value, *bounds = schedule.at_start(values).tolist()
+    lower, upper = sorted(bounds)  # rounding may cross them
+    first, second, by_step = recorder.finish(values[:1])
+    value = min(max(value, lower), upper)
     return Solution(value + 0.0, lower + 0.0, upper + 0.0, first, second, game, by_step)
 
 
-def _solve_cyclic(schedule: Schedule, tolerance: float) -> tuple[MatrixSolution, Floats]:
+class _Recorder:
+    """Gathers both policies and the values, or nothing if the policies are to be replanned."""
+
+    def __init__(self, spec: Spec, schedule: Schedule) -> None:
+        self._spec, self._schedule = spec, schedule
+        self._replanned = replanned.suits(spec, schedule)
+        self._values, self._policies = Recorder(), [PolicyRecorder(seat) for seat in SEATS]
+
+    def add(self, step: int, block: Block, values: Floats, *strategies: Floats) -> None:
+        if not self._replanned:
+            self._values.add(step, values)
+            for policy, own in zip(self._policies, strategies, strict=True):
+                policy.add(step, block, own)
+
+    def finish(self, values: Floats) -> tuple[TablePolicy, TablePolicy, ValuesByStep]:
+        spec, schedule, count = self._spec, self._schedule, len(self._spec.states)
+        if self._replanned:
+            policy = partial(replanned.ReplannedPolicy, spec, schedule=schedule, values=values)
+            return policy(MAX), policy(MIN), {0: (EveryCode(count), values[0, :count])}
+        stationary = schedule.steps is None
+        first, second = (p.finish(spec, spec.states, stationary=stationary) for p in self._policies)
+        kept = self._values.finish()
+        return first, second, {step: (first.layers[step].index, kept[step][0]) for step in kept}
+
+
+def _solve_cyclic(schedule: Schedule, tolerance: float) -> tuple[discounted.Play, Floats]:
+    """The strategies, and three rows: the values, what max secures and what min concedes."""
     values, stage = discounted.equilibrium(schedule, tolerance / 2)
     lower, upper = (
         discounted.response(schedule, strategies, seat, tolerance / 4, values).values
         for seat, strategies in enumerate((stage.max_strategy, stage.min_strategy))
     )
-    return stage, schedule.at_start(np.concatenate([values, lower, upper]))
+    return stage, np.concatenate([values, lower, upper])
 
 
 def reward_scale(game: Game) -> float:
     """The width of the rewards' range, or their size if they are all alike."""
     low, high = game.spec.reward_range or game.table.reward_range()
     return high - low or abs(high)
+
+
+def check_scale(game: Game) -> Game:
+    if not max(map(abs, game.spec.value_range() or (0,))) < _GREATEST_VALUE:
+        raise InputError(f"values could pass {_GREATEST_VALUE:g}: scale the rewards down")
+    return game
 
 
 def check_known(game: Any) -> Game:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Floats
-from zerosum.games import PAD, SIGNS, Policy, Spec, View
+from zerosum.arrays import Floats, Ints
+from zerosum.games import PAD, Policy, Spec, View
+from zerosum.games.ragged import offsets_of
 from zerosum.games.schedule import Block
 from zerosum.matrix import MatrixSolution, solve_ragged
 from zerosum.planning import kernels
@@ -19,30 +20,26 @@ class Reply(NamedTuple):
 
 
 def equilibria(block: Block, payoffs: Floats) -> MatrixSolution:
-    return solve_ragged(payoffs, block.menus[0].lengths, block.menus[1].lengths)
-
-
-def action_values(block: Block, payoffs: Floats, strategies: Floats, seat: int) -> Floats:
-    """Max's payoff for each of the opponent's actions against the seat's strategies."""
-    rows, columns = (menu.lengths for menu in block.menus)
-    return kernels.action_values(payoffs, rows, columns, strategies, seat)
+    return solve_ragged(payoffs, *_shapes(block))
 
 
 def best_reply(block: Block, payoffs: Floats, strategies: Floats, seat: int) -> Reply:
     """The opponent's best answer to the seat's strategies."""
-    values = action_values(block, payoffs, strategies, seat)
-    return Reply(*kernels.best_actions(values, block.menus[1 - seat].lengths, -SIGNS[seat]))
+    return Reply(*kernels.best_replies(payoffs, *_shapes(block), strategies, seat))
 
 
 def joint_probabilities(block: Block, first: Floats, second: Floats) -> Floats:
-    rows, columns = (menu.lengths for menu in block.menus)
-    return kernels.joint_probabilities(rows, columns, first, second)
+    return kernels.joint_probabilities(*_shapes(block), first, second)
 
 
 def pair_values(block: Block, payoffs: Floats, first: Floats, second: Floats) -> Floats:
     """Each stage game's payoff under both strategies."""
-    values = action_values(block, payoffs, first, 0) * second
-    return np.add.reduceat(values, block.menus[1].offsets[:-1])
+    firsts = offsets_of(np.multiply(*_shapes(block)))[:-1]
+    return np.add.reduceat(joint_probabilities(block, first, second) * payoffs, firsts)
+
+
+def _shapes(block: Block) -> tuple[Ints, Ints]:
+    return block.menus[0].lengths, block.menus[1].lengths
 
 
 def strategies_of(policy: Policy, spec: Spec, block: Block, step: int) -> Floats:
