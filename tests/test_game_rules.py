@@ -1,0 +1,156 @@
+"""`Game.from_rules`."""
+
+from functools import cache
+from itertools import count
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import zerosum as zs
+from zerosum.errors import TooLargeError
+from zerosum.games import from_rules
+
+
+def game(start="s", actions=(["a"], ["b"]), outcomes=((1, None, 0),), **options):
+    return zs.Game.from_rules(start, lambda _: actions, lambda *_: outcomes, **options)
+
+
+@pytest.mark.parametrize("stones", [9, 12])
+def test_players_may_take_turns(stones):
+    def actions(state):
+        takes = range(1, min(state[0], 3) + 1)
+        return (takes, ()) if state[1] > 0 else (None, takes)
+
+    def outcomes(state, a, b):
+        left = state[0] - (a or b)
+        return [(1, (left, -state[1]), 0) if left else (1, None, state[1])]
+
+    solution = zs.solve(zs.Game.from_rules((stones, 1), actions, outcomes))
+    assert solution.value == (1 if stones % 4 else -1)  # Nim: leave a multiple of four
+    assert solution.max_policy.probabilities((5, 1)) == {1: 1, 2: 0, 3: 0}
+    assert solution.min_policy.probabilities((5, 1)) == {None: 1}
+
+
+def test_random_rewards_count_by_their_mean_and_widen_the_range():
+    dice = game(outcomes=[(0.25, "s", 8), (0.5, "s", -2), (0.25, None, 0)], horizon=2)
+    assert zs.solve(dice).value == approx(1.75)
+    assert dice.spec.reward_range == (-2, 8)
+    assert dice.environment().spec.return_range == (-4, 16)
+
+
+@pytest.mark.parametrize("start", [{1: 0.25, 5: 0.75}, [(0.25, 1), (0.5, 5), (0.25, 5), (0, 9)]])
+def test_the_start_may_be_random(start):
+    built = zs.Game.from_rules(start, lambda _: ((), ()), lambda state, a, b: [(1, None, state)])
+    assert built.start == {1: 0.25, 5: 0.75}
+    assert zs.solve(built).value == 4
+
+
+def test_states_past_the_horizon_or_of_no_chance_are_never_asked_about():
+    asked = []
+
+    def outcomes(state, a, b):
+        asked.append(state)
+        return [(1, state + 1, 1), (0, "impossible", 0)]
+
+    assert zs.solve(zs.Game.from_rules(0, lambda _: ([0], [0]), outcomes, 3)).value == 3
+    assert asked == [0, 1, 2]
+
+
+def test_a_key_merges_states_that_cannot_be_hashed():
+    def outcomes(state, a, b):
+        return [(1, None, sum(state)) if len(state) == 3 else (1, [*state, a], 0)]
+
+    built = zs.Game.from_rules(
+        {(): 1}, lambda _: ([1, 2], ()), outcomes, key=lambda state: tuple(sorted(state))
+    )
+    assert len(built.spec.states) == 1 + 2 + 3 + 4
+    assert zs.solve(built).value_at([2, 1]) == 5
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_cycles_and_the_longest_play_are_found_in_random_graphs(seed):
+    rng = np.random.default_rng(seed)
+    edges = np.triu(rng.random((8, 8)) < 0.4, 1)
+    edges[tuple(rng.integers(8, size=2))] = True
+    reaches = np.linalg.matrix_power(np.eye(8) + edges, 8) @ edges > 0
+    cycling = [state for state in range(8) if reaches[0, state] and reaches[state, state]]
+
+    def build():
+        def actions(state):
+            return [*np.flatnonzero(edges[state]).tolist(), None], ()
+
+        return zs.Game.from_rules(0, actions, lambda state, a, b: [(1, a, 1)])
+
+    @cache
+    def longest(state):
+        return 1 + max(map(longest, np.flatnonzero(edges[state])), default=0)
+
+    if cycling:
+        with pytest.raises(
+            zs.InputError, match=f"cycle through state {cycling} for ever".replace(", ", "")
+        ):
+            build()
+    else:
+        assert build().spec.steps == zs.solve(build()).value == longest(0)
+
+
+def test_endless_new_states_are_refused_at_the_limit():
+    fresh = count(1)
+    with pytest.raises(TooLargeError, match="limit of 50 states: raise max_states"):
+        zs.Game.from_rules(0, lambda _: ((), ()), lambda *_: [(1, next(fresh), 0)], max_states=50)
+    assert next(fresh) == 51
+
+
+def test_a_game_of_exactly_the_limit_is_accepted():
+    def outcomes(state, a, b):
+        return [(1, state - 1 or None, 1)]
+
+    assert len(zs.Game.from_rules(50, lambda _: ((), ()), outcomes, max_states=50).table) == 50
+
+
+def test_too_many_joint_actions_are_refused_before_any_is_tried():
+    with pytest.raises(TooLargeError, match="joint actions and outcomes"):
+        game(actions=(range(5000), range(5000)), outcomes="never read")
+
+
+def test_endless_outcomes_are_refused(monkeypatch):
+    monkeypatch.setattr(from_rules, "MAX_STATES", 10)
+    with pytest.raises(TooLargeError, match="joint actions and outcomes"):
+        game(outcomes=((1e-3, None, reward) for reward in range(1000)), max_states=10)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"outcomes": [(0.5, None, 0)]}, r"state 's', actions \('a', 'b'\).* sum to 0.5,"),
+        ({"outcomes": []}, "sum to 0,"),
+        ({"outcomes": [(2, None, 0), (-1, None, 0)]}, "state 's'.* -1 is negative"),
+        ({"outcomes": [(np.nan, None, 0)]}, "nan is negative or NaN"),
+        ({"outcomes": [(1, None, np.inf)]}, "the reward is inf"),
+        ({"outcomes": [(1, None, 10**400)]}, "an outcome must be"),
+        ({"outcomes": [(1, None)]}, r"must be \(probability, next state, reward\)"),
+        ({"outcomes": (1, None, 0)}, r"must be \(probability, next state, reward\)"),
+        ({"outcomes": None}, "outcomes must return a list"),
+        ({"outcomes": [(1, ["list"], 0)]}, "not hashable"),
+        ({"outcomes": [(1, "s", 0)]}, "cycle through state 's'"),
+        ({"actions": (2, 2)}, "two lists of hashable actions"),
+        ({"actions": (["a"],)}, "two lists of hashable actions"),
+        ({"actions": (["a", "a"], ["b"])}, "lists an action twice"),
+        ({"start": None}, "start must be a state"),
+        ({"start": {"s": 0.5}}, "start: the probabilities sum to 0.5"),
+        ({"start": [1, 2]}, "start must be a hashable state"),
+        ({"max_states": 0}, "max_states must be a whole number"),
+        ({"key": "name"}, "key must be a function"),
+    ],
+)
+def test_bad_rules_are_refused_with_the_cause(changes, message):
+    with pytest.raises(zs.InputError, match=message):
+        game(**changes)
+
+
+def test_rules_must_be_functions():
+    with pytest.raises(zs.InputError, match="actions must be a function"):
+        zs.Game.from_rules(0, (2, 2), lambda *_: [(1, None, 0)])
+    with pytest.raises(zs.InputError, match="outcomes must be a function"):
+        zs.Game.from_rules(0, lambda _: ((), ()), {})
