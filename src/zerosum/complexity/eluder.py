@@ -46,10 +46,10 @@ def eluder_dimension(table: Any, epsilon: float, *, effort: int = EFFORT) -> Dim
     if not large.any():
         return Dimension(0, 0, ())
     columns, scale = np.flatnonzero(large.any(axis=0)), sizes.max()
-    kept = np.ix_(large.any(axis=1), columns)
+    kept = sizes[large.any(axis=1)][:, columns]
     levels = np.unique(sizes[large]) / scale
     levels = levels[np.diff(levels, prepend=0) > _TIE * levels]
-    search = _Search(distinct_rows(sizes[kept] / scale), effort)
+    search = _Search(distinct_rows(kept / scale), effort)
     upper = search.run(levels)
     return Dimension(len(search.best), upper, tuple(columns[search.best].tolist()))
 

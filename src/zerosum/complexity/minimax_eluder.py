@@ -75,10 +75,10 @@ def _roll_ins(truth: Truth, seat: int) -> Iterator[tuple[Floats, bool]]:
     family, order = truth.family, slice(None, None, 1 if seat == MAX else -1)
     if isinstance(family, Chains):
         models, by_policy = family.stack.everyone, []
-        for model in models:
-            own = family.strategies(seat, (model,))
-            answers = family.stack.responses(models, seat, own)[1]
-            by_policy.append(occupancies(truth.stack, *(own, answers)[order]))
+        for model in range(len(models)):
+            policy = family.strategies(seat, (model,))
+            responses = family.stack.responses(models, seat, policy)[1]
+            by_policy.append(occupancies(truth.stack, *(policy, responses)[order]))
         yield from (_some(np.concatenate([x[step] for x in by_policy])) for step in truth.steps)
         return
     laws, every = np.ones((1, 1)), True

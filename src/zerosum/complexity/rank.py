@@ -8,7 +8,7 @@ from zerosum.arrays import Floats
 
 TOLERANCE = 1e-9  # of the largest entry of `high`
 _RESTARTS = 8
-_PROJECTIONS = 150
+_SWEEPS = 100
 
 
 class Factors(NamedTuple):
@@ -41,7 +41,7 @@ def rank_between(low: Floats, high: Floats) -> tuple[int, Factors]:
     fails = lower - 1
     while fails + 1 < best.rank:
         rank = (fails + best.rank) // 2
-        if (found := _projected(rank, low, high)) is None:
+        if (found := _fitted(rank, low, high)) is None:
             fails = rank
         else:
             best = found
@@ -107,29 +107,43 @@ def _combination(basis: Floats, low: Floats, high: Floats) -> Floats | None:
 
 def _from_columns(middle: Floats, low: Floats, high: Floats) -> Factors:
     """A column joins the basis only if no combination of the earlier ones can stand for it."""
-    matrix, basis = middle.copy(), []
+    matrix, basis = middle.copy(), np.zeros(middle.shape[1], dtype=bool)
     for column in np.argsort(-low.sum(axis=0)):
         vector = _combination(matrix[:, basis], low[:, column], high[:, column])
         if vector is None:
-            basis.append(column)
+            basis[column] = True
         else:
             matrix[:, column] = vector
     return _factored(matrix, low, high)
 
 
-def _projected(rank: int, low: Floats, high: Floats) -> Factors | None:
-    """Alternating projections find a span, and linear programs then put each column in it."""
-    margin, matrix = (high - low) / 10, (low + high) / 2
-    for _ in range(_PROJECTIONS):
-        directions = np.linalg.eigh(matrix.T @ matrix)[1][:, -rank:]
-        basis = matrix @ directions
-        nearest = basis @ directions.T
-        # Overshooting the limits speeds the approach.
-        matrix = nearest + 1.8 * (np.clip(nearest, low + margin, high - margin) - nearest)
+def _fitted(rank: int, low: Floats, high: Floats) -> Factors | None:
+    """Alternating least squares, with Lawson's reweighting towards the least largest error."""
+    middle, radius = (low + high) / 2, np.maximum((high - low) / 2, 1e-6)
+    sizes = np.linalg.norm(high, axis=1, keepdims=True)
+    right, emphasis = np.linalg.svd(middle / sizes, full_matrices=False)[2][:rank].T, 1.0
+    for _ in range(_SWEEPS):
+        weights = emphasis / radius**2
+        left = _regress(np.linalg.qr(right)[0], middle, weights)
+        right = _regress(left := np.linalg.qr(left)[0], middle.T, weights.T)
+        if _within(matrix := left @ right.T, low, high):
+            return _factored(matrix, low, high)
+        emphasis = emphasis * np.clip(abs(matrix - middle) / radius, 0.7, 2)
+        emphasis = np.maximum(emphasis / emphasis.max(), 1e-3)
     columns = []
     for limits in zip(low.T, high.T, strict=True):
-        if (vector := _combination(basis, *limits)) is None:
+        if (vector := _combination(left, *limits)) is None:
             return None
         columns.append(vector)
     factors = _factored(np.stack(columns, axis=1), low, high)
     return factors if factors.rank <= rank else None
+
+
+def _regress(basis: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Each row of the targets on the basis, under that row's weights."""
+    size = basis.shape[1]
+    grams = (weights @ (basis[:, :, None] * basis[:, None]).reshape(-1, size**2)).reshape(
+        -1, size, size
+    )
+    grams += 1e-15 * weights.max(axis=1)[:, None, None] * np.eye(size)
+    return np.linalg.solve(grams, ((weights * targets) @ basis)[..., None])[..., 0]

@@ -54,7 +54,7 @@ class Truth:
                 if seat is None
                 else [
                     stack.responses(stack.everyone, seat, family.strategies(seat, (model,)))[0]
-                    for model in stack.everyone
+                    for model in range(len(stack))
                 ]
             )
         return self._members[seat]

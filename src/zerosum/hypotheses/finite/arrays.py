@@ -66,7 +66,7 @@ def _listed(name: str, items: Any) -> list[Any]:
 def _stage(own: Spec, spec: Spec, step: int) -> Stage:
     masks = [np.zeros((len(own.states), len(labels)), dtype=bool) for labels in own.actions]
     for code, state in enumerate(own.states):
-        menus = spec.actions if spec.menus is None else spec.menus(state, step)
+        menus: Any = spec.actions if spec.menus is None else spec.menus(state, step)
         for seat, menu in enumerate(menus):
             if UNKNOWN in (codes := [own.actions[seat].find(action) for action in menu]):
                 raise InputError(
@@ -74,9 +74,8 @@ def _stage(own: Spec, spec: Spec, step: int) -> Stage:
                     f"{list(menu)[codes.index(UNKNOWN)]!r}, which the class lacks: see its actions="
                 )
             masks[seat][code, codes] = True
-    (codes,) = masks[0].any(axis=1).nonzero()
-    first, second = (_listing(mask[codes]) for mask in masks)
-    return Stage(codes, (first, second))
+    playable = np.flatnonzero(masks[0].any(axis=1))
+    return Stage(playable, (_listing(masks[0][playable]), _listing(masks[1][playable])))
 
 
 def _listing(mask: Any) -> Ints:

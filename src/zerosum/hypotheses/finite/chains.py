@@ -16,9 +16,11 @@ from zerosum.hypotheses.finite.tally import Sample, Tally
 from zerosum.hypotheses.models import Models
 from zerosum.hypotheses.models.board import START, Strategies
 from zerosum.hypotheses.models.stack import Induction
+from zerosum.hypotheses.models.witnesses import log_evidence
 
 _NUMBERS_AT_ONCE = 2**22
 _POLICIES_REMEMBERED = 16
+_FALSE_ALARMS = 0.01  # as a share of the failure probability; they withhold bounds, and no more
 
 
 class Chain(NamedTuple):
@@ -75,24 +77,33 @@ class Chains:
         return Chain(induction.values, induction.roots, widths)
 
     def _search(self, chain: Chain, tally: Tally, threshold: Threshold, truths: int) -> Search:
-        stack, strains = self.stack, np.zeros(len(self.stack))
+        stack, strains, misfit = self.stack, np.zeros(len(self.stack)), np.zeros(len(self.stack))
         log_events = math.log(len(stack.steps) * max(len(stack) - 1, 1) * truths)
+        slack = stack.rounding * len(stack.steps)
         for step, sample in tally.samples().items():
-            if step in stack.steps:
-                following = chain.values[step + 1]
-                excess = self._excess(step, sample, following)
-                scale = np.append(following, stack.reward_range)
-                own = threshold.strains(excess, sample, chain.widths[step], log_events, scale)
-                strains = np.maximum(strains, own)
-        return Search(strains, chain.roots, lambda root: (root,))
+            if step not in stack.steps:
+                continue
+            excess, errors = self._losses(step, sample, chain.values[step + 1])
+            own = threshold.strains(excess, sample, chain.widths[step], log_events, slack)
+            n, variance = sample.visits, chain.widths[step][:, None] ** 2 / 4
+            evidence = log_evidence(n * errors, n * variance, n * slack, 4 * variance + slack**2)
+            strains, misfit = np.maximum(strains, own), np.maximum(misfit, evidence.max(axis=1))
+        # Some model always beats its rivals at one step, so a wrong list must be caught cell by cell.
+        cells = sum(len(stack.all_cells(step)) for step in stack.steps)
+        limit = math.log(cells * truths / (_FALSE_ALARMS * threshold.failure_probability))
+        return Search(strains, chain.roots, lambda root: (root,), plausible=misfit <= limit)
 
-    def _excess(self, step: int, sample: Sample, following: Floats) -> Floats:
-        """[m]: each model's loss on its own next values, less the least of any model's on them."""
-        models, excess = self.stack.everyone, []
+    def _losses(self, step: int, sample: Sample, following: Floats) -> tuple[Floats, Floats]:
+        """Each model's loss on its own next values, less the least of any model's on them [m].
+
+        Then its mean error in each cell [m, cells].
+        """
+        models, excess, own = self.stack.everyone, [], []
         pieces = min(1 + len(models) ** 2 * len(sample.cells) // _NUMBERS_AT_ONCE, len(models))
         for some in np.array_split(models, pieces):
             errors = self.stack.backups(step, models, sample.cells, following[some])
             errors -= sample.targets(following[some])
+            own.append(errors[some, :, np.arange(len(some))])
             losses = sample.visits @ np.square(errors, out=errors)
             excess.append(losses[some, np.arange(len(some))] - losses.min(axis=0))
-        return np.concatenate(excess)
+        return np.concatenate(excess), np.concatenate(own)

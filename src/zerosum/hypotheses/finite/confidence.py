@@ -88,10 +88,12 @@ class FiniteSet:
 
     def details(self) -> dict[str, str]:
         warning = (
-            "the confidence set emptied, so the class is probably wrong: "
+            "no member of the class fits the episodes, so it is probably wrong: "
             "play went on with its nearest members, and there are no bounds"
         )
-        return {"warning": warning} if self.emptied else {}
+        if self.emptied:
+            return {"warning": warning}
+        return {"bounds_assume": "that the class holds the truth"} if self.sound else {}
 
     def to_arrays(self) -> Arrays:
         champions = {

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from zerosum.arrays import Bools, Floats
 from zerosum.games import SIGNS
 from zerosum.hypotheses.finite.tally import Sample, Tally
-from zerosum.hypotheses.models.board import Board, Strategies, rounding
+from zerosum.hypotheses.models.board import Board, Strategies
 
 Path = tuple[int, ...]  # names a policy of the class
 
@@ -17,7 +17,7 @@ class Threshold(NamedTuple):
     beta: float | None  # the user's own
 
     def strains(
-        self, excess: Floats, sample: Sample, widths: Floats, log_events: float, scale: Floats
+        self, excess: Floats, sample: Sample, widths: Floats, log_events: float, rounding: float
     ) -> Floats:
         """Excess losses as multiples of beta, for targets of those widths.
 
@@ -25,7 +25,7 @@ class Threshold(NamedTuple):
         Hoeffding's lemma. Ville's inequality and a union over the events give beta for all time.
         """
         tight = widths**2 / 2 * (log_events - math.log(self.failure_probability))
-        tolerance = sample.visits.sum() * rounding(scale.min(), scale.max()) ** 2
+        tolerance = sample.visits.sum() * rounding**2
         return excess / ((tight if self.beta is None else self.beta) + tolerance)
 
 
@@ -36,10 +36,11 @@ class Search(NamedTuple):
     values: Floats  # [roots]
     trace: Callable[[int], Path]  # that member
     cautious: Floats | None = None  # [roots]: values at the worst start that the data allow
+    plausible: Bools | bool = True  # [roots]: it is near the data, not just nearer than its rivals
 
     @property
     def empty(self) -> bool:
-        return bool(self.strains.min() > 1)
+        return not ((self.strains <= 1) & self.plausible).any()
 
     def allowed(self, level: float = 1.0) -> Bools:
         """Which roots survive at that multiple of beta; if none does, those that come nearest."""

@@ -13,7 +13,7 @@ from zerosum.arrays import Floats
 from zerosum.games import MAX, SIGNS, Spec
 from zerosum.hypotheses.finite.family import Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Tally
-from zerosum.hypotheses.models.board import START, Board, Strategies
+from zerosum.hypotheses.models.board import START, Board, Strategies, rounding
 from zerosum.matrix import MatrixSolution
 
 Classes = tuple[list[Floats], list[Floats]]  # each seat's, by step: [P, N, actions]
@@ -118,8 +118,8 @@ class Product:
             rivals = len(values) * max(len(functions) - 1, 1)
             log_events = math.log(rivals) + self._log_truths(seat, step)
             widths = self._widths(step, following, tally)
-            excess = losses - losses.min(axis=0)
-            edges.append(threshold.strains(excess, sample, widths, log_events, seen))
+            excess, slack = losses - losses.min(axis=0), rounding(seen.min(), seen.max())
+            edges.append(threshold.strains(excess, sample, widths, log_events, slack))
         return edges
 
     def _log_truths(self, seat: int | None, step: int) -> float:

@@ -29,7 +29,6 @@ from zerosum.games import (
     Transitions,
     View,
 )
-from zerosum.games.labels import KeysOnly
 from zerosum.games.ragged import Index, offsets_of
 from zerosum.games.table_policy import Layer
 from zerosum.matrix import MatrixSolution, solve_matrix
@@ -207,7 +206,7 @@ class Board:
         successors = np.where(over, self.end, codes[transitions.target])
         none = np.zeros(transitions.episodes, dtype=np.int64)
         return Moves.merge(
-            Moves(none + START, none, codes[: len(none)], none + 0.0, none + 1.0),
+            Moves(none + START, none, codes[: len(none)], np.zeros(len(none)), np.ones(len(none))),
             Moves(steps, cells, successors, transitions.rewards, np.ones(len(steps))),
         )
 
@@ -231,7 +230,13 @@ class Board:
                 f"the states of {name} look like {self.items[int(self.stages[0].codes[0])]!r}, and "
                 f"the game's like {spec.states[0]!r}: states are matched by label"
             )
-        if spec.menus is None or isinstance(spec.states, KeysOnly):
+        if spec.menus is None:
+            for seat, labels in enumerate(self.spec.actions):
+                if sorted(map(labels.find, spec.actions[seat])) != [*range(len(labels))]:
+                    raise InputError(
+                        f"{SEAT_NAMES[seat]} has the actions {list(labels)} in {name}, "
+                        f"but {list(spec.actions[seat])} in the game"
+                    )
             return
         waiting = np.ones(self.end, dtype=bool)
         for step, stage in enumerate(self.stages):

@@ -96,8 +96,8 @@ class Witnesses:
         pieces = min(1 + size * len(models) // _NUMBERS_AT_ONCE, len(models))
         means, widths = [], []
         for some in np.array_split(models, pieces):
-            firsts, *outcomes, chances = self.stack.outcomes(step, some, cells)
-            g = self._evaluate(step, *outcomes)
+            firsts, sources, successors, rewards, chances = self.stack.outcomes(step, some, cells)
+            g = self._evaluate(step, sources, successors, rewards)
             means.append(np.add.reduceat(g * chances, firsts, axis=1))
             widths.append(np.maximum.reduceat(g, firsts, 1) - np.minimum.reduceat(g, firsts, 1))
         mean, width = (np.hstack(x).reshape(len(self), len(models), -1) for x in (means, widths))

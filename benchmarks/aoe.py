@@ -1,0 +1,71 @@
+"""AOE: episodes to a certificate, the time for many models, and the power of its check of fit.
+
+Episodes. 100 sets of 20 models (seeds 0 to 99; see candidates.py), of which one is the truth, with
+6 states, 3 x 3 actions and 4 steps, at epsilon 0.02. The count includes the check of fit.
+
+Time. 1,000 models with 50 states, 3 x 3 actions, 10 steps and dense transitions: CPU time from the
+list of games to the certificate. The games themselves are built beforehand.
+
+Power. How often AOE certifies although the truth is not listed, and how often such a certificate is
+false: on two coins (0.55, 0.9) with the models (0.6, 0.3) and (0.3, 0.4), and on the sets above
+with the truth left out.
+"""
+
+import time
+import warnings
+
+import numpy as np
+from candidates import coins, random_models
+from timing import report
+
+import zerosum as zs
+
+EPSILON = 0.02
+
+
+def learn(game, models, seed, **options):
+    options = {"epsilon": EPSILON, "episodes": 10**6, "record": 1e9} | options
+    return zs.learn(game, "aoe", hypotheses=models, seed=seed, **options)
+
+
+def episodes(spread, sets, **options):
+    counts = []
+    for seed in range(sets):
+        games = random_models(20, seed, spread)
+        counts.append(learn(games[seed % 20], zs.Models(games), seed, **options).episodes)
+    return np.median(counts)
+
+
+def time_for_many(spread):
+    games = random_models(1000, 0, spread, states=50, horizon=10)
+    began = time.process_time()
+    run = learn(games[0], zs.Models(games), 0)
+    report(f"1,000 models of 50 states, spread {spread}", time.process_time() - began, "s", most=60)
+    print(f"  {run.episodes} episodes, NashConv {run.nash_conv:.4f}: {run.details['verdict']}")
+
+
+def power(name, cases, **options):
+    with warnings.catch_warnings(action="ignore"):
+        runs = [learn(*case, seed, **options) for seed, case in enumerate(cases)]
+    certified = [run for run in runs if run.details["certified"]]
+    false = sum(run.nash_conv > EPSILON for run in certified)
+    print(f"{name}: certified in {len(certified)} of {len(runs)} runs, falsely in {false}")
+
+
+def without_the_truth(spread):
+    for seed in range(100):
+        truth, *others = random_models(20, seed, spread)
+        yield truth, zs.Models(others)
+
+
+if __name__ == "__main__":
+    report("median episodes, 20 models", episodes(1.0, 100), "", most=300)
+    print(f"  close models (spread 0.2): {episodes(0.2, 100):.0f}")
+    print(f"  the witness test, 30 sets: {episodes(1.0, 30, elimination='witness'):.0f}")
+    time_for_many(1.0)
+    time_for_many(0.1)
+    arms = [(coins([[0.55], [0.9]]), zs.Models([coins([[0.6], [0.3]]), coins([[0.3], [0.4]])]))]
+    power("two coins, no check", arms * 1000, check=0)
+    power("two coins", arms * 1000)
+    for spread in 1.0, 0.5, 0.2:
+        power(f"the truth left out, spread {spread}", without_the_truth(spread))
