@@ -1,3 +1,4 @@
+from . import complexity as complexity
 from .api.checking import check as check
 from .api.estimating import Estimate as Estimate
 from .api.evaluating import best_response as best_response

@@ -6,20 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-MEANINGS = {
-    "episodes": "played",
-    "value": "of the game, to max",
-    "lower": "what max's policy secures",
-    "upper": "what min's policy concedes",
-    "nash_conv": "upper - lower; 0 at an equilibrium",
-    "max_exploitability": "value - lower",
-    "min_exploitability": "upper - value",
-    "bounds": "on lower and upper, from the episodes alone",
-    "max_exploited": "what max's policy earned against its exploiter",
-    "min_exploited": "what min's policy conceded to its exploiter",
-    "gap_found": "their difference; the true NashConv may be higher",
-    "confidence": "of the intervals",
-}
+from zerosum.storage.meanings import MEANINGS
 
 
 def print_json(figures: dict[str, Any], game: Any = None) -> None:

@@ -25,6 +25,7 @@ class Empirical:
     spec: Spec
     table: Table
     visits: Floats  # [cells]
+    draws: Floats  # [entries]
     reward_variance: Floats  # [cells]: the part that the next state does not explain
     starts: Floats  # how often each of table.start was drawn
     first_steps: Ints  # [nodes]: the step at which each was first seen
@@ -123,9 +124,8 @@ class Counts:
             steps if self.spec.clocked else None,
         )
         variance = sum_by(cells, entries.scatters, size) / np.maximum(visits, 1)
-        return Empirical(
-            self.spec, table, visits, variance, starts[start], self._nodes["first_steps"]
-        )
+        steps = self._nodes["first_steps"]
+        return Empirical(self.spec, table, visits, entries.draws, variance, starts[start], steps)
 
     def _cell_offsets(self) -> Ints:
         return offsets_of(self._menus[0].lengths * self._menus[1].lengths)

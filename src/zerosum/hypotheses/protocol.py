@@ -16,7 +16,11 @@ class Member(NamedTuple):
 
 
 class ConfidenceSet(Protocol):
-    """The functions of a class that the data still allow."""
+    """The functions of a class that the data still allow.
+
+    It may also have `details()`, which returns JSON values for `run.details`, and
+    `exploiter(policy)`, a best response without exploration, which makes estimates sharper.
+    """
 
     def observe(self, transitions: Transitions) -> None:
         """Take in played episodes."""

@@ -96,6 +96,9 @@ class SetLearner(Learner):
         floor, ceiling = map(self.set.bound, policies)
         return None if floor is None or ceiling is None else (floor, ceiling)
 
+    def details(self) -> dict[str, Any]:
+        return getattr(self.set, "details", dict)()
+
     def to_arrays(self) -> Arrays:
         return self.set.to_arrays()
 

@@ -9,4 +9,8 @@ MEANINGS = {
     "max_exploitability": "value - lower",
     "min_exploitability": "upper - value",
     "bounds": "on lower and upper, from the episodes alone",
+    "max_exploited": "what max's policy earned against its exploiter",
+    "min_exploited": "what min's policy conceded to its exploiter",
+    "gap_found": "their difference; the true NashConv may be higher",
+    "confidence": "of the intervals",
 }

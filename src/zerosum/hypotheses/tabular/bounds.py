@@ -51,7 +51,7 @@ class RobustBackup:
         # A third each for the transitions and for the two sides of the mean reward.
         surprise = -np.log(np.repeat(node_share / np.maximum(3 * sizes, 1), sizes))
         self._start_surprise = -math.log(_START_SHARE * failure_probability)
-        self.draws = np.rint(lotteries.probabilities * model.visits[lotteries.owners])
+        self.draws = model.draws
         self.radii = _radii(lotteries.offsets, self.draws, surprise)
         low, self.best_reward = self._own(spec.reward_range)
         self.rewards = _least_mean_rewards(model, self.sign, low, self.best_reward, surprise)

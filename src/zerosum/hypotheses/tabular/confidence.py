@@ -1,0 +1,151 @@
+"""The tabular confidence set. Each question to it is one backward pass over the states seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from zerosum.arrays import Arrays, Floats, nest, part
+from zerosum.errors import InputError
+from zerosum.games import Policy, Spec, Transitions, UniformPolicy
+from zerosum.games.schedule import Block, TableBlock
+from zerosum.games.spec import check_number
+from zerosum.games.table_policy import PolicyRecorder
+from zerosum.hypotheses.counts import Counts
+from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.tabular.beliefs import Beliefs
+from zerosum.hypotheses.tabular.bounds import robust_value
+from zerosum.hypotheses.tabular.exploring import Explorer
+from zerosum.hypotheses.tabular.hedging import hedge
+from zerosum.planning.induction import settle
+from zerosum.planning.stages import best_reply, equilibria, strategies_of
+
+# (step, block, next values [K, nodes + 1]) -> (values [K, states], the seat's strategies)
+Choice = Callable[[int, TableBlock, Floats], tuple[Floats, Floats]]
+
+# Where play can cycle. Exploring passes go on from where the last round left off.
+_SWEEPS = 15
+_TOLERANCE = 1e-5  # of the width of the returns
+
+
+@dataclass(frozen=True)
+class Tabular:
+    """Every state for itself. `exploration` multiplies every bonus."""
+
+    exploration: float = 1.0
+
+    def start(
+        self, spec: Spec, failure_probability: float, rng: np.random.Generator
+    ) -> "TabularSet":
+        exploration = check_number("exploration", self.exploration, 0, 1e6)
+        if spec.continuous:
+            raise InputError("these states are continuous, so no table can hold them")
+        return TabularSet(spec, exploration, failure_probability)
+
+
+class TabularSet:
+    def __init__(self, spec: Spec, exploration: float, failure_probability: float) -> None:
+        self.spec, self.exploration = spec, exploration
+        self.failure_probability = failure_probability
+        self.counts = Counts(spec)
+        self._highs = np.full((2, 2), -np.inf)  # of returns and rewards, and of their negatives
+        self._last_values: Arrays = {}
+        self._beliefs: Beliefs | None = None
+
+    def observe(self, transitions: Transitions) -> None:
+        self.counts.observe(transitions)
+        seen = [[x.max(), -x.min()] for x in (transitions.returns, transitions.rewards)]
+        self._highs, self._beliefs = np.maximum(self._highs, seen), None
+
+    def optimistic(self, seat: int) -> Member:
+        return self._explore(seat, None)
+
+    def pessimistic(self, policy: Policy) -> Member:
+        return self._explore(1 - policy.seat, policy)
+
+    def recommend(self, seat: int) -> Policy:
+        if not len(self.counts):
+            return UniformPolicy(self.spec, seat)
+
+        def plain(_: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
+            stage = equilibria(block, self.beliefs.of(block, following[0]).means)
+            return stage.value, (stage.max_strategy, stage.min_strategy)[seat]
+
+        def hedged(_: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
+            rows, columns = (menu.lengths for menu in block.menus)
+            return hedge(*self.beliefs.of(block, following[0]), rows, columns, seat)
+
+        schedule = self.counts.empirical.schedule
+        values = schedule.initial_values(1)
+        if schedule.cyclic:
+            self._plan(seat, plain, values, self.spec.cutoff)
+        return self._plan(seat, hedged, values, _SWEEPS).policy
+
+    def exploiter(self, policy: Policy) -> Policy:
+        def reply(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
+            means = self.beliefs.of(block, following[0]).means
+            return best_reply(block, means, self._played(policy, block, step), policy.seat)
+
+        values = self.counts.empirical.schedule.initial_values(1)
+        return self._plan(1 - policy.seat, reply, values, self.spec.cutoff).policy
+
+    def bound(self, policy: Policy) -> float | None:
+        if not len(self.counts):
+            return None
+        return robust_value(self.counts, policy, self.failure_probability)
+
+    @property
+    def beliefs(self) -> Beliefs:
+        if self._beliefs is None:
+            width, size = self._highs.sum(axis=1).max(), abs(self._highs).max()
+            # While all payoffs are the same but for rounding, any unit serves.
+            width = width if width > 1e-12 * size else size or 1.0
+            self._beliefs = Beliefs(self.counts.empirical, width)
+        return self._beliefs
+
+    def _played(self, policy: Policy, block: Block, step: int) -> Floats:
+        return strategies_of(policy, self.counts.named_spec, block, step)
+
+    def _explore(self, seat: int, against: Policy | None) -> Member:
+        if not len(self.counts):
+            return Member(UniformPolicy(self.spec, seat), 0.0)
+        explorer = Explorer(self.beliefs, seat, self.exploration, exploits=against is not None)
+
+        def choose(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
+            opponent = None if against is None else self._played(against, block, step)
+            return explorer.back_up(block, following, opponent)
+
+        schedule, role = self.counts.empirical.schedule, f"{seat}_{against is None}"
+        values = schedule.initial_values(2)
+        if schedule.cyclic:
+            last = self._last_values.get(role, values)[:, :-1]
+            values[:, : last.shape[1]] = last
+            self._last_values[role] = values
+        return self._plan(seat, choose, values, _SWEEPS)
+
+    def _plan(self, seat: int, choose: Choice, values: Floats, sweeps: int) -> Member:
+        model = self.counts.empirical
+        schedule, blank = model.schedule, np.flatnonzero(model.table.menus[0].lengths == 0)
+        chosen: dict[tuple[int, int], tuple[Block, Floats]] = {}
+
+        def backup(step: int, block: Block, following: Floats) -> Floats:
+            assert isinstance(block, TableBlock)
+            backed_up, strategies = choose(step, block, following)
+            chosen[step, id(block)] = block, strategies
+            if len(blank):  # states met only where episodes stop are taken to be like the rest
+                following[:, blank] = np.mean(backed_up, axis=-1, keepdims=True)
+            return backed_up
+
+        settle(schedule, backup, values, _TOLERANCE * self.beliefs.width, sweeps)
+        recorder = PolicyRecorder(seat)
+        for (step, _), (block, strategies) in chosen.items():
+            recorder.add(step, block, strategies)
+        policy = recorder.finish(self.spec, self.counts.states, stationary=schedule.steps is None)
+        return Member(policy, float(schedule.at_start(values[0])))
+
+    def to_arrays(self) -> Arrays:
+        return {**self.counts.to_arrays(), "highs": self._highs, **nest("last", self._last_values)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.counts.restore(arrays)
+        self._highs, self._last_values = arrays["highs"], part("last", arrays)

@@ -1,0 +1,126 @@
+"""The strategy that is least exploitable on average over the games that the data leave possible.
+
+Against strategy x, column b pays x'm_b plus a normal error of variance sum_a x_a^2 s_ab^2. The mean
+over draws of the worst column is concave in x, and Kelley's cutting planes maximise it: each cut is
+one more column of a matrix game. Payoffs here are the seat's own, with its actions as rows.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from zerosum.arrays import Floats, Ints
+from zerosum.games.kernels import kernel
+from zerosum.games.ragged import offsets_of
+from zerosum.matrix import solve_ragged
+
+_DRAWS = 64
+_MOST_CUTS = 20
+_TOLERANCE = 0.03  # of the cost of the errors
+
+
+def hedge(
+    means: Floats, errors: Floats, rows: Ints, columns: Ints, seat: int
+) -> tuple[Floats, Floats]:
+    """Each game's expected worst case for max, and the seat's strategies."""
+    plain = solve_ragged(means, rows, columns)
+    best = (plain.max_strategy, plain.min_strategy)[seat]
+    own, other = (rows, columns) if seat == 0 else (columns, rows)
+    cells, actions = offsets_of(rows * columns), offsets_of(own)
+    sign, noise = 1.0 - 2 * seat, _noise(int(other.max()))
+    ceilings = sign * plain.value
+    values, trial = np.full(len(rows), -np.inf), best.copy()
+    cuts = np.empty((_MOST_CUTS, len(best)))
+    games = np.arange(len(rows))
+    for count in range(_MOST_CUTS):
+        games, payoffs = _cut(
+            means, errors, seat, cells, actions, other, noise, games, trial, ceilings,
+            sign * plain.value, cuts[: count + 1], values, best,
+        )  # fmt: skip
+        if not len(games):
+            break
+        outer = solve_ragged(payoffs, own[games], other[games] + count + 1)
+        trial, ceilings = outer.max_strategy, outer.value
+    return sign * values, best
+
+
+@cache
+def _noise(columns: int) -> Floats:
+    """[columns, draws] normal quantiles, paired with their negatives and shuffled by column."""
+    half = ndtri((np.arange(_DRAWS // 2) + 0.5) / _DRAWS)
+    rng = np.random.default_rng(0)
+    draws = rng.permuted(np.tile(half, (columns, 1)), axis=1) * rng.choice(
+        [-1, 1], (columns, len(half))
+    )
+    return np.hstack([draws, -draws]) / np.sqrt(np.mean(half**2))
+
+
+@kernel
+def _cut(
+    means: Floats,
+    errors: Floats,
+    seat: int,
+    cells: Ints,
+    actions: Ints,
+    other: Ints,
+    noise: Floats,
+    games: Ints,
+    trial: Floats,
+    ceilings: Floats,
+    plain: Floats,
+    cuts: Floats,
+    values: Floats,
+    best: Floats,
+) -> tuple[Ints, Floats]:
+    """Try a strategy in each game and add its cut. Returns the games still open, and their cuts."""
+    sign, draws, most = 1.0 - 2 * seat, noise.shape[1], len(noise)
+    room = 0
+    for game in games:
+        room += (actions[game + 1] - actions[game]) * (other[game] + len(cuts))
+    still, payoffs = np.empty(len(games), np.int64), np.empty(room)
+    worst, picks = np.empty(draws), np.empty(draws, np.int64)
+    deviations, shares, pulls = np.empty(most), np.empty(most), np.empty(most)
+    at = kept = filled = 0
+    for place, game in enumerate(games):
+        first, height, width = actions[game], actions[game + 1] - actions[game], other[game]
+        down, across = (width, 1) if seat == 0 else (1, height)
+        x = trial[at : at + height]
+        at += height
+        worst[:] = np.inf
+        for b in range(width):
+            mean = variance = 0.0
+            for a in range(height):
+                cell = cells[game] + a * down + b * across
+                mean += sign * x[a] * means[cell]
+                variance += (x[a] * errors[cell]) ** 2
+            deviation = deviations[b] = np.sqrt(variance)
+            for draw in range(draws):
+                value = mean + deviation * noise[b, draw]
+                picks[draw] = b if value < worst[draw] else picks[draw]
+                worst[draw] = min(value, worst[draw])
+        value = worst.mean()
+        if value > values[game]:
+            values[game], best[first : first + height] = value, x
+        slack = _TOLERANCE * (plain[game] - values[game]) + 1e-12 * abs(value)
+        if height == 1 or ceilings[place] - values[game] <= slack:
+            continue
+        shares[:width], pulls[:width] = 0.0, 0.0
+        for draw in range(draws):
+            shares[picks[draw]] += 1 / draws
+            pulls[picks[draw]] += noise[picks[draw], draw] / draws
+        for a in range(height):
+            slope = 0.0
+            for b in range(width):
+                cell = cells[game] + a * down + b * across
+                payoffs[filled + b] = sign * means[cell]
+                slope += shares[b] * sign * means[cell]
+                if deviations[b] > 0:
+                    slope += pulls[b] * x[a] * errors[cell] ** 2 / deviations[b]
+            cuts[-1, first + a] = slope
+            for cut in range(len(cuts)):
+                payoffs[filled + width + cut] = cuts[cut, first + a]
+            filled += width + len(cuts)
+        still[kept] = game
+        kept += 1
+    return still[:kept], payoffs[:filled]
