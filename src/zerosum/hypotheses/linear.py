@@ -137,9 +137,6 @@ class LinearPolicy(PayoffPolicy):
         super().__init__(features.spec, seat, against)
         self.features, self.thetas = features, thetas
 
-    def _in_own_actions(self, view: View) -> View:
-        return view  # the features translate, as they also know actions not yet seen
-
     def payoffs(self, view: View, step: int) -> Floats:
         return linear_payoffs(self.features(view), self.thetas[min(step, len(self.thetas) - 1)])
 

@@ -3,13 +3,15 @@
 Each feature vector gets a 1 appended, so the last weight is an intercept.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.errors import TooLargeError
 from zerosum.games import END, PAD, SEATS, Transitions, View
 from zerosum.hypotheses.linear_features import Features
-from zerosum.hypotheses.linear_stages import Points, Stages
+from zerosum.hypotheses.linear_stages import Points, Stages, view_arrays, view_from
 
 MAX_NUMBERS = 400_000_000  # of the features kept and the sums together: 3.2 GB
 _NUMBERS_PER_CHUNK = 2**17
@@ -85,10 +87,14 @@ class Ridge:
 
 
 class Data:
-    """Memory and time follow the positions visited, never the states that exist."""
+    """Memory and time follow the positions visited, never the states that exist.
+
+    A layer is the moves of one regression: a step's own if the clock matters, else all steps'.
+    """
 
     def __init__(self, features: Features, stages: Stages) -> None:
         self.features, self.stages = features, stages
+        self.layers = 1 if stages.stationary else stages.groups
         spec, nothing = stages.spec, np.zeros((0, 1), np.int32)
         size = spec.vector_size
         states = np.zeros(0, np.int64) if size is None else np.zeros((0, size))
@@ -100,9 +106,30 @@ class Data:
         self.landings: list[Floats] = []
         self.extremes = np.zeros((2, 0))  # the least and the most of each feature
 
+    def layer(self, stage: int) -> int:
+        if self.stages.spec.clocked:
+            return stage
+        return self.layers - 1 if stage == self.stages.count - 1 else 0
+
+    def _lands_in(self, layer: int) -> int | None:
+        """The group that the layer's moves lead to; None for the last step's."""
+        return None if layer == self.layers - 1 and not self.stages.stationary else layer + 1
+
+    def _by_layer(self, steps: Ints) -> Iterator[tuple[int, Ints]]:
+        if self.stages.spec.clocked:
+            order = np.argsort(steps, kind="stable")
+            yield from enumerate(np.split(order, np.bincount(steps).cumsum()[:-1]))
+            return
+        # Positions at the horizon show no actions, so the last moves serve the last step alone.
+        if self.layers == 2:
+            yield 0, np.flatnonzero(steps < self.stages.steps - 1)
+        yield self.layers - 1, np.arange(len(steps))
+
     def observe(self, transitions: Transitions) -> None:
         stages, view, source = self.stages, transitions.view, transitions.source
-        steps, target = stages.note(transitions)
+        steps, target = stages.note(transitions), transitions.target
+        if not stages.stationary:
+            target = np.where(steps < stages.steps - 1, target, END)
         needed = np.union1d(source, target[target != END])
         groups = np.minimum(transitions.steps, stages.groups - 1)
         rows, taken = np.zeros(len(view), np.int64), []
@@ -122,9 +149,9 @@ class Data:
             z[moves, :-2] = features
         self._make_room()
         self.starts += np.bincount(rows[: transitions.episodes], minlength=len(self.starts))
-        for layer, moves in stages.sort(steps):
+        for layer, moves in self._by_layer(steps):
             self.moments[layer] += z[moves].T @ z[moves]
-            if stages.lands_in(layer) is not None:
+            if self._lands_in(layer) is not None:
                 moves = moves[target[moves] != END]
                 np.add.at(self.landings[layer], rows[target[moves]], z[moves])
 
@@ -139,12 +166,12 @@ class Data:
         return rows
 
     def _extend(self, group: int, new: View) -> None:
-        old, stages = self.groups[group], self.stages
+        old = self.groups[group]
         view = View.join([old.view, new])
         dimension = self.features.dimension or self.features(new.take(slice(1))).shape[3]
         shape = (len(view), view.legal[0].shape[1], view.legal[1].shape[1], dimension)
         kept = sum(seen.features.size for seen in self.groups) - old.features.size
-        if kept + np.prod(shape) + 3 * stages.layers * dimension**2 > MAX_NUMBERS:
+        if kept + np.prod(shape) + 3 * self.layers * dimension**2 > MAX_NUMBERS:
             raise TooLargeError(
                 f"the features of the positions seen pass the limit of {MAX_NUMBERS:,} numbers: "
                 "use fewer episodes or features, or Kernel()"
@@ -159,12 +186,12 @@ class Data:
         self.extremes = np.array([both.min(axis=0), both.max(axis=0)])
 
     def _make_room(self) -> None:
-        size, layers = self.extremes.shape[1] + 2, range(self.stages.layers)
+        size, layers = self.extremes.shape[1] + 2, range(self.layers)
         self.moments = self.moments or [np.zeros((size, size)) for _ in layers]
         self.landings = self.landings or [np.zeros((0, size)) for _ in layers]
         self.starts = _lengthened(self.starts, len(self.groups[0]))
         for layer in layers:
-            if (group := self.stages.lands_in(layer)) is not None:
+            if (group := self._lands_in(layer)) is not None:
                 self.landings[layer] = _lengthened(self.landings[layer], len(self.groups[group]))
 
     def to_arrays(self) -> Arrays:
@@ -179,18 +206,10 @@ class Data:
         self.starts, self.stages.rewards_seen = arrays["starts"].copy(), arrays["rewards_seen"]
         if self.stages.started:
             for group in range(self.stages.groups):
-                self._add(group, view_from(part(f"group_{group}", arrays), self.stages))
-            layers = range(self.stages.layers)
+                self._add(group, view_from(part(f"group_{group}", arrays), self.stages.spec))
+            layers = range(self.layers)
             self.moments = [arrays[f"moments_{layer}"].copy() for layer in layers]
             self.landings = [arrays[f"landings_{layer}"].copy() for layer in layers]
-
-
-def view_arrays(view: View) -> Arrays:
-    return {"states": view.states, "max_legal": view.legal[0], "min_legal": view.legal[1]}
-
-
-def view_from(arrays: Arrays, stages: Stages) -> View:
-    return View(stages.spec, arrays["states"], (arrays["max_legal"], arrays["min_legal"]))
 
 
 def _lengthened(array: Floats, length: int) -> Floats:

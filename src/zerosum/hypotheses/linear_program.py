@@ -33,7 +33,7 @@ class Program:
 
     def __init__(self, data: Data, ridges: list[Ridge], against: Policy | None) -> None:
         self.data, self.stages = data, data.stages
-        self.ridges = [ridges[self.stages.layer(step)] for step in range(self.stages.steps)]
+        self.ridges = [ridges[data.layer(step)] for step in range(self.stages.steps)]
         self.respond = self.stages.responder(data.groups, against)
         self.shape = (self.stages.steps, len(ridges[0].gram))
 
@@ -55,7 +55,7 @@ class Program:
         known: dict[tuple[int, int], Floats] = {}
 
         def payoffs(stage: int, following: Floats) -> Floats:
-            step, key = stages.step(stage), (stages.layer(stage), stages.group(stage))
+            step, key = stages.step(stage), (data.layer(stage), stages.group(stage))
             ridge, seen = self.ridges[step], data.groups[key[1]]
             thetas[step], radii[step] = ridge.estimate(following), radius(step, ridge, following)
             if key not in known:

@@ -1,19 +1,19 @@
 """Backward induction on finitely many points, for any class that is fitted by regression.
 
 A stage is a step; or, without a horizon, the start (0) and everything after it (1). Each stage has
-a group of points at which its values are needed, and a layer of moves to which it is fitted.
+a group of points at which its values are needed. Later steps share one, unless the clock matters.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Bools, Floats, Ints
-from zerosum.games import END, MAX, PAD, SIGNS, Policy, Spec, Transitions, View
+from zerosum.arrays import Arrays, Bools, Floats, Ints
+from zerosum.games import MAX, PAD, SIGNS, Policy, Spec, Transitions, View
 from zerosum.games.spec import Range
 from zerosum.matrix import solve_matrix
 
@@ -63,7 +63,7 @@ Payoffs = Callable[[int, Floats], Floats]  # (stage, the next values) -> [n, A, 
 
 
 class Stages:
-    """Says which moves serve which stage, and how large values can be."""
+    """A game's stages, and how large their values can be."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -71,7 +71,6 @@ class Stages:
         self.steps = 1 if self.stationary else spec.cutoff
         self.count = 2 if self.stationary else self.steps
         self.groups = self.count if spec.clocked else min(self.count, 2)
-        self.layers = 1 if self.stationary else self.groups
         self.rewards_seen = np.array([np.inf, -np.inf])
 
     def step(self, stage: int) -> int:
@@ -80,32 +79,11 @@ class Stages:
     def group(self, stage: int) -> int:
         return min(stage, self.groups - 1)
 
-    def layer(self, stage: int) -> int:
-        if self.spec.clocked:
-            return stage
-        return self.layers - 1 if stage == self.count - 1 else 0
-
-    def lands_in(self, layer: int) -> int | None:
-        """The group that the layer's moves lead to; None for the last step's."""
-        return None if layer == self.layers - 1 and not self.stationary else layer + 1
-
-    def note(self, transitions: Transitions) -> tuple[Ints, Ints]:
-        """Take in the rewards' range. Gives each move's step, and its target if play can go on."""
+    def note(self, transitions: Transitions) -> Ints:
+        """Take in the rewards' range. Returns each move's step."""
         rewards, (low, high) = transitions.rewards, self.rewards_seen
         self.rewards_seen = np.array([min(low, rewards.min()), max(high, rewards.max())])
-        steps, target = transitions.steps[transitions.source], transitions.target
-        return steps, target if self.stationary else np.where(steps < self.steps - 1, target, END)
-
-    def sort(self, steps: Ints) -> Iterator[tuple[int, Ints]]:
-        """Each layer with its moves, given the steps at which they were made."""
-        if self.spec.clocked:
-            order = np.argsort(steps, kind="stable")
-            yield from enumerate(np.split(order, np.bincount(steps).cumsum()[:-1]))
-            return
-        # Positions at the horizon show no actions, so the last moves serve the last step alone.
-        if self.layers == 2:
-            yield 0, np.flatnonzero(steps < self.steps - 1)
-        yield self.layers - 1, np.arange(len(steps))
+        return transitions.steps[transitions.source]
 
     @property
     def started(self) -> bool:
@@ -171,6 +149,9 @@ class PayoffPolicy(Policy):
         super().__init__(spec, seat, stationary=Stages(spec).stationary)
         self.against = against
 
+    def _in_own_actions(self, view: View) -> View:
+        return view  # `payoffs` translates, so that an action never seen is still a legal one
+
     @abstractmethod
     def payoffs(self, view: View, step: int) -> Floats:
         """[n, A, B], in the view's own columns."""
@@ -191,12 +172,17 @@ class PayoffPolicy(Policy):
         return points.reply(payoffs, mixed, against.seat).strategies[self.seat]
 
 
-def in_columns(table: Floats, legal: tuple[Ints, Ints]) -> Floats:
-    """A table [n, A, B, ...] by action codes, rearranged into the columns of `legal`."""
-    for seat, listing in enumerate(legal):
-        count = table.shape[1 + seat]
-        if listing.shape[1] != count or ((listing != np.arange(count)) & (listing != PAD)).any():
-            break
-    else:
-        return table
-    return table[np.arange(len(table))[:, None, None], legal[0][:, :, None], legal[1][:, None]]
+def in_columns(table: Floats, slots: tuple[Ints, Ints]) -> Floats:
+    """A table [n, A, B, ...] in the columns whose places on its axes the slots give."""
+    first, second = slots
+    if all((x == np.arange(x.shape[1])).all() for x in slots):
+        return table[:, : first.shape[1], : second.shape[1]]
+    return table[np.arange(len(table))[:, None, None], first[:, :, None], second[:, None]]
+
+
+def view_arrays(view: View) -> Arrays:
+    return {"states": view.states, "max_legal": view.legal[0], "min_legal": view.legal[1]}
+
+
+def view_from(arrays: Arrays, spec: Spec) -> View:
+    return View(spec, arrays["states"], (arrays["max_legal"], arrays["min_legal"]))

@@ -24,9 +24,10 @@ EPOCHS = 2.0  # of a training, within these numbers of gradient steps:
 FEWEST_STEPS, MOST_STEPS = 25, 600
 RATES = (3e-3, 1e-2)  # the network's and the heads'; each falls to a tenth within a training
 DECAY = 0.1
+PRIO = POWER = 1.0
 ANCHORS, POOLED_ANCHORS = 256, 1024  # of each step; of all steps, where they share dynamics
 NOVELTY = 0.2  # a move tried n times gains this share of the returns' width, over n
-_ANCHOR_RIDGE = 0.03  # of the cells' ridge
+ANCHOR_RIDGE = 0.03  # of the cells' ridge
 _SWEEPS_PER_ROUND = 25  # without a horizon; the next round goes on from there
 _TOLERANCE = 1e-3
 
@@ -124,7 +125,7 @@ class NeuralSet:
         features, kept = self.network.features(view.states), []
         for layer, rows in groups(layers):
             novelty = leverages(features[rows], self._last_layer.state_inverses[layer])[:, 0]
-            order = np.argsort(-novelty / luck[rows], kind="stable")
+            order = np.argsort(-(novelty**POWER) / luck[rows], kind="stable")
             kept.append(rows[order[: ANCHORS if self.layers > 1 else POOLED_ANCHORS]])
         rows = np.concatenate(kept)
         self.anchors = Anchors(view.take(rows), layers[rows], luck[rows])
@@ -140,7 +141,7 @@ class NeuralSet:
             self.network.features(self.anchors.view.states),
             {},
         )
-        prior = _ANCHOR_RIDGE * fit.ridge * np.eye(features.shape[1])
+        prior = ANCHOR_RIDGE * fit.ridge * np.eye(features.shape[1])
         for layer, rows in groups(self.anchors.layers):
             x = features[rows].astype(np.float64)
             stages[layer] = Stage(
@@ -212,6 +213,9 @@ class NeuralSet:
         later = values[following] if following < len(values) else np.zeros(values.shape[1])
         return np.append(self.spec.discount * later, 1.0)
 
+    def _backups(self, layer: int) -> list[Floats]:
+        return [self._target(values, layer) for values in self.values]
+
     def _train(self) -> None:
         """Fit the reward and the three last plans' backups, replaying rare moves more often."""
         self._plan(MAX, 0, None)
@@ -223,13 +227,13 @@ class NeuralSet:
         for cell, rows in groups(cells):
             inverse = fit.cell_inverses.reshape(-1, d, d)[cell].astype(np.float32)
             rarity[rows] = leverages(features[replay["source"][rows]], inverse)[:, 0] + 1e-12
+        rarity **= PRIO
         moves = self.rng.choice(len(replay), steps * BATCH, p=rarity / rarity.sum())
 
-        mixes = np.zeros((self.layers, d + 1, 1 + len(self.values)))
+        mixes = np.zeros((self.layers, d + 1, 1 + len(self._backups(0))))
         targets = np.empty((len(moves), mixes.shape[2]))
         for layer, rows in groups(replay["steps"][moves] % self.layers):
-            backups = [self._target(values, layer) for values in self.values]
-            mix = np.column_stack([np.eye(d + 1)[-1], *backups])
+            mix = np.column_stack([np.eye(d + 1)[-1], *self._backups(layer)])
             found = self._outcomes(moves[rows], features) @ mix
             spread = found.std(axis=0)
             spread[spread <= 1e-3 * abs(found).max(axis=0)] = np.inf  # a constant teaches nothing

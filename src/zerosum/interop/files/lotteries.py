@@ -15,6 +15,7 @@ from zerosum.games.table import PROBABILITY_TOLERANCE
 from zerosum.interop.files.names import label_of, quoted, text_of, unquoted
 from zerosum.interop.files.numbers import Where
 from zerosum.interop.files.sheets import distinct, listed
+from zerosum.storage.text import unmarked
 
 # Splits "A: 0,4, B: 0,6" at each label, which leaves the probabilities whole.
 _LABEL = re.compile(
@@ -37,10 +38,10 @@ def read_entries(cells: Sequence[Any], states: list[str], where: Where) -> Entri
     parts: list[Any] = []  # label, chance, label, chance, ...
     lengths = []
     for at, text in enumerate(map(text_of, cells)):
-        if text in codes or ":" not in text or label_of(text) in codes:
+        if ":" not in text or (bare := unmarked(text)) in codes:
             split = [text, 1.0] if text not in ("", "{}") or text in codes else []
         else:
-            inner = label_of(text).removeprefix("{").removesuffix("}").rstrip(",; ")
+            inner = bare.removeprefix("{").removesuffix("}").rstrip(",; ")
             before, *split = _LABEL.split(inner)
             if before:
                 raise InputError(

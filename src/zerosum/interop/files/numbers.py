@@ -82,8 +82,9 @@ def _decimal_mark(joined: str, separator: str) -> str | None:
 def _number(cell: Any, mark: str | None) -> float:
     if not isinstance(cell, str):
         return cell
-    if mark and cell.replace(mark, "", 1).removeprefix("-").isdecimal():
-        return float(cell.replace(mark, "."))
+    digits = cell.removesuffix("%")  # the usual cases, which must be quick
+    if mark and digits.replace(mark, "", 1).removeprefix("-").isdecimal():
+        return float(digits.replace(mark, ".")) / (1 if digits == cell else 100)
     readings = _readings(cell)
     if len(set(readings.values())) == 1:
         return next(iter(readings.values()))
