@@ -9,9 +9,10 @@ from zerosum.arrays import Arrays, Floats
 from zerosum.errors import InputError
 from zerosum.games import SIGNS, Policy, Spec, View
 from zerosum.games.spec import check_number
-from zerosum.hypotheses.linear import Linear, LinearPolicy, LinearSet
-from zerosum.hypotheses.linear_data import Ridge, linear_payoffs, widths
-from zerosum.hypotheses.linear_program import Program
+from zerosum.hypotheses.linear import Linear, LinearPolicy
+from zerosum.hypotheses.linear.confidence import LinearSet
+from zerosum.hypotheses.linear.data import Ridge, linear_payoffs, widths
+from zerosum.hypotheses.linear.program import Program
 from zerosum.hypotheses.protocol import Member
 from zerosum.learners.onemg import ONEMG
 from zerosum.learners.protocol import Setting

@@ -12,7 +12,7 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.games import END
-from zerosum.hypotheses.kernel_sums import Landmarks, Moves, Regression, Shape, Sums
+from zerosum.hypotheses.kernel.sums import Landmarks, Moves, Regression, Shape, Sums
 
 SIZES = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256, 362, 512, 724, 1024)
 _WIDTHS = (6.0, 2.0, 18.0)  # the kernel's variance over that of a state around its landmark

@@ -12,8 +12,8 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.games import Policy
-from zerosum.hypotheses.linear_data import Data, Ridge, widths
-from zerosum.hypotheses.linear_stages import Plan
+from zerosum.hypotheses.linear.data import Data, Ridge, widths
+from zerosum.hypotheses.stages import Plan
 
 MOST_EVALUATIONS = 32
 _PATIENCE = 4  # evaluations in a row without progress

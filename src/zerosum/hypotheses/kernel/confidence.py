@@ -6,7 +6,6 @@ planning costs the same however many episodes were played.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,29 +13,25 @@ from zerosum.arrays import Arrays, Floats, nest, part
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import (
     END,
-    SEATS,
     SIGNS,
-    UNKNOWN,
-    Labels,
     Policy,
     Spec,
     Transitions,
     UniformPolicy,
     View,
 )
-from zerosum.games.labels import action_labels, keys_from_array
 from zerosum.games.spec import check_count, check_number
-from zerosum.hypotheses.kernel_design import SIZES, design
-from zerosum.hypotheses.kernel_sums import Landmarks, Moves, Regression, Shape, Sums
-from zerosum.hypotheses.linear_stages import (
-    PayoffPolicy,
+from zerosum.hypotheses.kernel.design import SIZES, design
+from zerosum.hypotheses.kernel.policy import KernelPolicy, landmarks_from
+from zerosum.hypotheses.kernel.sums import Landmarks, Moves, Regression, Shape, Sums
+from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.stages import (
     Points,
     Stages,
     in_columns,
     view_arrays,
     view_from,
 )
-from zerosum.hypotheses.protocol import Member
 
 MAX_SUMS = 2**24  # cells times landmarks squared; with many cells there are fewer landmarks
 _MOST_MOVES_KEPT = 2**19  # past either limit the landmarks stay, and moves only add to the sums
@@ -217,66 +212,9 @@ class KernelSet:
         (self.moves, self.due), self.ridge = arrays["counts"].tolist(), float(arrays["ridge"])
         self.rungs, self.first = arrays["rungs"], arrays["first"]
         self.stages.rewards_seen, self.starts = arrays["rewards_seen"], arrays["starts"].copy()
-        self._place(_landmarks_from(arrays), view_from(part("probes", arrays), self.spec))
+        self._place(landmarks_from(arrays), view_from(part("probes", arrays), self.spec))
         self.sums = Sums((0, 0, 0), 0, 0)
         self.sums.grams, self.sums.products = arrays["grams"].copy(), arrays["products"].copy()
         if kept := part("kept", arrays):
             columns = (kept[name] for name in Moves._fields[1:])
             self.kept = [Moves(view_from(kept, self.spec), *columns)]
-
-
-class KernelPolicy(PayoffPolicy):
-    """thetas is [steps, m, A + 1, B + 1]: by the codes of `actions`, then for any other action."""
-
-    kind: ClassVar[str] = "kernel"
-
-    def __init__(
-        self,
-        spec: Spec,
-        seat: int,
-        landmarks: Landmarks,
-        thetas: Floats,
-        actions: tuple[Labels, Labels],
-        against: Policy | None = None,
-    ) -> None:
-        super().__init__(spec, seat, against)
-        self.landmarks, self.thetas, self.actions = landmarks, thetas, actions
-
-    def payoffs(self, view: View, step: int) -> Floats:
-        theta, slots = self.thetas[min(step, len(self.thetas) - 1)], []
-        for seat in SEATS:
-            codes = self.actions[seat].translate(view.legal[seat], view.spec.actions[seat])
-            slots.append(np.where(codes < theta.shape[1 + seat], codes, UNKNOWN))
-        table = np.tensordot(self.landmarks.features(view.states), theta, 1)
-        return in_columns(table, (slots[0], slots[1]))
-
-    def to_arrays(self) -> Arrays:
-        if self.against is not None:
-            return super().to_arrays()
-        keys = {
-            f"action_keys_{seat}": self.actions[seat].to_array(
-                range(self.thetas.shape[2 + seat] - 1)
-            )
-            for seat in SEATS
-        }
-        return {"thetas": self.thetas, **self.landmarks._asdict(), **keys}
-
-    @classmethod
-    def from_arrays(
-        cls, arrays: Arrays, spec: Spec, seat: int, hypotheses: Any = None
-    ) -> "KernelPolicy":
-        landmarks, thetas = _landmarks_from(arrays), arrays["thetas"].astype(np.float64)
-        actions = action_labels(), action_labels()
-        for number, labels in enumerate(actions):
-            labels.add_keys(keys_from_array(arrays[f"action_keys_{number}"]))
-        inputs, size = spec.vector_size, len(landmarks.offsets)
-        shapes = [(inputs,), (inputs, size), (size,)]
-        shapes.append((Stages(spec).steps, size, len(actions[0]) + 1, len(actions[1]) + 1))
-        for array, shape in zip((*landmarks, thetas), shapes, strict=True):
-            if array.shape != shape or not np.isfinite(array).all():
-                raise ValueError("its weights do not fit the game")
-        return cls(spec, seat, landmarks, thetas, actions)
-
-
-def _landmarks_from(arrays: Arrays) -> Landmarks:
-    return Landmarks(*(arrays[name].astype(np.float64) for name in Landmarks._fields))

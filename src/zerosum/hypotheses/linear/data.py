@@ -10,8 +10,8 @@ import numpy as np
 from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.errors import TooLargeError
 from zerosum.games import END, PAD, SEATS, Transitions, View
-from zerosum.hypotheses.linear_features import Features
-from zerosum.hypotheses.linear_stages import Points, Stages, view_arrays, view_from
+from zerosum.hypotheses.linear.features import Features
+from zerosum.hypotheses.stages import Points, Stages, view_arrays, view_from
 
 MAX_NUMBERS = 400_000_000  # of the features kept and the sums together: 3.2 GB
 _NUMBERS_PER_CHUNK = 2**17
