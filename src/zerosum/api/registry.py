@@ -30,7 +30,7 @@ POLICY_KINDS = {
     "table": "games.table_policy:TablePolicy",
     "linear": "hypotheses.linear:LinearPolicy",
     "kernel": "hypotheses.kernel:KernelPolicy",
-    "neural": "hypotheses.neural:NeuralPolicy",
+    "neural": "hypotheses.neural.policy:NeuralPolicy",
 }
 
 

@@ -10,10 +10,11 @@ from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.errors import InputError
 from zerosum.games import END, MAX, MIN, PAD, SEATS, Policy, Transitions, UniformPolicy, View
 from zerosum.games.spec import check_count, check_number
-from zerosum.hypotheses.neural import Neural, NeuralPolicy, is_stationary, steps_of
-from zerosum.hypotheses.neural_layer import check_size, groups
-from zerosum.hypotheses.neural_network import BATCH, STRIDE, Descent, Examples, Network
-from zerosum.hypotheses.neural_replay import Replay
+from zerosum.hypotheses.neural import Neural
+from zerosum.hypotheses.neural.last_layer import check_size, groups
+from zerosum.hypotheses.neural.network import BATCH, STRIDE, Descent, Examples, Network
+from zerosum.hypotheses.neural.policy import NeuralPolicy, is_stationary, steps_of
+from zerosum.hypotheses.neural.replay import Replay
 from zerosum.learners.baselines.tabular import Dithering
 from zerosum.learners.protocol import Learner, Match, Pair, Setting
 

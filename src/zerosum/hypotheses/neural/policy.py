@@ -1,11 +1,6 @@
-"""The neural class: a network's features of the state, and a linear last layer per joint action.
+"""A policy that solves stage games whose payoffs are a network's features times a last layer."""
 
-JAX is imported only when a run starts or a policy is read.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,60 +8,12 @@ from zerosum.arrays import Array, Arrays, Floats, nest, part
 from zerosum.errors import InputError
 from zerosum.games import SEATS, SIGNS, Policy, Spec, View
 from zerosum.games.labels import keys_from_array
-from zerosum.games.spec import check_count, check_number
-from zerosum.hypotheses.neural_layer import leverages
-from zerosum.hypotheses.protocol import ConfidenceSet
+from zerosum.hypotheses.neural.description import Neural
+from zerosum.hypotheses.neural.last_layer import leverages
+from zerosum.hypotheses.neural.network import Network, Perceptron
 from zerosum.matrix import solve_matrix
 
-if TYPE_CHECKING:
-    from zerosum.hypotheses.neural_network import Design, Network
-
-MAX_WIDTH = 4096
 _NUMBERS_AT_ONCE = 2**20  # of a policy's working arrays
-
-
-@dataclass(frozen=True)
-class Neural:
-    """Functions of a state vector, through features that a network learns.
-
-    network(inputs, key) builds an Equinox module from one standardised state to its features.
-    Without it, two hidden layers of `width` end in a softmax over `features`.
-    exploration is the confidence ellipsoid's radius in standard errors.
-    training multiplies the number of gradient steps.
-    """
-
-    network: Callable[[int, Any], Any] | None = None
-    width: int = 64
-    features: int = 32
-    exploration: float = 1.0
-    training: float = 1.0
-
-    def start(
-        self, spec: Spec, failure_probability: float, rng: np.random.Generator
-    ) -> ConfidenceSet:
-        from zerosum.hypotheses.neural_set import NeuralSet
-
-        exploration = check_number("exploration", self.exploration, 0, 1e6)
-        training = check_number("training", self.training, 0, 100)
-        return NeuralSet(spec, self.design(spec), exploration, training, rng)
-
-    def design(self, spec: Spec) -> "Design":
-        from zerosum.hypotheses.neural_network import Perceptron, design_of, is_module
-
-        if spec.vector_size is None:
-            raise InputError(
-                "a network needs states that are NumPy vectors: for these, use the tabular class"
-            )
-        if self.network is None:
-            width = check_count("width", self.width, most=MAX_WIDTH)
-            features = check_count("features", self.features, 2, MAX_WIDTH)
-            return design_of(Perceptron(width, features), spec.vector_size)
-        if not callable(self.network) or is_module(self.network):
-            raise InputError(
-                "network must be a function (inputs, key) that builds an Equinox module, "
-                f"not a {type(self.network).__name__}"
-            )
-        return design_of(self.network, spec.vector_size)
 
 
 class Bonus(NamedTuple):
@@ -90,7 +37,7 @@ class NeuralPolicy(Policy):
         self,
         spec: Spec,
         seat: int,
-        network: "Network",
+        network: Network,
         heads: Floats,
         bonus: Bonus | None = None,
         against: Policy | None = None,
@@ -146,8 +93,6 @@ class NeuralPolicy(Policy):
         return SIGNS[seat] * gains.max(axis=1), (best & known[seat]).astype(np.float64)
 
     def to_arrays(self) -> Arrays:
-        from zerosum.hypotheses.neural_network import Perceptron
-
         if self.bonus is not None or self.against is not None:
             raise InputError("a neural policy that explores or exploits cannot be saved")
         build, counts = self.network.design.build, self.heads.shape[1:3]
@@ -163,8 +108,6 @@ class NeuralPolicy(Policy):
     def from_arrays(
         cls, arrays: Arrays, spec: Spec, seat: int, hypotheses: Any = None
     ) -> "NeuralPolicy":
-        from zerosum.hypotheses.neural_network import Network
-
         if len(arrays["sizes"]):
             hypotheses = Neural(None, *arrays["sizes"].tolist())
         elif not isinstance(hypotheses, Neural) or hypotheses.network is None:

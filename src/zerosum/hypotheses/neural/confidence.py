@@ -13,10 +13,10 @@ import numpy as np
 
 from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
 from zerosum.games import END, MAX, SIGNS, Policy, Spec, Transitions, UniformPolicy, View
-from zerosum.hypotheses.neural import Bonus, NeuralPolicy, is_stationary, steps_of
-from zerosum.hypotheses.neural_layer import LastLayer, Sums, check_size, groups, leverages
-from zerosum.hypotheses.neural_network import BATCH, STRIDE, Descent, Design, Examples, Network
-from zerosum.hypotheses.neural_replay import Replay
+from zerosum.hypotheses.neural.last_layer import LastLayer, Sums, check_size, groups, leverages
+from zerosum.hypotheses.neural.network import BATCH, STRIDE, Descent, Design, Examples, Network
+from zerosum.hypotheses.neural.policy import Bonus, NeuralPolicy, is_stationary, steps_of
+from zerosum.hypotheses.neural.replay import Replay
 from zerosum.hypotheses.protocol import Member
 
 GROWTH = 1.25  # of the data, between trainings of the network

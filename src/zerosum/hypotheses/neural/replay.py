@@ -6,7 +6,7 @@ import numpy as np
 
 from zerosum.arrays import Array, Arrays, Ints
 from zerosum.games import END, PAD, Transitions
-from zerosum.hypotheses.neural_network import Network
+from zerosum.hypotheses.neural.network import Network
 
 _MOST_SAMPLED = 2**15  # states that set the inputs' scales
 
