@@ -10,14 +10,12 @@ Run with `uv run python benchmarks/large_games.py`.
 
 import json
 import os
-import subprocess
-import sys
 import time
 from itertools import combinations
 
 import numpy as np
 from numba import njit
-from timing import report, using_threads
+from timing import report, run_python, using_threads
 
 from zerosum.matrix.kernel import measure, solve_games
 
@@ -65,11 +63,8 @@ def special_purpose_value(size):
 
 def command(game):
     """The answer of `zerosum solve`, its CPU seconds and its peak memory in GB."""
-    arguments = [sys.executable, "-m", "zerosum", "solve", game, "--json"]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
-        answer = json.load(process.stdout)
-        usage = os.wait4(process.pid, 0)[2]
-    return answer, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
+    done = run_python("-m", "zerosum", "solve", game, "--json")
+    return json.loads(done.out), done.cpu, done.memory
 
 
 def goofspiel():

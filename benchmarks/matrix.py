@@ -3,16 +3,12 @@
 Run with `uv run --group benchmarks python benchmarks/matrix.py`.
 """
 
-import os
-import subprocess
-import sys
-import tempfile
 from statistics import geometric_mean
 
 import numpy as np
 from numba import njit
 from quantecon.optimize import minmax
-from timing import best_times, report, seconds, using_threads
+from timing import best_times, report, using_threads
 
 from zerosum.matrix import solve_matrix, solve_ragged
 
@@ -85,19 +81,8 @@ def two_threads():
         report(f"two threads against one, {count:,} games of {n}x{n}", one / two, "x", least=1.7)
 
 
-def first_compile():
-    modules = "import zerosum.matrix.kernel, zerosum.matrix.precise"
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-        time = seconds(
-            lambda: subprocess.run([sys.executable, "-c", modules], env=environment, check=True)
-        )
-    report("first compile, the repair included", time, "s", most=10)
-
-
 if __name__ == "__main__":
     with using_threads(1):
         against_peer()
         single_calls()
     two_threads()
-    first_compile()

@@ -1,9 +1,13 @@
 """Helpers shared by the benchmarks."""
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 from unittest.mock import patch
 
 
@@ -20,6 +24,30 @@ def seconds(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
+
+
+class Process(NamedTuple):
+    out: str
+    errors: str
+    wall: float  # seconds
+    cpu: float  # seconds
+    memory: float  # at its peak, in GB
+
+
+def run_python(*arguments: str, **variables: str) -> Process:
+    """Run Python in a process of its own, with some more environment variables."""
+    command, start = [sys.executable, *arguments], time.perf_counter()
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, env=os.environ | variables
+        ) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        out.seek(0), errors.seek(0)
+        if status:
+            raise RuntimeError(f"{' '.join(arguments)} failed:\n{errors.read()}")
+        cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
+        return Process(out.read(), errors.read(), wall, cpu, memory)
 
 
 @contextmanager

@@ -1,12 +1,10 @@
 """Compiled loops over tables and batches. Callers check their input; -1 is END, PAD or UNKNOWN."""
 
 import numpy as np
-from numba import njit
 from numpy import uintp
 
 from zerosum.arrays import Array, Bools, Floats, Ints
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+from zerosum.compiling import kernel
 
 
 @kernel

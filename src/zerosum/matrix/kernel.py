@@ -22,12 +22,13 @@ depend on its batch. Each answer is checked against the payoffs, and a failure g
 The kernels call each other, so they share this file: Numba's cache watches only the caller's.
 """
 
+from functools import partial
 from math import inf, isnan, nan
 
-from numba import njit, types
-from numba.extending import register_jitable
+from numba import types
 
 from zerosum.arrays import Floats, Ints
+from zerosum.compiling import inner, kernel
 from zerosum.matrix.vectors import (
     WIDTH,
     Pointer,
@@ -67,7 +68,6 @@ GAME, PAYOFFS_AT, X_AT, Y_AT, SAFEST, LENGTH, QUEUE_SIZE = range(0, 7 * WIDTH, W
 ROWS, COLUMNS = LENGTH + 1, LENGTH + 2
 MOST_QUEUES = 512  # a power of two. Shapes that hash to one queue take turns in it.
 
-inner = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
 _counts = types.Array(types.int64, 1, "C", readonly=True)
 _input = types.Array(types.float64, 1, "C", readonly=True)
 SIGNATURE = (_input, _counts, _counts, *[types.float64[::1]] * 5)
@@ -366,7 +366,7 @@ def _solve_large(
     return upper + (secured + conceded) * 0.5, largest(gap)
 
 
-@njit((_counts, _counts), cache=True, nogil=True)
+@partial(kernel, signature=(_counts, _counts))
 def measure(rows: Ints, columns: Ints) -> tuple[int, int, int, int]:
     """The lengths of the payoffs (-1 if a game is empty), both strategies and the scratch array."""
     cells = x_length = y_length = widest = 0
@@ -380,7 +380,7 @@ def measure(rows: Ints, columns: Ints) -> tuple[int, int, int, int]:
     return cells if fewest > 0 else -1, x_length, y_length, scratch
 
 
-@njit(SIGNATURE, cache=True, nogil=True, error_model="numpy")
+@partial(kernel, signature=SIGNATURE)
 def solve_games(
     payoffs: Floats,
     rows: Ints,

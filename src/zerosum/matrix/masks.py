@@ -1,11 +1,10 @@
 """Kernels that turn masked batches into ragged ones, and their strategies back."""
 
-from numba import njit
-
 from zerosum.arrays import Bools, Floats, Ints
+from zerosum.compiling import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def pack(
     payoffs: Floats, max_legal: Bools, min_legal: Bools, flat: Floats, rows: Ints, columns: Ints
 ) -> int:
@@ -26,7 +25,7 @@ def pack(
     return at
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def unpack(flat: Floats, legal: Bools, strategies: Floats) -> None:
     """Spread flat strategies over the legal entries of `strategies`, and zero the rest."""
     at = 0

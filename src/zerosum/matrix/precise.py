@@ -6,13 +6,14 @@ leaves enough. Payoffs are mapped onto [1, 2], so the programme is: maximise sum
 a y <= 1. Its condensed tableau, labels and pivot rules are as for kernel.py's large games.
 """
 
+from functools import partial
 from math import frexp, inf, isnan, ldexp
 
 import numpy as np
-from numba import njit
 
 from zerosum.arrays import Floats, Ints
-from zerosum.matrix.kernel import PIVOTS_PER_ACTION, SIGNATURE, TOLERANCE, inner
+from zerosum.compiling import inner, kernel
+from zerosum.matrix.kernel import PIVOTS_PER_ACTION, SIGNATURE, TOLERANCE
 
 NEGLIGIBLE = 1e-15
 SLACK = 1e-16
@@ -146,7 +147,7 @@ def _solve(payoffs: Floats, x: Floats, y: Floats) -> tuple[float, float]:
     return ldexp(value, exponent), ldexp(span * max(gap, 0.0), exponent)
 
 
-@njit(SIGNATURE[:-1], cache=True, nogil=True)
+@partial(kernel, signature=SIGNATURE[:-1])
 def repair_games(
     payoffs: Floats, rows: Ints, columns: Ints, values: Floats, gaps: Floats, xs: Floats, ys: Floats
 ) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uintp
 
 from zerosum.arrays import Floats, Ints
-from zerosum.games.kernels import kernel
+from zerosum.compiling import kernel
 
 
 @kernel

@@ -1,0 +1,54 @@
+"""How kernels are compiled, and where their machine code is kept between runs."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import config, njit
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+# For helpers that only kernels call. Keep them in the caller's file, which Numba's cache watches.
+inner = register_jitable(**_OPTIONS)
+
+
+def kernel(function: Function, signature: tuple[Any, ...] | None = None) -> Function:
+    """Compile on first use, or now and for that signature alone. Kernels release the GIL."""
+    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        _cache_in_temporary_folder(compiled)
+    if signature is not None:
+        compiled.compile(signature)
+        compiled.disable_compile()
+    return compiled
+
+
+def _cache_in_temporary_folder(compiled: Any) -> None:
+    """If even that fails, the kernel is compiled in every run."""
+    settings: Any = config
+    usual = settings.CACHE_DIR
+    with suppress(OSError, RuntimeError):
+        settings.CACHE_DIR = str(_private_folder())
+        compiled.enable_caching()
+    settings.CACHE_DIR = usual
+
+
+def _private_folder() -> Path:
+    """The cache holds code, so it must be a folder that no other user could have filled."""
+    user = os.getuid() if hasattr(os, "getuid") else None  # Windows has a folder for each user
+    folder = Path(tempfile.gettempdir(), f"zerosum-{user}")
+    folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    private = stat.S_ISDIR(found.st_mode) and found.st_uid == user and not found.st_mode & 0o077
+    if user is not None and not private:
+        raise PermissionError(folder)
+    return folder
