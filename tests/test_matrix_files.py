@@ -38,7 +38,8 @@ LAYOUTS = {
     "titles and remarks": (f"Audits\nVersion,2\n\n{MATRIX}\nValue,0.33\n", ROWS, COLUMNS),
     "a column of remarks": (MATRIX.replace("0.25", "0.25,costly"), ROWS, COLUMNS),
     "row minima and column maxima": (
-        ",Low,High,Wait,Row min\nAudit,-1.5,4000,0.25,-1.5\nTrust,2,-3,1,-3\nColumn max,2,4000,1,\n",
+        ",Low,High,Wait,Row min\nAudit,-1.5,4000,0.25,-1.5\nTrust,2,-3,1,-3\n"
+        "Column max,2,4000,1,\n",
         ROWS,
         COLUMNS,
     ),

@@ -83,12 +83,13 @@ def test_resaving_changes_nothing(name, tmp_path):
         ("vérifié à l'école", "cp1252"),
         ("vérifié à l'école", "mac_roman"),
         ("под наблюдением", "cp1251"),
-        ("監視されている", "cp932"),
+        ("この会社は監視されている", "cp932"),
     ],
 )
 def test_excel_encodings(word, encoding, tmp_path):
     game = load(tmp_path, TABLE.replace("watched", word).encode(encoding))
     assert list(game.spec.states) == ["trusted", word]
+    assert "If labels look wrong, save it as UTF-8" in game.notes[0]
 
 
 def test_accents_are_one_label_however_they_are_composed(tmp_path):
@@ -134,7 +135,7 @@ def test_options_supply_and_replace(tmp_path):
     assert game.start == {"trusted": 0.25, "watched": 0.75}
     assert "The discount 0.5 replaces the file's 0.9." in game.notes
     assert load(tmp_path, TABLE, start={"watched": 1}).start == {"watched": 1}
-    with pytest.raises(zs.InputError, match="start: unknown state 'watch'. Did you mean"):
+    with pytest.raises(zs.InputError, match=r"start: unknown state 'watch'\. Did you mean"):
         load(tmp_path, TABLE, start="watch")
     with pytest.raises(zs.InputError, match="give a horizon or a discount"):
         load(tmp_path, TABLE.replace("delta,,,0.9,0.9,\n", ""))
@@ -175,13 +176,13 @@ def test_constant_sums_must_hold_for_the_whole_game(tmp_path):
         (
             "trusted,wait,comply,0,0,trusted\n",
             "",
-            "'trusted' is missing a row for 'wait' (row 5, column a_inspector) against 'comply' (row 3,",
+            "'trusted' is missing a row for 'wait' (row 5, column a_inspector) against 'comply'",
         ),
         ("trusted,wait,comply", "trusted,Wait,comply", "'Wait' and 'wait' are not the same"),
         (
             "watched,wait,comply",
             "watched,wait,cheat",
-            "row 10, columns a_inspector and a_firm: 'wait' against 'cheat' in 'watched' is repeated",
+            "row 10, columns a_inspector and a_firm: 'wait' against 'cheat' in 'watched' is rep",
         ),
         ("d: 0.25", "d: -0.25", "row 6, column to_state: the probability -0.25 is negative"),
         ("0.75", "0.85", "row 6, column to_state: the probabilities sum to 1.1, above 1"),

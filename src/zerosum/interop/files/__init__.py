@@ -23,17 +23,19 @@ def read_game(source: Any, **options: Any) -> Game:
         horizon, None if options.get("discount") is None else discount, options.get("start")
     )
     name = source.name if isinstance(source, Path) else "DataFrame"
+    notes: list[str] = []
     with naming(name):
         if isinstance(source, Path) and source.suffix.lower() == ".nfg":
-            game = read_nfg(read_text(source), given)
+            game = read_nfg(read_text(source, notes), given)
         else:
-            sheets = read_sheets(source) if isinstance(source, Path) else [frame_sheet(source)]
+            is_file = isinstance(source, Path)
+            sheets = read_sheets(source, notes) if is_file else [frame_sheet(source)]
             sheet = _chosen(sheets, options.get("sheet"))
             header = find_header(sheet)
             game = read_matrix(sheet, given) if header is None else read_table(sheet, header, given)
             if len(sheets) > 1:
-                game.notes = [f"The game is on the sheet {sheet.name!r}.", *game.notes]
-    game.name = name
+                notes.append(f"The game is on the sheet {sheet.name!r}.")
+    game.name, game.notes = name, [*notes, *game.notes]
     return game
 
 

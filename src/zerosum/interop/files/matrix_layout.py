@@ -110,11 +110,21 @@ def _header_and_top(grid: Grid) -> tuple[int | None, int]:
             break
         top -= 1
     above = top - 1
+    if top and _is_title(grid, above):
+        top_is_header = top + 1 < len(counts) and _heads(grid, top)
+        return (top, top + 1) if top_is_header else (None, top)
     if top and not counts[above] and widths[above] >= max(usual - 1, min(usual, 2)):
         return above, top
     if top + 1 < len(counts) and _heads(grid, top):
         return top, top + 1
     return (above, top) if top and widths[above] >= max(usual - 1, 3) else (None, top)
+
+
+def _is_title(grid: Grid, row: int) -> bool:
+    """Commas split a title, but it stands apart and is wider than what follows."""
+    apart = grid.rows[row] + 1 < grid.rows[row + 1]
+    overhangs = (grid.filled[row] & ~grid.filled[row + 1 :].any(axis=0)).any()
+    return bool(apart and overhangs and grid.filled[row, 0])
 
 
 def _heads(grid: Grid, row: int) -> bool:
@@ -137,6 +147,8 @@ def _heads(grid: Grid, row: int) -> bool:
 def _first_payoff_column(grid: Grid, header: int | None, top: int) -> int:
     numeric, filled = grid.numeric[top:], grid.filled[top:]
     first = int(numeric.any(axis=0).argmax())
+    if _is_index(grid, top, first):
+        return first + 2
     if header is None:
         return first
     corner = int(grid.filled[header].argmax())
@@ -152,6 +164,16 @@ def _first_payoff_column(grid: Grid, header: int | None, top: int) -> int:
     if numeric[:, first + 1 :].any() and (_counting(down) or ("/" in text and _ordered(down))):
         raise _ambiguous(grid, header, first, "the numbers in this column")
     return first
+
+
+def _is_index(grid: Grid, top: int, column: int) -> bool:
+    """pandas and R number the rows, to the left of their labels."""
+    if not grid.numeric[top:, column + 2 :].any() or grid.numeric[top:, column + 1].any():
+        return False
+    numbers = _plain_numbers(grid.cells[top:, column]).tolist()
+    count = len(grid.rows) - top
+    counted = numbers in (list(range(count)), list(range(1, count + 1)))
+    return counted and count > 1 and bool(grid.filled[top:, column + 1].all())
 
 
 def _ambiguous(grid: Grid, row: int, column: int, what: str) -> InputError:

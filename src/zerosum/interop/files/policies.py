@@ -75,7 +75,7 @@ def _states(view: View) -> list[str]:
 def read_policies(path: Path, game: Playable) -> tuple[Policy | None, Policy | None]:
     """Both seats' policies. A seat that has no rows gets None."""
     with naming(path.name):
-        sheet, header = _headed(read_sheets(path))
+        sheet, header = _headed(read_sheets(path, []))
         strategies = _strategies(sheet, header, game.spec)
         first, second = (
             WrittenPolicy(game.spec, seat, own, sheet) if own else None

@@ -39,20 +39,23 @@ def naming(name: str) -> Iterator[None]:
         raise type(error)(f"{name}: {error}") from None
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def read_sheets(path: Path, notes: list[str]) -> list[Sheet]:
     suffix = path.suffix.lower()
     if suffix in WORKBOOK_SUFFIXES:
         return _workbook_sheets(_read_bytes(path))
     if suffix in TEXT_SUFFIXES:
-        return [text_sheet(read_text(path))]
+        return [text_sheet(read_text(path, notes))]
     raise InputError(f"expected one of {', '.join(TEXT_SUFFIXES + WORKBOOK_SUFFIXES)} or .nfg")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, notes: list[str]) -> str:
     data = _read_bytes(path)
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    encoding = found["encoding"] or "ascii"
+    if not encoding.lower().startswith(("ascii", "utf")):
+        notes.append(f"The text is taken for {encoding}. If labels look wrong, save it as UTF-8.")
     try:
-        return data.decode(found["encoding"] or "ascii").rstrip("\x1a").lstrip("\ufeff")
+        return data.decode(encoding).rstrip("\x1a").lstrip("\ufeff")
     except UnicodeError:
         raise InputError("it is not a text file") from None
 
@@ -141,7 +144,7 @@ def frame_sheet(frame: Any) -> Sheet:
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
     rows = ([_cell(i), *map(_cell, row)] for i, row in zip(frame.index, cells, strict=True))
     return Sheet.of(
-        chain([["", *header]], rows),
+        chain([["max \\ min", *header]], rows),  # this corner makes labels of any numbers
         row_name=lambda row: f"row {index[row - 1]!s}" if row else "the header",
         headings=["index", *map(str, header)],
     )

@@ -28,6 +28,7 @@ from zerosum.interop.files.sheets import Sheet, distinct
 
 _MOST_TITLE_ROWS = 50
 _MOST_ENDINGS = 5
+_NOTHING = {"", "NA", "nan", "NaN", "None", "-"}
 
 
 def find_header(sheet: Sheet) -> int | None:
@@ -229,7 +230,7 @@ class _Reader:
         if column is None or not len(self.settings):
             return ""
         text = text_of(self.sheet.column(column, self.settings)[0])
-        return "" if text == "NA" else text
+        return "" if text in _NOTHING else text
 
     def _start(self, options: Options) -> tuple[Ints, Floats]:
         column = self.layout.start
@@ -288,12 +289,11 @@ class _Reader:
 
 def _apart_from_settings(sheet: Sheet, layout: Layout, rows: Ints) -> tuple[Ints, Ints]:
     """The rows of moves, and the row of discounts if there is one."""
-    idle = rows[(sheet.block(rows, layout.actions) == "").all(axis=1)]
-    names = [heading_of(state) for state in sheet.column(layout.state, idle)]
-    settings = idle[np.array([name == DISCOUNT_ROW for name in names], dtype=bool)]
-    exact = rows[sheet.column(layout.state, rows) == DISCOUNT_ROW]
-    if len(exact) == 1:  # R, for one, fills its empty cells with NA
-        settings = np.union1d(settings, exact)
+    states, places = sheet.labels(layout.state, rows)
+    named = rows[np.isin(places, [at for at, s in enumerate(states) if s.lower() == DISCOUNT_ROW])]
+    # A state may be called Delta, but then it has actions. R fills empty cells with NA.
+    idle = [set(map(text_of, cells)) <= _NOTHING for cells in sheet.block(named, layout.actions)]
+    settings = named[np.array(idle, dtype=bool)]
     if len(settings) > 1:
         raise sheet.error(settings[1], layout.state, f"a second row is called {DISCOUNT_ROW}")
     layout.check_widths(sheet, rows)
