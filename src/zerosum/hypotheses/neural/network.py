@@ -51,7 +51,10 @@ class Design:
 
     def __init__(self, build: Builder, inputs: int) -> None:
         self.build, self.inputs = build, inputs
-        module = build(inputs, jax.random.key(0))
+        try:
+            module = build(inputs, jax.random.key(0))
+        except TypeError as error:
+            raise InputError(f"network(inputs, key) failed: {error}") from error
         weights, self._fixed = eqx.partition(module, eqx.is_inexact_array)
         leaves, self._tree = jax.tree.flatten(weights)
         self.shapes = [leaf.shape for leaf in leaves]
@@ -59,7 +62,7 @@ class Design:
             raise InputError(f"network must return an Equinox module with weights, not {module!r}")
         try:
             output = jax.eval_shape(self._apply, leaves, np.zeros((1, inputs), np.float32))
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"the network fails on a state of {inputs} numbers: {error}"
             ) from error
