@@ -119,6 +119,24 @@ def test_a_wrong_function_leaves_exactly_at_the_tight_threshold():
     assert values == [0.6, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("wrong", "right", "v"), [(0.5, 0.4, 1 / 4), (0.05, 0.02, 0.05 * 0.95 + 0.03 / 3)]
+)
+@pytest.mark.parametrize("steps", [1, 3])
+def test_a_wrong_model_leaves_by_its_variance_and_all_steps_together(wrong, right, v, steps):
+    def coins(chance):
+        outcomes = [(chance, 0, 1), (1 - chance, 0, 0)]
+        return zs.Game.from_rules(0, lambda _: ([0], [0]), lambda *_: outcomes, horizon=steps)
+
+    always_the_mean = zs.Simulator(lambda rng: 0, lambda *_: (0, right), (1, 1), steps)
+    hypotheses = zs.Finite.from_models([coins(wrong), coins(right)])
+    last = math.floor(math.log(1 / 0.05) * 2 * v / (wrong - right) ** 2 / steps)
+    values = [
+        started(hypotheses, always_the_mean, n)[0].optimistic(0).value for n in (last, last + 1)
+    ]
+    assert values == pytest.approx([steps * wrong, steps * right])
+
+
 def test_the_truth_seldom_leaves_the_set():
     game, functions = coin_game([[0.5]]), [np.array([0.5, 0.6]).reshape(2, 1, 1, 1)]
     beta = math.log(1 / 0.05) / 2
@@ -130,28 +148,14 @@ def test_the_truth_seldom_leaves_the_set():
     assert failures(None) == failures(beta) <= 15 < failures(beta / 4)
 
 
-def closed_class(backup, max_policies, min_policies):
-    """Two steps, with the Q of each seat's every policy against the other's class."""
-    last = backup(1, None)
-    worth = np.einsum("psa,sab,qsb->pqs", max_policies, last, min_policies)
-    values = [*worth.min(axis=1), *worth.max(axis=0)]
-    return zs.Finite(
-        [[backup(0, following) for following in values], [last]],
-        max_policies=[max_policies] * 2,
-        min_policies=[min_policies] * 2,
-        known_start=0,
-        certify=True,
-    )
-
-
 def with_constant_policies(rewards, transitions):
-    game = zs.Game.from_arrays(rewards, transitions, horizon=2)
-    constants = np.eye(2)[:, None].repeat(3, axis=1)
-
-    def backup(step, following):
-        return rewards if step else rewards + transitions @ following
-
-    return game, closed_class(backup, constants, constants)
+    """Two steps, and a class with the Q of each constant policy against the other seat's."""
+    constants = np.eye(2)[:, None].repeat(len(rewards), axis=1)
+    worth = np.einsum("psa,sab,qsb->pqs", constants, rewards, constants)
+    firsts = [rewards + transitions @ values for values in (*worth.min(axis=1), *worth.max(axis=0))]
+    classes = {"max_policies": [constants] * 2, "min_policies": [constants] * 2}
+    hypotheses = zs.Finite([firsts, [rewards]], **classes, known_start=0, certify=True)
+    return zs.Game.from_arrays(rewards, transitions, horizon=2), hypotheses
 
 
 def test_e4_the_opponent_recombines_its_class_state_by_state():
@@ -159,10 +163,7 @@ def test_e4_the_opponent_recombines_its_class_state_by_state():
     rewards[0, 0], rewards[1, :, 0], rewards[2, :, 1] = 0.25, 1, 1
     transitions[..., 3] = 1
     transitions[0, 1] = 0, 0.5, 0.5, 0
-    game, constants = zs.Game.from_arrays(rewards, transitions, 2), np.eye(2)[:, None].repeat(4, 1)
-    hypotheses = closed_class(
-        lambda step, later: rewards if step else rewards + transitions @ later, constants, constants
-    )
+    game, hypotheses = with_constant_policies(rewards, transitions)
     assert check_class(game, hypotheses).policy_realizable
     found, _ = started(hypotheses, game, 500)
     risky = found.pessimistic(as_policy({1: 1.0}, game.spec, 0))

@@ -2,6 +2,11 @@
 
 Such a class is seldom complete, so a function's rivals are not the class's other functions, but
 every model's backup of its successor. Chains never mix models, which keeps the policies to m.
+
+A model also says how much its target r + V(x') varies in each cell: within a width R, with a
+variance s^2. Against a rival at a distance d there, put v = min(R^2 / 4, s^2 + R d / 3). By
+Hoeffding's lemma and Bernstein's, exp(sum of excess loss / 2v) is a supermartingale for the true
+model, over all cells and steps at once. It drops wrong models sooner than one beta for each step.
 """
 
 import math
@@ -10,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Floats
+from zerosum.arrays import Floats, Ints
 from zerosum.hypotheses.finite.family import Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Sample, Tally
 from zerosum.hypotheses.models import Models
@@ -28,7 +33,7 @@ class Chain(NamedTuple):
 
     values: list[Floats]  # by step: [m, S + 1]
     roots: Floats
-    widths: dict[int, Floats]  # by step, [m]: of r + V(x') in any one cell, if the model is true
+    spreads: dict[int, Floats]  # by step, [2, cells, m]: the width and variance of r + V(x')
 
 
 class Chains:
@@ -36,6 +41,7 @@ class Chains:
 
     def __init__(self, models: Models) -> None:
         self.stack, self.board, self.noise = models.stack, models.stack.board, models.noise
+        self._slack = self.stack.rounding * len(self.stack.steps)
         self._responses = lru_cache(_POLICIES_REMEMBERED)(self._respond)
 
     @cached_property
@@ -65,45 +71,57 @@ class Chains:
         return self._chain(induction), answers
 
     def _chain(self, induction: Induction) -> Chain:
-        stack, widths = self.stack, {}
+        stack, spreads = self.stack, {}
         for step in stack.steps:
             cells = stack.all_cells(step)
-            firsts, _, successors, rewards, _ = stack.outcomes(step, stack.everyone, cells)
-            owners = stack.everyone.repeat(np.diff(firsts[:: len(cells)], append=len(rewards)))
+            firsts, _, successors, rewards, chances = stack.outcomes(step, stack.everyone, cells)
+            lengths = np.diff(firsts, append=len(rewards))
+            owners = stack.everyone.repeat(len(cells)).repeat(lengths)
             g = rewards + self.board.discount(step) * induction.values[step + 1][owners, successors]
-            by_cell = np.maximum.reduceat(g, firsts) - np.minimum.reduceat(g, firsts)
-            noise = 0 if step == START else 2 * self.noise
-            widths[step] = by_cell.reshape(len(stack), -1).max(axis=1) + noise
-        return Chain(induction.values, induction.roots, widths)
+            g -= np.add.reduceat(chances * g, firsts).repeat(lengths)
+            noise = 0 if step == START else self.noise
+            width = np.maximum.reduceat(g, firsts) - np.minimum.reduceat(g, firsts) + 2 * noise
+            variance = (np.sqrt(np.add.reduceat(chances * g**2, firsts)) + noise) ** 2
+            spreads[step] = np.reshape([width, variance], (2, len(stack), -1)).swapaxes(1, 2)
+        return Chain(induction.values, induction.roots, spreads)
 
     def _search(self, chain: Chain, tally: Tally, threshold: Threshold, truths: int) -> Search:
-        stack, strains, misfit = self.stack, np.zeros(len(self.stack)), np.zeros(len(self.stack))
-        log_events = math.log(len(stack.steps) * max(len(stack) - 1, 1) * truths)
-        slack = stack.rounding * len(stack.steps)
-        for step, sample in tally.samples().items():
-            if step not in stack.steps:
-                continue
-            excess, errors = self._losses(step, sample, chain.values[step + 1])
-            own = threshold.strains(excess, sample, chain.widths[step], log_events, slack)
-            n, variance = sample.visits, chain.widths[step][:, None] ** 2 / 4
-            evidence = log_evidence(n * errors, n * variance, n * slack, 4 * variance + slack**2)
-            strains, misfit = np.maximum(strains, own), np.maximum(misfit, evidence.max(axis=1))
-        # Some model always beats its rivals at one step, so a wrong list must be caught cell by cell.
+        stack, p = self.stack, threshold.failure_probability
+        samples = {h: sample for h, sample in tally.samples().items() if h in stack.steps}
+        visited = max((len(sample.cells) for sample in samples.values()), default=0)
+        pieces = min(1 + len(stack) ** 2 * visited // _NUMBERS_AT_ONCE, len(stack))
+        excess, misfit = np.hstack(
+            [
+                self._test(chain, samples, some, weighted=threshold.beta is None)
+                for some in np.array_split(stack.everyone, pieces)
+            ]
+        )
+        limit = math.log(max(len(stack) - 1, 1) * truths / p)
+        strains = excess / (limit if threshold.beta is None else threshold.beta + self._slack**2)
+        # Some model may always beat its rivals, so a wrong list must be caught cell by cell.
         cells = sum(len(stack.all_cells(step)) for step in stack.steps)
-        limit = math.log(cells * truths / (_FALSE_ALARMS * threshold.failure_probability))
-        return Search(strains, chain.roots, lambda root: (root,), plausible=misfit <= limit)
+        plausible = misfit <= math.log(cells * truths / (_FALSE_ALARMS * p))
+        return Search(strains, chain.roots, lambda root: (root,), plausible=plausible)
 
-    def _losses(self, step: int, sample: Sample, following: Floats) -> tuple[Floats, Floats]:
-        """Each model's loss on its own next values, less the least of any model's on them [m].
+    def _test(self, chain: Chain, samples: dict[int, Sample], some: Ints, weighted: bool) -> Floats:
+        """[2, some]: each model's excess loss over its best rival, and its worst cell's evidence.
 
-        Then its mean error in each cell [m, cells].
+        The excess is weighted and summed over the steps, or else that of its worst step.
         """
-        models, excess, own = self.stack.everyone, [], []
-        pieces = min(1 + len(models) ** 2 * len(sample.cells) // _NUMBERS_AT_ONCE, len(models))
-        for some in np.array_split(models, pieces):
-            errors = self.stack.backups(step, models, sample.cells, following[some])
-            errors -= sample.targets(following[some])
-            own.append(errors[some, :, np.arange(len(some))])
-            losses = sample.visits @ np.square(errors, out=errors)
-            excess.append(losses[some, np.arange(len(some))] - losses.min(axis=0))
-        return np.concatenate(excess), np.concatenate(own)
+        stack, slack = self.stack, self._slack
+        excess, misfit = np.zeros((len(stack), len(some))), np.zeros(len(some))
+        for step, sample in samples.items():
+            following, n = chain.values[step + 1][some], sample.visits[:, None]
+            width, variance = chain.spreads[step][:, sample.cells[:, None], some]
+            errors = stack.backups(step, stack.everyone, sample.cells, following)  # rivals first
+            errors -= sample.targets(following)
+            own = errors[some, :, np.arange(len(some))].T
+            gains = np.maximum(abs(own) - slack, 0) ** 2 - errors**2
+            if weighted:
+                v = np.minimum(width**2 / 4, variance + width / 3 * abs(errors - own)) + slack**2
+                excess += sample.visits @ (gains / v) / 2
+            else:
+                excess = np.maximum(excess, sample.visits @ gains)
+            evidence = log_evidence(n * own, n * width**2 / 4, n * slack, width**2 + slack**2)
+            misfit = np.maximum(misfit, evidence.max(axis=0))
+        return np.array([excess.max(axis=0, initial=0), misfit])
