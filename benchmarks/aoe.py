@@ -1,7 +1,8 @@
 """AOE: episodes to a certificate, the time for many models, and the power of its check of fit.
 
 Episodes. 100 sets of 20 models (seeds 0 to 99; see candidates.py), of which one is the truth, with
-6 states, 3 x 3 actions and 4 steps, at epsilon 0.02. The count includes the check of fit.
+6 states, 3 x 3 actions and 4 steps, at epsilon 0.02. The count includes the check of fit, except
+for the paper's batches, whose moves are drawn as counts; their witness rank is set to 20.
 
 Time. 1,000 models with 50 states, 3 x 3 actions, 10 steps and dense transitions: CPU time from the
 list of games to the certificate. The games themselves are built beforehand.
@@ -15,7 +16,7 @@ import time
 import warnings
 
 import numpy as np
-from candidates import coins, random_models
+from candidates import coins, counted_batches, random_models
 from timing import report
 
 import zerosum as zs
@@ -36,6 +37,14 @@ def episodes(spread, sets, **options):
     return np.median(counts)
 
 
+def batches(name, **options):
+    sets = (zs.Models(random_models(20, seed)) for seed in range(100))
+    runs = [counted_batches(x, seed % 20, EPSILON, seed, **options) for seed, x in enumerate(sets)]
+    lost = sum(seed % 20 not in run.details["survivors"] for seed, run in enumerate(runs))
+    median = np.median([run.episodes for run in runs])
+    print(f"  the paper's batches, {name}: {median:.2g}; the truth was dropped in {lost} of 100")
+
+
 def time_for_many(spread):
     games = random_models(1000, 0, spread, states=50, horizon=10)
     began = time.process_time()
@@ -48,8 +57,9 @@ def power(name, cases, **options):
     with warnings.catch_warnings(action="ignore"):
         runs = [learn(*case, seed, **options) for seed, case in enumerate(cases)]
     certified = [run for run in runs if run.details["certified"]]
-    false = sum(run.nash_conv > EPSILON for run in certified)
-    print(f"{name}: certified in {len(certified)} of {len(runs)} runs, falsely in {false}")
+    false = [run.nash_conv for run in certified if run.nash_conv > EPSILON]
+    worst = f", with NashConv up to {max(false):.3f}" if false else ""
+    print(f"{name}: certified in {len(certified)} of {len(runs)}, falsely in {len(false)}{worst}")
 
 
 def without_the_truth(spread):
@@ -61,7 +71,11 @@ def without_the_truth(spread):
 if __name__ == "__main__":
     report("median episodes, 20 models", episodes(1.0, 100), "", most=300)
     print(f"  close models (spread 0.2): {episodes(0.2, 100):.0f}")
-    print(f"  the witness test, 30 sets: {episodes(1.0, 30, elimination='witness'):.0f}")
+    print(
+        f"  the witness test, with replan=0.2: {episodes(1.0, 100, replan=0.2, elimination='witness'):.0f}"
+    )
+    batches("valid constants")
+    batches("C = 1", constant=1)
     time_for_many(1.0)
     time_for_many(0.1)
     arms = [(coins([[0.55], [0.9]]), zs.Models([coins([[0.6], [0.3]]), coins([[0.3], [0.4]])]))]
@@ -69,3 +83,4 @@ if __name__ == "__main__":
     power("two coins", arms * 1000)
     for spread in 1.0, 0.5, 0.2:
         power(f"the truth left out, spread {spread}", without_the_truth(spread))
+    power("  the same with check=2000", without_the_truth(0.2), check=2000)

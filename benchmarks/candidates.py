@@ -1,8 +1,13 @@
 """Candidate games for the benchmarks of finite classes and AOE."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 import zerosum as zs
+from zerosum.hypotheses.models.board import START, Moves
+from zerosum.learners.aoe import AOE
+from zerosum.learners.protocol import Setting
 
 
 def random_models(count, seed, spread=1.0, states=6, actions=3, horizon=4):
@@ -47,3 +52,38 @@ def complete_class(seed, rivals=12, states=4, actions=3, horizon=3):
         functions.insert(0, np.concatenate([backups, wrong]))
         following = zs.solve_matrix(functions[0]).value
     return zs.Game.from_arrays(rewards, transitions, horizon), functions
+
+
+def counted_batches(models, truth, epsilon, seed, **options):
+    """AOE with the paper's batches, which are too long to play, on counts drawn from their law.
+
+    The number of models serves as the witness rank, which it bounds.
+    """
+    game, rng, played = models.games[truth], np.random.default_rng(seed), 0
+    setting = Setting(game.spec, models, 0.05, 10**18, rng)
+    learner = AOE(setting, epsilon, "batches", check=0, witness_rank=models.count, **options)
+    while len(learner.survivors) and (match := learner.propose(1)):
+        moves = _counted_moves(models.stack, truth, match, rng)
+        learner.survivors = learner.survivors[learner.rule.keep(moves, learner.survivors)]
+        played += match.episodes
+    if not len(learner.survivors):
+        return SimpleNamespace(episodes=played, bounds=None, details={"survivors": []})
+    policies = learner.recommend()
+    found = {"bounds": learner.bounds(policies), "details": learner.details()}
+    return SimpleNamespace(episodes=played, **found, **vars(zs.evaluate(game, *policies)))
+
+
+def _counted_moves(stack, truth, match, rng):
+    board, visits, steps = stack.board, [match.episodes], []
+    strategies = zip(*map(board.strategies, match.policies), strict=True)
+    for step in range(START, len(board.stages)):
+        if step != START:
+            arrived = np.bincount(steps[-1].successors, steps[-1].counts, board.end)
+            joint = np.einsum("na,nb->nab", *next(strategies))
+            arrived = arrived[board.stages[step].codes].astype(np.int64)
+            visits = rng.multinomial(arrived, joint.reshape(len(joint), -1)).ravel()
+        firsts, *outcomes, chances = stack.outcomes(step, np.array([truth]), stack.all_cells(step))
+        counts = np.concatenate([*map(rng.multinomial, visits, np.split(chances, firsts[1:]))])
+        moves = np.full(len(counts), step), *outcomes, counts.astype(float)
+        steps.append(Moves._make(field[counts > 0] for field in moves))
+    return Moves.merge(*steps)

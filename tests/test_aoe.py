@@ -286,7 +286,7 @@ def unplayable(actions=(2, 3), horizon=3):
             r"max has the actions \[0, 1\] in the models, but \[0, 1, 2\] in the game",
         ),
         (lambda: learn(coin_game([[1]]), [matrix_game([[1]])]), "states are matched by label"),
-        (lambda: zs.learn(unplayable(), "aoe"), "aoe needs hypotheses=Models"),
+        (lambda: zs.learn(unplayable(), "aoe"), "aoe needs candidate games"),
         (lambda: zs.learn(corridor(0), hypotheses=zs.Models([corridor(0)])), "Finite.from_models"),
     ],
 )

@@ -47,7 +47,10 @@ class AOE(Learner):
     ) -> None:
         self.models = models = setting.hypotheses
         if not isinstance(models, Models):
-            raise InputError(f"aoe needs hypotheses=Models([game, ...]), not {models!r}")
+            raise InputError(
+                "aoe needs candidate games as its hypotheses: Models([game, ...]), "
+                "or my_models.py:name for one in a file"
+            )
         self.board = models.stack.board
         self.spec = self.board.fitted_to(setting.spec, "the models")
         low, high = models.stack.reward_range
