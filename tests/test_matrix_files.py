@@ -22,6 +22,16 @@ LAYOUTS = {
     "spaces": (BARE.replace(",", "   "), TWO, THREE),
     "a title without labels": ("Payoffs in 2024\n" + BARE, TWO, THREE),
     "row labels": (MATRIX.partition("\n")[2], ROWS, THREE),
+    "row labels on the right": (
+        "Low,High,Wait,\n-1.5,4000,0.25,Audit\n2,-3,1,Trust\n",
+        ROWS,
+        COLUMNS,
+    ),
+    "pandas' row numbers": (
+        ",who,Low,High,Wait\n0,Audit,-1.5,4000,0.25\n1,Trust,2,-3,1\n",
+        ROWS,
+        COLUMNS,
+    ),
     "column labels": ("Low,High,Wait\n" + BARE, TWO, COLUMNS),
     "numbers as labels": (BIDS, ["5", "7"], ["10", "20", "30"]),
     "numbers as labels, and a corner": ("bid" + BIDS, ["5", "7"], ["10", "20", "30"]),

@@ -57,6 +57,7 @@ RESAVED = {
     .replace("-1.5", "-1 1/2"),
     "money": TABLE.replace("1250.25,-1250.25", '"$1,250.25","($1,250.25)"'),
     "titles and remarks": f"Inspections\nVersion,2\n\n{TABLE}\nSource: the 2024 survey\n",
+    "totals": TABLE + "Total,,,1251.125,-1251.125,\n",
     "empty rows": TABLE.replace("\nwatched", "\n,,,,,\n \n# then, watched\nwatched"),
     "stray spaces": text_of([[f" {c}\xa0" for c in row] for row in ROWS]),
     "capitals": text_of([[c.upper() for c in PHI[0]], *PHI[1:]]),

@@ -90,13 +90,22 @@ def layout_of(grid: Grid, notes: list[str]) -> MatrixLayout:
     if not wanted[first:].any():
         raise InputError(f"{grid.where(top, -1)}: expected a payoff")
     last = int(np.flatnonzero(wanted)[-1])
-    if filled[:, last + 1 :].any():
+    labelled = np.flatnonzero(filled[:, :first].any(axis=0))
+    label_column = int(labelled[-1]) if len(labelled) else None
+    if label_column is None and _ends_in_labels(grid, header, top, last):
+        label_column = last + 1
+    elif filled[:, last + 1 :].any():
         name = grid.sheet.column_name(grid.columns[last + 1])
         notes.append(f"Everything from {name} on is taken for remarks.")
-    labelled = np.flatnonzero(filled[:, :first].any(axis=0))
     columns = first + np.flatnonzero((filled.any(axis=0) | wanted)[first : last + 1])
-    label_column = int(labelled[-1]) if len(labelled) else None
     return MatrixLayout(header, label_column, np.arange(top, len(grid.rows)), columns)
+
+
+def _ends_in_labels(grid: Grid, header: int | None, top: int, last: int) -> bool:
+    """Whether max's labels stand to the right of the payoffs, under an empty corner."""
+    if header is None or last + 2 != len(grid.columns) or grid.filled[header, -1]:
+        return False
+    return len({*map(label_of, grid.cells[top:, -1])} - {""}) == len(grid.rows) - top
 
 
 def _header_and_top(grid: Grid) -> tuple[int | None, int]:

@@ -1,5 +1,6 @@
 """A grid of cells, whatever it was read from, that can say where each cell stands."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -92,10 +93,13 @@ class Sheet:
         return named
 
     def without_footer(self, rows: Ints, notes: list[str]) -> Ints:
-        """Drops the remarks under a table: lines of one or two cells, after an empty row."""
+        """Drops a row of totals, and remarks: lines of one or two cells, after an empty row."""
         counts = self.counts[rows]
         if not len(rows) or np.median(counts) < 2:
             return rows
+        if counts[-1] < np.median(counts) and self._is_total(rows[-1]):
+            notes.append(f"The totals in {self.row_name(rows[-1])} are left out.")
+            return self.without_footer(rows[:-1], notes)
         end = int(np.flatnonzero(counts >= min(3, np.median(counts)))[-1]) + 1
         if end == len(rows) or rows[end] == rows[end - 1] + 1:
             return rows
@@ -103,6 +107,12 @@ class Sheet:
             return rows
         notes.append(f"Everything from {self.row_name(rows[end])} on is taken for remarks.")
         return rows[:end]
+
+    def _is_total(self, row: int) -> bool:
+        first, *rest = filter(None, self.texts(row))
+        return first.lower() in ("total", "totals", "sum") and not re.search(
+            r"[^\W\d_eE]", "".join(rest)
+        )
 
     def column_name(self, column: int) -> str:
         if column < len(self.headings) and self.headings[column]:
