@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from zerosum.errors import InputError, TooLargeError
 from zerosum.extras import require
 from zerosum.games import SEATS, Environment, Game, Policy, Spec, Table, as_policy
@@ -17,9 +15,8 @@ from zerosum.games.from_rules import MAX_STATES, Walk
 from zerosum.games.labels import KeysOnly, action_labels
 from zerosum.games.simulator import FunctionEnvironment
 from zerosum.games.spec import Menus, check_clock, check_count
+from zerosum.interop import openspiel_moves as moves
 from zerosum.interop.openspiel_keys import horizon_of, state_key, steps_played
-
-_Outcome = tuple[float, Any, float]
 
 
 class OpenSpielGame(Game):
@@ -66,22 +63,29 @@ class OpenSpielGame(Game):
 
     @cached_property
     def table(self) -> Table:
-        if self._refusal is not None:
-            raise TooLargeError(self._refusal)
-        walk = Walk(_menus, _outcomes, self.spec.states.key, self.max_states, kept=False)
-        start = [(state, p) for p, state, _ in _resolve(self._root(), 1.0, 0.0)]
-        try:
-            table = walk.table(start, self.horizon)
-        except TooLargeError as error:
-            self._refusal = str(error)  # finding out takes seconds, so it is done once
-            raise
+        if self._refusal is None:
+            try:
+                return self._tabulate()
+            except TooLargeError as error:
+                self._refusal = str(error)  # finding out may take seconds, so it is done once
+        raise TooLargeError(self._refusal)
+
+    def _tabulate(self) -> Table:
+        if moves.outgrows(self.openspiel, self.max_states):
+            raise TooLargeError(
+                f"the game outgrows the limit of {self.max_states:,} states: raise max_states, "
+                "make the game smaller, or learn it from episodes"
+            )
+        walk = Walk(moves.menus, moves.outcomes, self.spec.states.key, self.max_states, kept=False)
+        start = [(state, p) for p, state, _ in moves.resolve(self._root(), 1.0, 0.0)]
+        table = walk.table(start, self.horizon)
         self.spec = replace(self.spec, states=walk.states, actions=walk.actions)
         return table
 
     def _menus_of(self, state: Any, step: int) -> Menus:
         """A state of a tabulated game may also go by its key."""
         if hasattr(state, "legal_actions") or (node := self.spec.states.find(state)) < 0:
-            return _menus(state)
+            return moves.menus(state)
         first, second = (
             [self.spec.actions[seat][code] for code in self.table.menus[seat].row(node)]
             for seat in SEATS
@@ -96,7 +100,7 @@ class OpenSpielGame(Game):
         if spec.reward_range is None:
             with contextlib.suppress(TooLargeError):
                 spec = replace(spec, reward_range=self.table.reward_range())
-        return FunctionEnvironment(spec, lambda rng: _sample(self._root(), rng), _step)
+        return FunctionEnvironment(spec, lambda rng: moves.sample(self._root(), rng), moves.step)
 
 
 def to_openspiel_policy(game: Any, max_policy: Any = "uniform", min_policy: Any = "uniform") -> Any:
@@ -172,51 +176,3 @@ def _check_kind(game: Any) -> None:
     ]:
         if refused:
             raise InputError(f"cannot use OpenSpiel's {game}: {reason}")
-
-
-def _menus(state: Any) -> Menus:
-    if not hasattr(state, "legal_actions") or state.is_terminal() or state.is_chance_node():
-        raise InputError(f"expected a pyspiel.State in which a player is to move, not {state!r}")
-    return tuple(state.legal_actions(0)) or (None,), tuple(state.legal_actions(1)) or (None,)
-
-
-def _apply(state: Any, a: int | None, b: int | None) -> None:
-    if state.is_simultaneous_node():
-        state.apply_actions([a or 0, b or 0])
-    else:
-        state.apply_action(b if a is None else a)
-
-
-def _outcomes(state: Any, a: int | None, b: int | None) -> list[_Outcome]:
-    child = state.clone()
-    _apply(child, a, b)
-    return _resolve(child, 1.0, state.player_return(0))
-
-
-def _resolve(state: Any, probability: float, before: float) -> list[_Outcome]:
-    """Follow chains of chance nodes to the next move or the end."""
-    if state.is_chance_node():
-        return [
-            outcome
-            for action, chance in state.chance_outcomes()
-            for outcome in _resolve(state.child(action), probability * chance, before)
-        ]
-    return [(probability, None if state.is_terminal() else state, state.player_return(0) - before)]
-
-
-def _sample(state: Any, rng: np.random.Generator) -> Any:
-    while state.is_chance_node():
-        left = rng.random()
-        for action, chance in state.chance_outcomes():  # noqa: B007
-            left -= chance
-            if left < 0:
-                break
-        state.apply_action(action)
-    return state
-
-
-def _step(state: Any, a: int | None, b: int | None, rng: np.random.Generator) -> tuple[Any, float]:
-    before = state.player_return(0)
-    _apply(state, a, b)
-    _sample(state, rng)
-    return None if state.is_terminal() else state, state.player_return(0) - before

@@ -10,7 +10,7 @@ from typing import Any
 StateKey = Callable[[Any], Hashable]
 
 # The printed board, with the player to move, settles everything: no clocks or repetition rules.
-_BOARD_GAMES = {"tic_tac_toe", "connect_four", "nim", "mnk", "breakthrough", "clobber"}
+_BOARD_GAMES = {"tic_tac_toe", "connect_four", "nim", "mnk", "breakthrough", "clobber", "hex"}
 
 
 def state_key(game: Any) -> StateKey:
@@ -20,13 +20,15 @@ def state_key(game: Any) -> StateKey:
     if name == "oshi_zumo":
         never_times_out = parameters["min_bid"] * parameters["horizon"] >= parameters["coins"]
         return str if never_times_out else _with_clock
+    if name == "capture_the_flag":
+        return str  # which shows the clock
     if name == "laser_tag" and parameters["zero_sum"]:
         return _with_clock
     if name == "goofspiel":
         return _goofspiel
     if name == "repeated_game":
         return _clock
-    return _board if name in _BOARD_GAMES else _history
+    return _board if name in _BOARD_GAMES else history_key
 
 
 def horizon_of(game: Any) -> int | None:
@@ -44,7 +46,7 @@ def steps_played(state: Any) -> int:
     return len(movers) // 2 if simultaneous else len(movers)
 
 
-def _history(state: Any) -> Hashable:
+def history_key(state: Any) -> Hashable:
     return tuple(state.history())
 
 

@@ -1,0 +1,101 @@
+"""Moves in a `pyspiel.State`: listed for a table, drawn for an episode, or tried to judge size."""
+
+import math
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from zerosum.errors import InputError
+from zerosum.games.spec import Menus
+from zerosum.interop.openspiel_keys import history_key, state_key
+
+_Outcome = tuple[float, Any, float]
+_TRIED_PATHS, _MARGIN = 10, 1e10
+_STEPS_PER_ROUND = 2000
+
+
+def menus(state: Any) -> Menus:
+    if not hasattr(state, "legal_actions") or state.is_terminal() or state.is_chance_node():
+        raise InputError(f"expected a pyspiel.State in which a player is to move, not {state!r}")
+    return tuple(state.legal_actions(0)) or (None,), tuple(state.legal_actions(1)) or (None,)
+
+
+def _apply(state: Any, a: int | None, b: int | None) -> None:
+    if state.is_simultaneous_node():
+        state.apply_actions([a or 0, b or 0])
+    else:
+        state.apply_action(b if a is None else a)
+
+
+def outcomes(state: Any, a: int | None, b: int | None) -> list[_Outcome]:
+    child = state.clone()
+    _apply(child, a, b)
+    return resolve(child, 1.0, state.player_return(0))
+
+
+def resolve(state: Any, probability: float, before: float) -> list[_Outcome]:
+    """Follow chains of chance nodes to the next move or the end."""
+    if state.is_chance_node():
+        return [
+            outcome
+            for action, chance in state.chance_outcomes()
+            for outcome in resolve(state.child(action), probability * chance, before)
+        ]
+    return [(probability, None if state.is_terminal() else state, state.player_return(0) - before)]
+
+
+def sample(state: Any, rng: np.random.Generator | random.Random) -> Any:
+    while state.is_chance_node():
+        left = rng.random()
+        for action, chance in state.chance_outcomes():  # noqa: B007
+            left -= chance
+            if left < 0:
+                break
+        state.apply_action(action)
+    return state
+
+
+def step(state: Any, a: int | None, b: int | None, rng: np.random.Generator) -> tuple[Any, float]:
+    before = state.player_return(0)
+    _apply(state, a, b)
+    sample(state, rng)
+    return None if state.is_terminal() else state, state.player_return(0) - before
+
+
+def outgrows(game: Any, limit: int) -> bool:
+    """Whether random play shows more states than the limit, at a fraction of a walk's cost.
+
+    False says nothing: the walk then finds out.
+    """
+    key, rng = state_key(game), random.Random(0)
+    if key is history_key:
+        # Knuth's estimate of a tree. Its mean is at most the tree's size, so by Markov's
+        # inequality a tree within the limit is refused with a chance of at most 1e-9.
+        paths = ([cells for _, cells in _random_path(game, rng)] for _ in range(_TRIED_PATHS))
+        return any(math.prod(path[:-1]) > _MARGIN * limit for path in paths)
+    if game.get_type().short_name == "oshi_zumo":
+        # Random bids soon end the game, but bids of 0 hold any two purses for any time.
+        rules = game.get_parameters()
+        if rules["min_bid"] == 0 and rules["size"] > 0:
+            return (rules["horizon"] - 1) * rules["coins"] ** 2 > limit
+    seen: set[int] = set()
+    while len(seen) <= limit:
+        known, hashes = len(seen), list[int]()
+        while len(hashes) < _STEPS_PER_ROUND:
+            hashes += [hash(key(state)) for state, _ in _random_path(game, rng)] or [0]
+        seen.update(hashes)
+        if len(seen) - known < len(hashes) / 4:
+            return False
+    return True
+
+
+def _random_path(game: Any, rng: random.Random) -> Iterator[tuple[Any, int]]:
+    """One state, changed in place, with its number of joint moves."""
+    state = sample(game.new_initial_state(), rng)
+    while not state.is_terminal():
+        first, second = (state.legal_actions(seat) or [None] for seat in (0, 1))
+        yield state, len(first) * len(second)
+        _apply(state, rng.choice(first), rng.choice(second))
+        sample(state, rng)
