@@ -1,5 +1,6 @@
 """Every way to name a game."""
 
+import inspect
 import os
 import re
 import runpy
@@ -45,7 +46,7 @@ def _load_named(text: str, options: dict[str, Any]) -> Playable:
         return _load_pettingzoo(rest, options)
     if script := split_script(text, "game"):
         found = read_script(*script)
-        game = load(found(**options)) if callable(found) else load(found, **options)
+        game = load(_call(found, script[1], options)) if callable(found) else load(found, **options)
         game.name = f"{script[0].name}:{script[1]}"
         return game
     if book := _SHEET.fullmatch(text):
@@ -56,6 +57,14 @@ def _load_named(text: str, options: dict[str, Any]) -> Playable:
     if twice := written.keys() & options.keys():
         raise InputError(f"the option {min(twice)!r} is given twice")
     return catalog.build(name, written | options)
+
+
+def _call(builder: Any, name: str, options: dict[str, Any]) -> Any:
+    try:
+        inspect.signature(builder).bind(**options)
+    except TypeError as error:
+        raise InputError(f"cannot call {name} to build the game: {error}") from None
+    return builder(**options)
 
 
 def _load_openspiel(game: Any, options: dict[str, Any]) -> Playable:

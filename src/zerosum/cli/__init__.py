@@ -4,14 +4,24 @@ import sys
 
 from cyclopts import App, CycloptsError
 
-from zerosum.cli import commands
+from zerosum.cli import check, commands, export, play, report, sweep
 from zerosum.errors import InputError
 
+_COMMANDS = (
+    commands.solve,
+    commands.learn,
+    commands.evaluate,
+    commands.games,
+    check.check,
+    play.play,
+    export.export,
+    report.report,
+    sweep.sweep,
+)
+
 app = App(name="zerosum", help="Solve and learn two-player zero-sum Markov games.")
-for command in (commands.solve, commands.learn, commands.evaluate, commands.games):
-    app.command(command)
-for name in ("check", "play", "export", "sweep", "report"):
-    app.command(f"zerosum.cli.{name}:{name}")
+for place, command in enumerate(_COMMANDS):
+    app.command(command, sort_key=place)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -12,7 +12,8 @@ GameName = Annotated[
         "my_game.py:name, or a .csv, .xlsx or .nfg file."
     ),
 ]
-Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.", negative=())]
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+Json = Annotated[Flag, Parameter(help="Print one JSON object and nothing else.")]
 
 
 @Parameter(name="*", group="Game options")
@@ -24,11 +25,16 @@ class GameOptions:
     """The weight of the next step's reward, from 0 to 1."""
     start: str | None = None
     """The first state of a game from a file."""
+    max_states: int | None = None
+    """The most states of an OpenSpiel game to tabulate; 500,000 by default."""
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def load(self, name: str) -> Any:
         from zerosum.api.loading import load
 
-        return load(name, **{key: value for key, value in vars(self).items() if value is not None})
+        return load(name, **self.given())
 
 
 NO_OPTIONS = GameOptions()

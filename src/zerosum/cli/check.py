@@ -17,7 +17,9 @@ def check(
     json: Json = False,
     options: GameOptions = NO_OPTIONS,
 ) -> None:
-    """Play a game at random, and look for what would mislead a learner. Exits 1 on a failure.
+    """Look for what would mislead a learner.
+
+    It plays the game at random, and exits 1 on a failure.
 
     Parameters
     ----------
@@ -26,9 +28,8 @@ def check(
     seed
         The same seed repeats the check.
     """
-    given = {name: value for name, value in vars(options).items() if value is not None}
     with working(), progress_bar("checking", None):
-        checkup = zs.check(game, episodes=episodes, seed=seed, **given)
+        checkup = zs.check(game, episodes=episodes, seed=seed, **options.given())
     if json:
         print_json({"ok": checkup.ok, "findings": list(map(asdict, checkup.findings))})
     else:

@@ -7,18 +7,20 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import zerosum as zs
-from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions, Json
+from zerosum.cli.arguments import NO_OPTIONS, Flag, GameName, GameOptions, Json
 from zerosum.cli.output import (
     print_figures,
     print_json,
+    print_opening,
     print_table,
+    print_text,
     progress_bar,
-    without_noise,
     working,
 )
 from zerosum.options import format_options, parse_options
 
 _MOST_OPENINGS = 6
+_Settings = Annotated[tuple[str, ...], Parameter(name="--set", negative=(), show_default=False)]
 
 
 def solve(
@@ -51,20 +53,12 @@ def solve(
         return
     print_figures(solution.game.name, figures, solution.game)
     for opening in openings:
-        value = without_noise(opening.value, solution.game)
         print()
-        print_table(
-            [
-                (seat, "pass" if action is None else str(action), f"{chance:.4f}")
-                for seat, strategy in (("max", opening.max_strategy), ("min", opening.min_strategy))
-                for action, chance in strategy.items()
-                if chance > 1e-12
-            ],
-            ("player", "action", "probability"),
-            f"Opening in {opening.state!r}: chance {opening.chance:.4g}, value {value:.8g}",
-        )
+        print_opening(opening, solution.game)
     if len(solution.game.start) > len(openings):
         print(f"\nThese are the likeliest of {len(solution.game.start):,} openings.")
+    if out is not None:
+        print(f"\nSaved in {out}")
 
 
 def learn(
@@ -75,9 +69,9 @@ def learn(
     hypotheses: str | None = None,
     episodes: int = 200_000,
     seed: int = 0,
-    settings: Annotated[tuple[str, ...], Parameter(name="--set", negative=())] = (),
+    settings: _Settings = (),
     out: Path | None = None,
-    resume: Annotated[bool, Parameter(negative=())] = False,
+    resume: Flag = False,
     json: Json = False,
     options: GameOptions = NO_OPTIONS,
 ) -> None:
@@ -158,7 +152,7 @@ def evaluate(
         print_figures(title, asdict(result), loaded)
     else:
         print_figures(title, result.summary(), loaded)
-        print(result.caveat)
+        print_text(result.caveat)
 
 
 def games(*, json: Json = False) -> None:
@@ -169,5 +163,9 @@ def games(*, json: Json = False) -> None:
     if json:
         print_json({name: {"summary": x[0], "options": x[1]} for name, x in listed.items()})
     else:
-        rows = [(name, x[0], format_options(x[1]).replace(",", ", ")) for name, x in listed.items()]
-        print_table(rows, ("game", "what it is", "options"))
+        print_table(
+            row
+            for name, (summary, options) in listed.items()
+            for row in ((name, summary), ("", format_options(options).replace(",", ", ")), ())
+        )
+        print("Change an option as in: zerosum solve goofspiel:cards=4")

@@ -2,11 +2,15 @@
 
 import contextlib
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from zerosum.storage.meanings import MEANINGS
+
+_NARROWEST_COLUMN = 20
 
 
 def print_json(figures: dict[str, Any], game: Any = None) -> None:
@@ -15,29 +19,70 @@ def print_json(figures: dict[str, Any], game: Any = None) -> None:
 
 
 def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = (), title: str = "") -> None:
-    from rich.console import Console
     from rich.table import Table
 
-    console = Console(markup=False, highlight=False, emoji=False)
-    table = Table(*header, box=None, show_header=bool(header), pad_edge=False, padding=(0, 2))
+    table = Table(*header, box=None, show_header=bool(header), pad_edge=False)
     for row in rows:
         table.add_row(*map(_shown, row))
     for column in table.columns:
         column.overflow = "fold"
-    if title:
-        console.print(_shown(title), style="bold", soft_wrap=True)
-    console.print(table)
+    _print_title(title)
+    console = _console()
+    with console.capture() as drawn:
+        console.print(table)
+    print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
 
 
 def print_figures(title: str, figures: dict[str, Any], game: Any = None) -> None:
-    """The figures with their meanings, then what the game says of how it was read."""
-    known = {name: without_noise(x, game) for name, x in figures.items() if x is not None}
-    print_table([(name, x, MEANINGS.get(name, "")) for name, x in known.items()], title=title)
+    """The figures with their meanings, then what the game says of how it was read.
+
+    An entry without a meaning, such as a remark, runs on under the others' meanings.
+    """
+    shown = {name: _shown(_without_noise(x, game)) for name, x in figures.items() if x is not None}
+    names = max(map(len, shown))
+    numbers = max(len(text) for name, text in shown.items() if name in MEANINGS)
+    _print_title(title)
+    for name, text in shown.items():
+        if name in MEANINGS:
+            print_text(MEANINGS[name], f"{name:<{names}}  {text:<{numbers}}  ")
+        else:
+            print_text(text, f"{name:<{names}}  ")
     for note in getattr(game, "notes", ()):
-        print(_shown(note))
+        print_text(note)
 
 
-def without_noise(figure: Any, game: Any) -> Any:
+def print_opening(opening: Any, game: Any) -> None:
+    value = _without_noise(opening.value, game)
+    _print_title(f"Opening in {opening.state!r}")
+    print(f"chance {opening.chance:.4g}, value {_shown(value)}")
+    rows = []
+    for seat, strategy in (("max", opening.max_strategy), ("min", opening.min_strategy)):
+        played = [(action, chance) for action, chance in strategy.items() if chance > 1e-12]
+        for place, (action, chance) in enumerate(played):
+            name = "pass" if action is None else str(action)
+            rows.append(("" if place else seat, name, f"{chance:.4f}"))
+    print_table(rows)
+
+
+def print_text(text: str, lead: str = "") -> None:
+    """Wraps the text to the terminal, in a column to the right of `lead`."""
+    width = max(shutil.get_terminal_size().columns - len(lead), _NARROWEST_COLUMN)
+    lines = textwrap.wrap(_shown(text), width, break_long_words=False, break_on_hyphens=False)
+    print(lead + f"\n{' ' * len(lead)}".join(lines))
+
+
+def _print_title(title: str) -> None:
+    if title:
+        _console().print(_shown(title), style="bold", soft_wrap=True)
+
+
+def _console() -> Any:
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def _without_noise(figure: Any, game: Any) -> Any:
     """0 in place of a rounding error, such as 2e-16 in a game whose rewards are near 1."""
     limits = None if game is None else game.spec.reward_range
     if limits and isinstance(figure, float) and abs(figure) < 1e-13 * (limits[1] - limits[0]):
@@ -45,13 +90,13 @@ def without_noise(figure: Any, game: Any) -> Any:
     return figure
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, digits: int = 8) -> str:
     if isinstance(value, float):
-        return f"{value:.8g}"
+        return f"{value:.{digits}g}"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     if isinstance(value, tuple | list):
-        return f"[{', '.join(map(_shown, value))}]"
+        return f"[{', '.join(_shown(x, 4) for x in value)}]"
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 
