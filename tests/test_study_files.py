@@ -1,6 +1,7 @@
 """Reading studies, and the rules that turn runs into figures."""
 
 import math
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from zerosum.studies.intervals import exponent, median_interval
 from zerosum.studies.study import read_study
 from zerosum.studies.targets import episodes_to_target, learn_until
 
+SHIPPED = Path(__file__).parent.parent / "studies"
 SMALL = {"games": ["lock"], "learners": ["nash-vi"]}
 LOCKS = [{"game": "lock", "horizon": [2, 3]}]
 
@@ -118,9 +120,14 @@ def test_files_are_named_from_the_study_and_editing_one_makes_new_runs(tmp_path)
         read_study(study)
 
 
-@pytest.mark.parametrize(
-    "path", sorted((Path(__file__).parent.parent / "studies").glob("*.toml")), ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("rank", [1, 2, 4, 8])
+def test_the_doors_have_the_witness_rank_that_their_study_plots(rank):
+    own = runpy.run_path(SHIPPED / "model_lists.py")
+    found = zs.complexity.witness_rank(own["doors"](rank), own["door_models"](rank))
+    assert found.lower == found.upper == rank
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.toml")), ids=lambda path: path.stem)
 def test_shipped_studies_are_valid_and_use_no_seed_of_the_tuning(path):
     assert {trial.seed for trial in read_study(path).trials} == set(range(10))
 

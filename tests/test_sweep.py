@@ -201,6 +201,16 @@ def test_a_finished_study_runs_nothing_and_a_damaged_run_is_named(study, referen
         write_study_report(out)
 
 
+def test_rerun_repeats_one_learner_alone(study, reference, no_plots):
+    out, counts = shutil.copytree(reference, study.parent / "out"), []
+    with pytest.raises(zs.InputError, match="Did you mean 'minimax-q'"):
+        zs.sweep(study, out, rerun="minimaxq")
+    zs.sweep(study, out, workers=1, rerun="minimax-q", progress=lambda done, _: counts.append(done))
+    assert counts == [5, 6, 7, 8]
+    assert not (study.parent / "begun").exists()  # the other learner's class would log its runs
+    assert_same_tables(out, reference)
+
+
 def test_other_folders_are_left_alone(study, reference):
     manifest = (reference / "manifest.json").read_bytes()
     with pytest.raises(zs.InputError, match="shares no run"):

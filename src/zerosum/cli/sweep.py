@@ -2,6 +2,9 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import zerosum as zs
 from zerosum.cli.arguments import Json
@@ -15,6 +18,7 @@ def sweep(
     out: Path,
     workers: int | None = None,
     scheduler: str | None = None,
+    rerun: Annotated[tuple[str, ...], Parameter(negative=())] = (),
     json: Json = False,
 ) -> None:
     """Run a study: games x learners x settings x seeds. The same command resumes it.
@@ -29,6 +33,8 @@ def sweep(
         How many local processes; by default one for each core.
     scheduler
         The address of a Dask scheduler, whose workers then do the runs.
+    rerun
+        The label of a learner whose saved runs are discarded, as when its code has changed.
     """
     with working(), progress_bar("sweeping", None) as update:
         results = zs.sweep(
@@ -36,6 +42,7 @@ def sweep(
             out,
             workers=workers,
             scheduler=scheduler,
+            rerun=rerun,
             progress=lambda done, total: update(done, f"{done:,} of {total:,} runs"),
         )
     if json:

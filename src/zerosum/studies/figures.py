@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from zerosum.studies.intervals import exponent, median_interval
 from zerosum.studies.results import NAMES, Group, Results
@@ -68,7 +68,7 @@ def _pages(stem: str, groups: list[Group], x: str, draw: Draw) -> Iterator[tuple
 def _page(panels: dict[str, Lines], styles: Styles, draw: Draw) -> Figure:
     rows = math.ceil(len(panels) / 4)
     columns = math.ceil(len(panels) / rows)
-    width = max(2.7 * columns, 4.8)
+    width = max(min(3.2 * columns, 10.8), 4.8)
     room = int(width / (0.7 + 0.075 * max(map(len, styles))))
     across = min(max(room, 1), len(styles))
     height = (2.4 if columns > 1 else 3.2) * rows + 0.2 * math.ceil(len(styles) / across) + 0.2
@@ -76,6 +76,8 @@ def _page(panels: dict[str, Lines], styles: Styles, draw: Draw) -> Figure:
     for place, (title, lines) in enumerate(panels.items()):
         axes = figure.add_subplot(rows, columns, place + 1)
         draw(axes, lines, styles)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(fontsize=8, labelcolor="linecolor", handlelength=0, markerscale=0)
         axes.set_title(_literal(title))
         if place % columns:
             axes.set_ylabel("")
@@ -91,10 +93,11 @@ def _draw_curves(measure: str, axes: Axes, lines: Lines, styles: Styles) -> None
     first = max(min(episodes[-1] for episodes, _ in curves.values()) / 10**_DECADES, 1)
     medians = []
     for name, (episodes, samples) in curves.items():
+        slope = _slope(lines[name][0].summary.get(f"{measure}_exponent"))
         shown = episodes >= first
         middle, low, high = median_interval(samples[:, shown])
         marker = "o" if len(middle) == 1 else ""
-        axes.plot(episodes[shown], middle, marker=marker, **styles[name])
+        axes.plot(episodes[shown], middle, marker=marker, label=slope, **styles[name])
         axes.fill_between(episodes[shown], low, high, color=styles[name]["color"], alpha=0.18, lw=0)
         medians += list(middle)
     target = next(iter(lines.values()))[0].target
@@ -114,16 +117,11 @@ def _draw_trend(x: str, y: str, scale: str, axes: Axes, lines: Lines, styles: St
         middle, low, high = np.array([median_interval(group.samples(y)) for group in groups]).T
         played = np.array([group.samples("episodes").max() for group in groups])
         known = np.isfinite(middle)
-        axes.plot(places[known], middle[known], marker="o", markersize=4, **styles[name])
+        slope = _slope(exponent(places[known], middle[known]) if scale == "log" else None)
+        axes.plot(places[known], middle[known], marker="o", ms=4, label=slope, **styles[name])
         high = np.where(np.isfinite(high), high, played)
         axes.vlines(places[known], low[known], high[known], colour, linewidth=1)
         axes.plot(places[~known], played[~known], "^", color=colour, markerfacecolor="none")
-        if scale == "log" and (power := exponent(places[known], middle[known])) is not None:
-            end = places[known][-1], middle[known][-1]
-            axes.annotate(
-                f"slope {power:.2f}", end, (5, 0), textcoords="offset points",
-                color=colour, fontsize=8, va="center",
-            )  # fmt: skip
         medians += list(np.where(known, middle, played))
         ticks |= set(places.tolist())
     axes.set(xscale=scale, xlabel=_literal(x.partition(".")[2]), ylabel=NAMES[y])
@@ -133,11 +131,20 @@ def _draw_trend(x: str, y: str, scale: str, axes: Axes, lines: Lines, styles: St
     _scale(axes, medians)
 
 
+def _slope(power: float | None) -> str:
+    """An entry for a panel's own legend."""
+    return "" if power is None else f"slope {power:.2f}"
+
+
 def _scale(axes: Axes, medians: list[float]) -> None:
     """Logarithmic, unless a median is negative or as good as zero."""
     if medians and min(medians) > 1e-9 * max(medians) > 0:
         axes.set_yscale("log")
         axes.set_ylim(bottom=max(axes.get_ylim()[0], min(medians) / 4))
+        low, high = axes.get_ylim()
+        steps = (1,) if high > 50 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+        axes.yaxis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:,.10g}")
+        axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _literal(text: str) -> str:

@@ -173,7 +173,12 @@ class Results:
 
 
 def _table(groups: list[Group]) -> list[list[str]]:
-    columns = {"learner": [group.name("learner") for group in groups]}
+    columns = {"learner": [group.learner for group in groups]}
+    for axis in groups[0].all_axes:
+        if (name := axis.removeprefix("learner.")) != axis:
+            # The plain name "episodes" or "regret" is taken by a measure.
+            heading = axis if name in NAMES else name
+            columns[heading] = [str(group.axes.get(axis, "")) for group in groups]
     seeds = [group.summary["seeds"] for group in groups]
     if groups[0].target is None:
         columns["seeds"] = list(map(str, seeds))
@@ -190,7 +195,7 @@ def _table(groups: list[Group]) -> list[list[str]]:
 class StudyFolder(Folder):
     """The manifest lists the runs, and each finished run has a file named by its key."""
 
-    def begin(self, study: Study) -> list[Trial]:
+    def begin(self, study: Study, rerun: list[str]) -> list[Trial]:
         """Claim the folder, or take up the study in it. Returns the trials still to run."""
         trials = {trial.key: trial for trial in study.trials}
         manifest: Record = {"kind": "study", "title": study.title, "plots": study.plots}
@@ -202,6 +207,10 @@ class StudyFolder(Folder):
             self.create(manifest)
         with self._explaining_write_errors():
             (self.path / "runs").mkdir(exist_ok=True)
+        # All at once, so that a sweep that is stopped leaves no mix of old runs and new.
+        for trial in study.trials:
+            if trial.learner in rerun:
+                self.remove(_file(trial.key))
         return [trial for key, trial in trials.items() if not self._succeeded(key)]
 
     def _check_related(self, trials: dict[str, Trial]) -> None:

@@ -5,28 +5,23 @@ import io
 import os
 from pathlib import Path
 
-from jinja2 import Template
-
+from zerosum.storage.pages import render
 from zerosum.storage.text import records_text
 from zerosum.studies.results import Results, StudyFolder
 
 PAGE = "report.html"
-_TEMPLATE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>{{ results.title }}</title>
-<style>
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem 1.2rem .2rem 0; text-align: left; border-bottom: 1px solid #ddd }
-img { display: block; max-width: 100%; margin: 2rem 0 }
-</style>
+_TEMPLATE = """{% extends "page.html" %}
+{% block title %}{{ results.title }}{% endblock %}
+{% block body %}
 <h1>{{ results.title }}</h1>
 {% if results.unfinished %}<p>Unfinished runs: {{ results.unfinished }}.</p>{% endif %}
 {% for line in results.failure_lines() %}<p><b>Failed:</b> {{ line }}</p>{% endfor %}
-<p>Medians over seeds, with 95% intervals (the range, for fewer than six seeds). A target is reached
-once NashConv has stayed below it for half as many episodes again.</p>
+<p class="note">Medians over seeds, with 95% intervals (the range, for fewer than six seeds).
+A target is reached once NashConv has stayed below it for half as many episodes again; an
+open triangle marks a median that never did. A slope is a power fitted to the medians: for regret
+against episodes, over the last decade.</p>
 {% for name, data in pictures.items() %}
-<img alt="{{ name }}" src="data:image/png;base64,{{ data }}">
+<div><img alt="{{ name }}" src="data:image/png;base64,{{ data }}"></div>
 {% endfor %}
 {% for game, table in results.tables().items() %}
 <h2>{{ game }}</h2>
@@ -36,7 +31,7 @@ once NashConv has stayed below it for half as many episodes again.</p>
 {% endfor %}
 </table>
 {% endfor %}
-</html>
+{% endblock %}
 """
 
 
@@ -67,5 +62,4 @@ def write_results(results: Results, folder: StudyFolder) -> None:
             figure.set_layout_engine("none")  # laying out is most of the cost, and is done
             with folder.writing(f"{name}.pdf") as file:
                 figure.savefig(file, format="pdf", metadata={"CreationDate": None})
-    page = Template(_TEMPLATE, autoescape=True, trim_blocks=True)
-    folder.write_text(PAGE, page.render(results=results, pictures=pictures))
+    folder.write_text(PAGE, render(_TEMPLATE, results=results, pictures=pictures))

@@ -1,10 +1,11 @@
 """`sweep`: runs a study, and saves each run as it finishes."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
+from zerosum.options import check_names
 from zerosum.studies.results import Results, StudyFolder
 from zerosum.studies.study import read_study
 from zerosum.studies.study_report import write_results
@@ -17,6 +18,7 @@ def sweep(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
+    rerun: str | Sequence[str] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
     """Run games x learners x settings x seeds, and write tables and plots into `out`.
@@ -27,11 +29,14 @@ def sweep(
     study: a TOML file, or a dict of the same shape.
     workers: how many local processes; by default one for each core.
     scheduler: the address of a Dask scheduler, whose workers then do the runs.
+    rerun: labels of learners whose saved runs are discarded, as when their code has changed.
     progress: called with the number of runs finished, and of all runs.
     """
     pool = choose_pool(workers, scheduler)
     checked, folder = read_study(study), StudyFolder(out)
-    left = folder.begin(checked)
+    again = [rerun] if isinstance(rerun, str) else list(rerun)
+    check_names("learner to rerun", again, sorted({trial.learner for trial in checked.trials}))
+    left = folder.begin(checked, again)
     total = len({trial.key for trial in checked.trials})
     with closing(run_trials(left, pool)) as finished:
         for done, (key, outcome) in enumerate(finished, total - len(left) + 1):

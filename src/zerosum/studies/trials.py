@@ -9,12 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from zerosum.api.classes import named_hypotheses
 from zerosum.api.loading import load, read_script, split_script
-from zerosum.api.registry import HYPOTHESES, look_up
 from zerosum.errors import InputError
 from zerosum.games.spec import check_count
 from zerosum.learners.scoring import judge_of
-from zerosum.options import check_names, parse_named
 from zerosum.studies.targets import learn_until
 
 Outcome = dict[str, Any]  # what `learn_until` returns, or an "error" and its "traceback"
@@ -63,10 +62,7 @@ class GameSource:
             raise InputError(f"hypotheses must be text, not {name!r}")
         script = split_script(name, "hypotheses")
         if script is None:
-            name, options = parse_named(name)
-            kind = look_up("hypotheses", name, HYPOTHESES)
-            check_names(f"option of {name}", options, list(inspect.signature(kind).parameters))
-            return kind(**options)
+            return named_hypotheses(name)
         found = read_script(self.home / script[0], script[1])
         if not callable(found):
             return found

@@ -1,0 +1,104 @@
+"""The shipped studies: episodes against tuned baselines, and the manual's figures and tables.
+
+Runs or resumes each study of studies/ in a folder of its own. Then it copies the study's figure
+into docs/images/, and rewrites the study's table in docs/studies.md.
+
+The ratios compare, on each game of the tabular study, the default learner's median episodes to the
+target with the least median among the baselines, over seeds 0 to 9.
+"""
+
+import math
+import re
+import shutil
+import tomllib
+from pathlib import Path
+from statistics import geometric_mean
+
+import cyclopts
+from timing import report
+
+import zerosum as zs
+
+ROOT = Path(__file__).parent.parent
+PAGE = ROOT / "docs" / "studies.md"
+# The figure that answers each study's question, and the measure in its table.
+STUDIES = {
+    "tabular": ("nash_conv", "episodes_to_target"),
+    "regret": ("regret", "regret"),
+    "dimension": ("regret_by_dimension", "regret"),
+    "aoe_epsilon": ("episodes_by_epsilon", None),
+    "aoe_rank": ("episodes_by_rank", None),
+    "states": ("nash_conv_by_states", "nash_conv"),
+    "depth": ("episodes_to_target_by_horizon", "episodes_to_target"),
+}
+
+
+def main(
+    *names: str,
+    out: Path = ROOT / "results",
+    rerun: tuple[str, ...] = (),
+    workers: int | None = None,
+):
+    """Run the shipped studies, and update the manual.
+
+    Parameters
+    ----------
+    names
+        The studies; by default all.
+    out
+        Holds a folder for each study.
+    rerun
+        The label of a learner to run afresh, in the studies that have it.
+    """
+    for name in names or STUDIES:
+        (figure, measure), study = STUDIES[name], ROOT / "studies" / f"{name}.toml"
+        labels = {entry["label"] for entry in tomllib.loads(study.read_text())["learners"]}
+        results = zs.sweep(study, out / name, workers=workers, rerun=list(labels & {*rerun}))
+        if results.failures:
+            raise SystemExit("\n".join(results.failure_lines()))
+        shutil.copy(out / name / f"{figure}.png", PAGE.parent / "images" / f"study_{name}.png")
+        print(f"{results.title}\n")
+        if measure:
+            rows = table(results.groups, measure)
+            text = compared(results.groups, rows) if name == "tabular" else markdown(rows)
+            print(text, end="\n\n")
+            between = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+            PAGE.write_text(re.sub(between, f"{text}\n", PAGE.read_text()))
+
+
+def table(groups, measure):
+    """A row for each game, and a column for each learner."""
+    rows = {}
+    for group in groups:
+        options = [f"{axis.partition('.')[2]} {value:,}" for axis, value in group.axes.items()]
+        row = rows.setdefault(group.name("game"), {"game": ", ".join(options) or group.game})
+        row[group.learner] = group.shown(measure)
+    return list(rows.values())
+
+
+def compared(groups, rows):
+    """The table with each game's target and ratio, and the two figures that sum it up."""
+    for row in rows:
+        own = [group for group in groups if group.game == row["game"]]
+        needed = {g.learner: g.summary["episodes_to_target"] or math.inf for g in own}
+        row["ratio"] = needed.pop("default") / min(needed.values())
+        row["game"] += f", {own[0].target:g}"
+    ratios = [row["ratio"] for row in rows]
+    mean, worst = geometric_mean(ratios), max(ratios)
+    report("episodes over the best baseline's, geometric mean", mean, "x", most=0.5)
+    report("episodes over the best baseline's, worst game", worst, "x", most=1.1)
+    return (
+        markdown([row | {"ratio": f"{row['ratio']:.2f}"} for row in rows])
+        + f"\n\nThe geometric mean of the ratios is **{mean:.2f}** (the aim is at most 0.5), and "
+        f"the worst is **{worst:.2f}** (at most 1.1)."
+    )
+
+
+def markdown(rows):
+    header = list(rows[0])
+    cells = [header, ["---"] * len(header), *([row.get(key, "") for key in header] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
