@@ -35,7 +35,7 @@ STUDIES = {
 
 def main(
     *names: str,
-    out: Path = ROOT / "results",
+    out: Path = ROOT / "runs",
     rerun: tuple[str, ...] = (),
     workers: int | None = None,
 ):
