@@ -29,7 +29,7 @@ class Beliefs:
     """The part of the work that does not depend on the next values."""
 
     def __init__(self, model: Empirical, width: float) -> None:
-        """`width` is that of the returns seen. It caps the errors, which could feed on themselves."""
+        """`width`, that of the returns seen, caps the errors, which could feed on themselves."""
         self.model, self.width = model, width
         self._figures = (*smooth(model), *estimate_rewards(model))
 

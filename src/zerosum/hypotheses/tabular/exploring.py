@@ -18,7 +18,7 @@ from zerosum.planning.stages import equilibria
 UNTRIED_ERRORS = 1.5  # standard errors, where a tried cell gets one
 UNTRIED_WIDTHS = 0.07
 RARE_WIDTHS = 0.01  # over a cell's visits
-BOUND_WIDTHS, MOST_BOUND_WIDTHS = 0.02, 15.0  # likewise, for the exploiter alone
+BOUND_PLENTY, MOST_BOUND_WIDTHS = 150.0, 15.0  # likewise, for the exploiter alone
 TEMPERATURE = 0.3  # of the stake
 SACRIFICE = 0.15  # the share of the stake that the optimist gives up to spread its play
 
@@ -33,7 +33,7 @@ class Explorer:
         plenty = model.starts.sum() / tried.sum()
         rare = RARE_WIDTHS * np.sqrt(plenty)
         if exploits:  # `run.bounds` needs many more draws of poor replies than the policy does
-            rare += min(BOUND_WIDTHS * plenty, MOST_BOUND_WIDTHS)
+            rare += min((plenty / BOUND_PLENTY) ** 2, MOST_BOUND_WIDTHS)
         untried = UNTRIED_WIDTHS * np.sqrt(1 + 10 * plenty)
         widths = np.where(tried, rare / np.maximum(model.visits, 1), untried)
         self.fixed_bonuses = exploration * beliefs.width * widths

@@ -2,7 +2,8 @@
 
 A cell's law is a draw from a symmetric Dirichlet over K unknown successors. K and the concentration
 come from a mixture whose weights are fitted to all cells, so a game of sure moves or of fair dice
-is recognised as one, and a few draws then settle a cell. Only counts matter, not states' names.
+is recognised as one, and a few draws then settle a cell. The mixture also holds one fitted `Shape`
+of each small size. Only counts matter, not states' names.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from zerosum.arrays import Floats, Ints
 from zerosum.games.kernels import positions_of_rows
 from zerosum.games.ragged import offsets_of
 from zerosum.hypotheses.counts import Empirical
+from zerosum.hypotheses.tabular.shapes import MOST_SUCCESSORS, Shape
 
 _SIZES = np.array([2, 3, 4, 5, 6, 8, 10, 14, 20, 40, 100, 2000], dtype=float)
 _CONCENTRATIONS = np.array([0.25, 1, 3, 10, 1e4])
@@ -24,7 +26,8 @@ _ALPHA = _CONCENTRATIONS[_KIND]
 _PRIOR = np.concatenate([[0.25], 0.75 / _SUPPORT[1:] / (1 / _SUPPORT[1:]).sum()])
 # As numbers of cells: the weight of the prior in the whole game, and of that in each group.
 _PRIOR_WEIGHT, _GAME_WEIGHT = 2.0, 10.0
-_FITTING_ROUNDS = 25
+_SHAPE_PRIOR = 0.03
+_FITTING_ROUNDS, _ROUNDS_PER_SHAPE = 25, 5
 _MOST_GROUPS = 32
 
 
@@ -49,8 +52,14 @@ def smooth(model: Empirical) -> Smoothed:
     seen, visits = np.diff(lotteries.offsets)[cells], model.visits[cells]
     support = np.where(_SIZES[-1] == _SUPPORT, np.maximum(_SUPPORT, 2 * seen.max()), _SUPPORT)
     draws = model.draws[positions_of_rows(lotteries.offsets, cells)]
-    likelihoods = _likelihoods(draws, seen, visits, support)
-    weights = _posterior(likelihoods, repeats, groups[examples])
+    counts = _first_counts(model, cells)
+    shapes = [
+        Shape(size, counts, seen, repeats)
+        for size in range(2, MOST_SUCCESSORS + 1)
+        if repeats[seen == size].sum() > 1
+    ]
+    logs = _log_likelihoods(draws, seen, visits, support)
+    weights, memberships = _posterior(logs, shapes, repeats, groups[examples])
 
     totals = support * _ALPHA + visits[:, None]
     unseen = np.maximum(support - seen[:, None], 0) * _ALPHA / totals
@@ -61,7 +70,26 @@ def smooth(model: Empirical) -> Smoothed:
     )[:, patterns]
     slope, base, doubt, unseen_doubt = by_cell
     owners = lotteries.owners
-    return Smoothed(slope[owners] * model.draws + base[owners], doubt, unseen_doubt)
+    probabilities = slope[owners] * model.draws + base[owners]
+
+    shared = np.zeros((len(cells), MOST_SUCCESSORS + 2))
+    for shape, membership in zip(shapes, memberships.T, strict=True):
+        chances, *own_doubts = shape.posterior()
+        weight = membership[shape.patterns, None]
+        shared[shape.patterns, : chances.shape[1]] += weight * chances
+        shared[shape.patterns, -2:] += weight * np.transpose(own_doubts)
+    doubt[tried] += shared[patterns, -2]
+    unseen_doubt[tried] += shared[patterns, -1]
+    # A cell lists its successors in another order than its pattern's example, so match by count.
+    of_entries = patterns.repeat(seen[patterns])
+    places = (counts[of_entries] == model.draws[:, None]).argmax(axis=1)
+    return Smoothed(probabilities + shared[of_entries, places], doubt, unseen_doubt)
+
+
+def _first_counts(model: Empirical, cells: Ints) -> Floats:
+    offsets = model.table.lotteries.offsets
+    entries = offsets[cells, None] + np.arange(MOST_SUCCESSORS)
+    return model.draws.take(entries, mode="clip") * (entries < offsets[cells + 1, None])
 
 
 def _groups(model: Empirical) -> Ints:
@@ -74,27 +102,40 @@ def _groups(model: Empirical) -> Ints:
     return groups.repeat(np.diff(table.cell_offsets))
 
 
-def _likelihoods(draws: Floats, seen: Ints, visits: Floats, support: Floats) -> Floats:
-    """[patterns, components]: the chance that draws fall together as they did, up to a factor."""
+def _log_likelihoods(draws: Floats, seen: Ints, visits: Floats, support: Floats) -> Floats:
+    """[patterns, components]: of draws falling together as they did."""
     gains = gammaln(draws[:, None] + _CONCENTRATIONS) - gammaln(_CONCENTRATIONS)
     logs = np.add.reduceat(gains, offsets_of(seen)[:-1])[:, _KIND]
     sizes, places = np.unique(seen, return_inverse=True)
     logs += (gammaln(support + 1) - gammaln(np.maximum(support - sizes[:, None] + 1, 0)))[places]
     counts, places = np.unique(visits, return_inverse=True)
     logs += (gammaln(support * _ALPHA) - gammaln(support * _ALPHA + counts[:, None]))[places]
+    return logs
+
+
+def _posterior(
+    logs: Floats, shapes: list[Shape], repeats: Ints, groups: Ints
+) -> list[Floats]:
+    """Each pattern's chance of each component and of each shape, by expectation-maximisation."""
+    top, fixed = logs.max(axis=1), len(_PRIOR)
+    likelihoods = np.zeros((len(logs), fixed + len(shapes)))
     # The floor keeps clear of subnormal numbers, which are slow.
-    return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -200))
-
-
-def _posterior(likelihoods: Floats, repeats: Ints, groups: Ints) -> Floats:
-    """Each pattern's chance of each component, under weights fitted by expectation-maximisation."""
+    likelihoods[:, :fixed] = np.exp(np.maximum(logs - top[:, None], -200))
     cuts = np.flatnonzero(np.diff(groups)) + 1
     parts = list(zip(np.split(likelihoods, cuts), np.split(repeats, cuts), strict=True))
-    weights = np.tile(_PRIOR, (len(parts), 1))
-    for _ in range(_FITTING_ROUNDS):
-        for own, (part, cells) in zip(weights, parts, strict=True):
-            own *= (cells / (part @ own)) @ part
-        overall = weights.sum(axis=0) + _PRIOR_WEIGHT * _PRIOR
-        weights += _GAME_WEIGHT / overall.sum() * overall
-    joint = likelihoods * weights.repeat([len(cells) for _, cells in parts], axis=0)
-    return joint / joint.sum(axis=1, keepdims=True)
+    prior = np.append(_PRIOR, [_SHAPE_PRIOR] * len(shapes))
+    weights, sizes = np.tile(prior, (len(parts), 1)), [len(cells) for _, cells in parts]
+    for _ in range(_FITTING_ROUNDS // _ROUNDS_PER_SHAPE):
+        for column, shape in enumerate(shapes, fixed):
+            relative = shape.log_likelihoods() - top[shape.patterns]
+            likelihoods[shape.patterns, column] = np.exp(relative.clip(-200, 200))
+        for _ in range(_ROUNDS_PER_SHAPE):
+            for own, (part, cells) in zip(weights, parts, strict=True):
+                own *= (cells / (part @ own)) @ part
+            overall = weights.sum(axis=0) + _PRIOR_WEIGHT * prior
+            weights += _GAME_WEIGHT / overall.sum() * overall
+        joint = likelihoods * weights.repeat(sizes, axis=0)
+        joint /= joint.sum(axis=1, keepdims=True)
+        for column, shape in enumerate(shapes, fixed):
+            shape.refit(joint[shape.patterns, column])
+    return np.hsplit(joint, [fixed])
