@@ -71,9 +71,8 @@ def without_the_truth(spread):
 if __name__ == "__main__":
     report("median episodes, 20 models", episodes(1.0, 100), "", most=300)
     print(f"  close models (spread 0.2): {episodes(0.2, 100):.0f}")
-    print(
-        f"  the witness test, with replan=0.2: {episodes(1.0, 100, replan=0.2, elimination='witness'):.0f}"
-    )
+    witness = episodes(1.0, 100, replan=0.2, elimination="witness")
+    print(f"  the witness test, with replan=0.2: {witness:.0f}")
     batches("valid constants")
     batches("C = 1", constant=1)
     time_for_many(1.0)

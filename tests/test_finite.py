@@ -1,4 +1,4 @@
-"""Finite classes: the search against enumeration, the threshold, and games that catch misreadings."""
+"""Finite classes: the search beside enumeration, the thresholds, and misreadings of the paper."""
 
 import json
 import math

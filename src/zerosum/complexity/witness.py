@@ -79,8 +79,7 @@ def _misfits(stack: Stack, tests: UserTests, seat: int) -> dict[int, Misfits]:
     models, everyone = stack.everyone[1:], stack.everyone
     count, order = len(models), slice(None, None, 1 if seat == MAX else -1)
     found = {step: Misfits(*np.zeros((2, count**2, count))) for step in stack.steps}
-    no_values = [np.zeros((0, stack.board.end + 1))] * (len(stack.board.stages) + 1)
-    own = Witnesses(stack, no_values, tests)
+    own = Witnesses.of_user(stack, tests)
     predicted = {h: own.predict(h, everyone, stack.all_cells(h))[0] for h in found if len(tests)}
     policies = [[step[model] for step in stack.equilibria[1][seat]] for model in models]
     answers = [stack.responses(models, seat, policy)[1] for policy in policies]

@@ -115,8 +115,7 @@ def batch_sizes(
     low, high = stack.reward_range
     weight = sum(board.spec.discount**step for step in range(len(board.stages)))
     returns = weight * (max(high + models.noise, 0) - min(low - models.noise, 0)) or 1.0
-    no_values = [np.zeros((0, board.end + 1))] * (len(board.stages) + 1)
-    own = Witnesses(stack, no_values, tests).widest(stack.everyone).max() if len(tests) else 0.0
+    own = Witnesses.of_user(stack, tests).widest(stack.everyone).max() if len(tests) else 0.0
     width, count = max(returns, own), 2 * (m + len(tests))
     phi = kappa * epsilon / (100 * horizon * math.sqrt(rank))
     rounds = horizon * rank * math.log((factor_norm or width) / (2 * phi)) / math.log(5 / 3)

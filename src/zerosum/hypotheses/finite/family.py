@@ -1,12 +1,11 @@
-"""What a finite class must answer, and the threshold on squared losses that both kinds share."""
+"""What a finite class must answer, whether it is a product of arrays or made from models."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from zerosum.arrays import Bools, Floats
 from zerosum.games import SIGNS
-from zerosum.hypotheses.finite.tally import Sample, Tally
+from zerosum.hypotheses.finite.tally import Tally
 from zerosum.hypotheses.models.board import Board, Strategies
 
 Path = tuple[int, ...]  # names a policy of the class
@@ -15,18 +14,6 @@ Path = tuple[int, ...]  # names a policy of the class
 class Threshold(NamedTuple):
     failure_probability: float
     beta: float | None  # the user's own
-
-    def strains(
-        self, excess: Floats, sample: Sample, widths: Floats, log_events: float, rounding: float
-    ) -> Floats:
-        """Excess losses as multiples of beta, for targets of those widths.
-
-        Against any one rival, exp(2 excess / R^2) of the true backup is a supermartingale, by
-        Hoeffding's lemma. Ville's inequality and a union over the events give beta for all time.
-        """
-        tight = widths**2 / 2 * (log_events - math.log(self.failure_probability))
-        tolerance = sample.visits.sum() * rounding**2
-        return excess / ((tight if self.beta is None else self.beta) + tolerance)
 
 
 class Search(NamedTuple):

@@ -2,6 +2,9 @@
 
 A node is a function i with a policy p of one step. Whether i survives depends only on the next
 node's value function, so survival is reachability through one loss matrix per step.
+
+For targets of width R, exp(2 excess loss / R^2) of the true backup over any one rival is a
+supermartingale, by Hoeffding's lemma. Ville's inequality and a union give a beta for all time.
 """
 
 import math
@@ -116,10 +119,11 @@ class Product:
             losses = -2 * weighted @ (sample.targets(following) - centre)
             losses += (weighted * centred).sum(axis=1, keepdims=True)
             rivals = len(values) * max(len(functions) - 1, 1)
-            log_events = math.log(rivals) + self._log_truths(seat, step)
-            widths = self._widths(step, following, tally)
-            excess, slack = losses - losses.min(axis=0), rounding(seen.min(), seen.max())
-            edges.append(threshold.strains(excess, sample, widths, log_events, slack))
+            limit = math.log(rivals / threshold.failure_probability) + self._log_truths(seat, step)
+            tight = self._widths(step, following, tally) ** 2 / 2 * limit
+            beta = tight if threshold.beta is None else threshold.beta
+            tolerance = sample.visits.sum() * rounding(seen.min(), seen.max()) ** 2
+            edges.append((losses - losses.min(axis=0)) / (beta + tolerance))
         return edges
 
     def _log_truths(self, seat: int | None, step: int) -> float:

@@ -78,6 +78,11 @@ class Witnesses:
         """`values` is by step, [functions, S + 1], as `Stack.induct` gives them."""
         self.stack, self.values, self.own, self.noise = stack, values, own, noise
 
+    @classmethod
+    def of_user(cls, stack: Stack, own: UserTests) -> "Witnesses":
+        """The user's tests alone."""
+        return cls(stack, [np.zeros((0, stack.board.end + 1))] * (len(stack.board.stages) + 1), own)
+
     def __len__(self) -> int:
         return len(self.values[0]) + len(self.own)
 
