@@ -15,6 +15,7 @@ from candidate_games import (
     e6_models,
     interrupted_and_resumed,
     matrix_game,
+    random_arrays,
     random_models,
 )
 from scipy.optimize import linprog
@@ -182,6 +183,32 @@ def test_e5_the_returned_policy_is_one_that_was_played_and_no_average():
     run = zs.learn(game, hypotheses=hypotheses, episodes=500)
     assert run.lower == 1
     assert run.bounds[0] == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_policy_regret_is_measured_within_the_classes(seed):
+    rng, start = np.random.default_rng(seed), np.array([0.2, 0.3, 0.5])
+    rewards, (transitions,) = random_arrays(1, seed)
+    game = zs.Game.from_arrays(rewards, transitions, 3, discount=0.8, start=start)
+    classes = [rng.dirichlet(np.ones(actions) / 2, (3, 4, 3)) for actions in (2, 3)]
+    options = {"max_policies": classes[0], "min_policies": classes[1], "known_start": 0}
+    hypotheses = zs.Finite(rng.random((3, 1, 3, 2, 3)), **options)
+
+    def secured(seat, policy):
+        values, sign = np.zeros(3), SIGNS[seat]
+        for own, answers in zip(policy[::-1], classes[1 - seat][::-1], strict=True):
+            payoffs = (sign * rewards + 0.8 * transitions @ values).swapaxes(1, 1 + seat)
+            values = np.einsum("sa,sab,qsb->qs", own, payoffs, answers).min(axis=0)
+        return start @ values
+
+    expected = []
+    for seat in (0, 1):  # with one function a step, each seat always plays the same policy
+        policy = started(hypotheses, game)[0].optimistic(seat).policy
+        played = [[[*policy.probabilities(s, h).values()] for s in range(3)] for h in range(3)]
+        best = max(secured(seat, each) for each in product(*classes[seat]))
+        expected.append(best - secured(seat, np.array(played)))
+    run = zs.learn(game, hypotheses=hypotheses, episodes=2, regret=True)
+    assert [row["regret"] for row in run.history] == pytest.approx(np.cumsum(expected))
 
 
 def regret_on_e6(hypotheses):
