@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from zerosum.api.boards import board_of
+from zerosum.api.captions import Captions
 from zerosum.api.runs import load_policies
 from zerosum.api.spots import Spot
 from zerosum.errors import InputError
@@ -32,6 +33,7 @@ class Duel:
         if given is None:
             raise InputError(f"{source} has no rows for {SEAT_NAMES[other]}: take that --seat")
         self.board = board_of(game)
+        self.captions = Captions(game, self.board)
         self.rng = np.random.default_rng(None if seed is None else check_count("seed", seed, 0))
         self.environment = game.environment()
         self.policy = as_policy(given, self.environment.spec, other)
@@ -50,7 +52,7 @@ class Duel:
 
     def position(self) -> str:
         state, horizon = self.spot.state(self.seat), self.environment.spec.horizon
-        shown = (self.board and self.board.text(state)) or str(state).rstrip()
+        shown = (self.board and self.board.text(state)) or self.captions.state(state)
         left = "" if horizon is None else f" ({horizon - self.spot.step} to go)"
         gap = "\n" if "\n" in shown else " "
         return _printable(f"Step {self.spot.step}{left}:{gap}{shown}")
@@ -59,11 +61,12 @@ class Duel:
         return list(self._moves(self.seat).values())
 
     def understand(self, typed: str) -> str | None:
-        """The move with that name, or the only one that begins so."""
+        """The move with that name, or the only one that ends in that word or begins so."""
         moves, typed_low = self.moves(), typed.casefold()
         for fitting in (
             [move for move in moves if move == typed],
             [move for move in moves if move.casefold() == typed_low],
+            [move for move in moves if move.casefold().endswith(f" {typed_low}")],
             [move for move in moves if move.casefold().startswith(typed_low)],
         ):
             if typed and len(fitting) == 1 and (typed_low != "q" or fitting[0].casefold() == "q"):
@@ -99,8 +102,8 @@ class Duel:
         return names
 
     def _name(self, seat: int, action: Any) -> str:
-        if self.board is not None and (direction := self.board.direction(seat, action)):
-            return direction
+        if alias := self.captions.alias(seat, action):
+            return alias
         return "pass" if action is None else _printable(" ".join(str(action).split()))
 
 

@@ -66,7 +66,7 @@ class Run:
         return summary(self.title(), figures | details, starts, notes, chart)
 
     def has_curve(self) -> bool:
-        return bool(self.history) and self.nash_conv is not None
+        return bool(self.history) and not self.history[-1].keys().isdisjoint(("nash_conv", "floor"))
 
     @classmethod
     def of(cls, solution: Solution) -> "Run":
@@ -115,7 +115,7 @@ def write_run(result: Run | Solution, folder: Folder, *, claimed: bool) -> None:
     if run.has_curve():
         from zerosum.storage.plots import learning_curve
 
-        with folder.writing("nash_conv.png") as file:
+        with folder.writing("bounds.png" if run.nash_conv is None else "nash_conv.png") as file:
             learning_curve(run.history, run.value).savefig(file, format="png")
     results = {**run.figures(), "policies": [p.kind for p in policies], "history": run.history}
     folder.write_manifest({**manifest, "results": results})

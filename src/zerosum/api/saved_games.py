@@ -39,7 +39,8 @@ class AbsentGame:
 def describe_game(game: Playable) -> dict[str, Any]:
     """What the manifest says of it."""
     clock = {"horizon": game.spec.horizon, "discount": game.spec.discount}
-    return {"name": game.name, "fingerprint": game.fingerprint, **clock}
+    notes = list(getattr(game, "notes", ()))
+    return {"name": game.name, "fingerprint": game.fingerprint, **clock, "notes": notes}
 
 
 def store_game(game: Playable, folder: Folder) -> None:
@@ -56,13 +57,14 @@ def saved_game(folder: Folder, manifest: dict[str, Any]) -> Playable:
         about = manifest["game"]
         name, fingerprint = str(about["name"]), str(about["fingerprint"])
         clock = check_clock(about["horizon"], about["discount"])
+        notes = list(map(str, about.get("notes", ())))
     if folder.has(GAME_FILE):
         arrays = folder.read_arrays(GAME_FILE)
         with folder.reading(GAME_FILE):
             game = game_from_arrays(arrays, *clock)
             if game.fingerprint != fingerprint:
                 raise ValueError("it is not the game of the manifest")
-        game.name = name
+        game.name, game.notes = name, notes
         return game
     for written in (name, fingerprint):  # a script may hand on a catalogue game under its own name
         if written.partition(":")[0] in catalog.GAMES:

@@ -12,14 +12,14 @@ def report(folder: Path, /, *, game: str | None = None, options: GameOptions = N
     Parameters
     ----------
     folder
-        What solve, learn or sweep wrote with --out.
+        What solve, learn or sweep wrote with --out; or a policy's .csv file, with --game.
     game
         The folder's GAME, where the folder cannot hold it: a simulator, or a very large table.
     """
     from zerosum.storage.folder import Folder
 
     with working(), progress_bar("reporting", None):
-        if Folder(folder).read_manifest().get("kind") == "study":
+        if not folder.is_file() and Folder(folder).read_manifest().get("kind") == "study":
             from zerosum.studies.study_report import write_study_report
 
             page = write_study_report(folder)

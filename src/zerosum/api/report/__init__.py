@@ -1,19 +1,20 @@
 """One self-contained page about a solution or a run."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from zerosum import planning
-from zerosum.api.boards import Board, board_of
+from zerosum.api.boards import board_of
+from zerosum.api.captions import Captions
 from zerosum.api.estimating import estimate
 from zerosum.api.report import drawing, findings
 from zerosum.api.report.findings import Finding, Pair
-from zerosum.api.runs import EXACT_FIGURES, AbsentPolicy, PathName, Run, open_run
+from zerosum.api.runs import EXACT_FIGURES, AbsentPolicy, PathName, Run, load_policies, open_run
 from zerosum.api.saved_games import AbsentGame
-from zerosum.errors import TooLargeError
+from zerosum.errors import InputError, TooLargeError
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
 from zerosum.interop.files.writing import is_known
 from zerosum.planning import Solution
@@ -26,11 +27,34 @@ PAGE = "report.html"
 _NEGLIGIBLE = 1e-6  # of the range of the rewards
 
 
-def write_report(folder: PathName, game: Any = None) -> Path:
-    """Write the page into a run's folder. It replaces an earlier one."""
-    page, opened = report_page(open_run(folder, game)), Folder(folder)
-    opened.write_text(PAGE, page)
-    return opened.path / PAGE
+def write_report(source: PathName, game: Any = None) -> Path:
+    """Write the page into a run's folder or beside a policy's table, replacing an earlier one."""
+    path = Path(source)
+    if path.is_file():
+        run, page = _typed_run(path, game), path.with_suffix(f".{PAGE}")
+    else:
+        run, page = open_run(path, game), path / PAGE
+    Folder(page.parent).write_text(page.name, report_page(run))
+    return page
+
+
+def _typed_run(path: Path, game: Any) -> Run:
+    """A seat that has no rows plays an equilibrium."""
+    if not isinstance(game, Game):
+        raise InputError(f"a report on {path} needs a game whose rules are known: add --game GAME")
+    solution, typed = planning.solve(game), load_policies(path, game)
+    first, second = typed[0] or solution.max_policy, typed[1] or solution.min_policy
+    found = planning.report(game, first, second)
+    seats = [name for name, policy in zip(SEAT_NAMES, typed, strict=True) if policy]
+    return replace(
+        Run.of(solution),
+        max_policy=first,
+        min_policy=second,
+        lower=found.lower,
+        upper=found.upper,
+        nash_conv=found.nash_conv,
+        settings={"file": path.name, "seats": seats},
+    )
 
 
 def report_page(result: Run | Solution) -> str:
@@ -43,14 +67,15 @@ def report_page(result: Run | Solution) -> str:
     noise = _noise(run.game) if exact else 0.0
     tiny = [name for name in EXACT_FIGURES if 0 < abs(figures.get(name, 0)) < noise]
     figures |= dict.fromkeys(tiny, 0.0)
-    interval = run.episodes and (exact or run.bounds)
+    bounds = run.bounds if run.episodes else None
+    interval = bounds or (exact and figures["nash_conv"])
     return render(
         files(__name__).joinpath("report.html").read_text(encoding="utf-8"),
         run=run,
         noise=tiny and noise,
         figures=figures | details,
         notes=getattr(run.game, "notes", ()),
-        interval=interval and picture(drawing.interval_figure(run.value, exact, run.bounds)),
+        interval=interval and picture(drawing.interval_figure(run.value, exact, bounds)),
         curve=run.has_curve() and picture(learning_curve(run.history, run.value)),
         sampled_episodes=findings.SAMPLED_EPISODES,
         **_sections(result, run),
@@ -66,13 +91,12 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
     for policy in policies:
         if isinstance(policy, AbsentPolicy):
             return nothing | {"method": "none", "reason": str(policy.reason)}
+    board = None if isinstance(game, AbsentGame) else board_of(game)
+    artist = _Artist(Captions(game, board), timed, 0.0 if run.value is None else _noise(game))
     if isinstance(game, AbsentGame):
         assert isinstance(first, TablePolicy) and isinstance(second, TablePolicy)
-        cards = [
-            _Artist(None, timed, 0.0).card(x, policies) for x in findings.earliest((first, second))
-        ]
+        cards = [artist.card(x, policies) for x in findings.earliest((first, second))]
         return nothing | {"method": "listed", "cards": cards}
-    artist = _Artist(board_of(game), timed, 0.0 if run.value is None else _noise(game))
     if isinstance(game, Game) and _has_table(game):
         solution = result if isinstance(result, Solution) else planning.solve(game)
         found = findings.at_stake(solution, policies)
@@ -139,20 +163,19 @@ def _sampled(run: Run, artist: "_Artist") -> list[dict[str, Any]]:
 class _Artist:
     """Turns findings into what the page shows."""
 
-    board: Board | None
+    captions: Captions
     timed: bool
     noise: float  # smaller values are 0
 
     def card(self, finding: Finding, pair: Pair, best: Policy | None = None) -> dict[str, Any]:
-        spot = finding.spot
+        spot, board = finding.spot, self.captions.board
         strategies = [spot.strategy(policy) for policy in pair]
-        position = self.board.position(spot.state()) if self.board else None
-        figure = (
-            self.board and position and drawing.position_figure(self.board, position, strategies)
-        )
+        position = board.position(spot.state()) if board else None
+        figure = board and position and drawing.position_figure(board, position, strategies)
         return {
             "finding": finding,
-            "state": spot.state(),
+            "state": self.captions.state(spot.state()),
+            "key": spot.state(),
             "value": finding.value if abs(finding.value or 0) > self.noise else 0.0,
             "step": spot.step if self.timed else None,
             "picture": figure and picture(figure),
@@ -161,19 +184,18 @@ class _Artist:
         }
 
     def _named(self, seat: int, strategy: dict[Any, float]) -> dict[Any, float]:
-        if self.board is None:
-            return strategy
-        ways = {action: self.board.direction(seat, action) for action in strategy}
-        return {f"{a} ({ways[a]})" if ways[a] else a: p for a, p in strategy.items()}
+        aliases = {action: self.captions.alias(seat, action) for action in strategy}
+        return {f"{aliases[a]} ({a})" if aliases[a] else a: p for a, p in strategy.items()}
 
     def _has_ball(self, finding: Finding, seat: int) -> bool:
-        position = self.board and self.board.position(finding.spot.state())
+        board = self.captions.board
+        position = board and board.position(finding.spot.state())
         return position is not None and position.ball == SEAT_NAMES[seat]
 
     def fields(self, solution: Solution, pair: Pair, found: list[Finding]) -> list[dict[str, Any]]:
         """For each seat, the policy on the whole board; in soccer, while it has the ball."""
         fields: list[dict[str, Any]] = []
-        if (board := self.board) is None:
+        if (board := self.captions.board) is None:
             return fields
         for policy in pair:
             # A learner knows only the steps at which it can have the ball, which step 0 is not.

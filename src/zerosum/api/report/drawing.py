@@ -137,22 +137,25 @@ def _draw_strategy(
 def interval_figure(
     value: float | None, exact: tuple[float, float] | None, bounds: tuple[float, float] | None
 ) -> Figure:
-    """The range that the policies leave open, inside what the episodes alone guarantee."""
-    spans = [(name, s) for name, s in (("bounds", bounds), ("lower to upper", exact)) if s]
-    figure = Figure(figsize=(9.6, 0.55 + 0.35 * len(spans)), layout="constrained")
-    axes = figure.subplots()
-    for row, (_, span) in enumerate(spans):
-        axes.plot(span, [row, row], color=_LINE, linewidth=7, solid_capstyle="butt")
+    """The range that the policies leave open, and what the episodes alone guarantee."""
+    spans = [(name, s) for name, s in (("lower to upper", exact), ("bounds", bounds)) if s]
+    widths = [high - low for _, (low, high) in spans]
+    figure = Figure(figsize=(9.6, 0.2 + 0.6 * len(spans)), layout="constrained")
+    alike = max(widths) < 10 * min(widths)  # otherwise each needs a scale of its own
+    rows = figure.subplots(len(spans), sharex=alike, squeeze=False)[:, 0]
+    for axes, (name, span) in zip(rows, spans, strict=True):
+        axes.plot(span, [0, 0], color=_LINE, linewidth=7, solid_capstyle="butt")
         for end, colour in zip(span, COLOURS, strict=True):
-            axes.plot(end, row, "|", color=colour, markersize=15, markeredgewidth=3)
+            axes.plot(end, 0, "|", color=colour, markersize=15, markeredgewidth=3)
+        if value is not None:
+            axes.axvline(value, color=_INK, linestyle="--", linewidth=1)
+        axes.set_yticks([0], [name])
+        axes.tick_params(axis="y", length=0)
+        axes.ticklabel_format(axis="x", useOffset=False)
+        axes.spines[["top", "right", "left"]].set_visible(False)
+        axes.spines["bottom"].set_color(_GREY)
     if value is not None:
-        axes.axvline(value, color=_INK, linestyle="--", linewidth=1)
-        axes.annotate(
+        rows[0].annotate(
             "value", (value, 1), xycoords=("data", "axes fraction"), ha="center", va="bottom"
         )
-    axes.set_yticks(range(len(spans)), [name for name, _ in spans])
-    axes.set_ylim(-0.6, len(spans) - 0.4)
-    axes.tick_params(axis="y", length=0)
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.spines["bottom"].set_color(_GREY)
     return figure

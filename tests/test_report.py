@@ -1,0 +1,130 @@
+"""The report page and the notebook summaries."""
+
+import base64
+import html
+import re
+from xml.etree import ElementTree
+
+import pytest
+from file_samples import TABLE, load, written
+
+import zerosum as zs
+from zerosum.api.boards import board_of
+from zerosum.api.report import findings, report_page
+from zerosum.cli import main
+from zerosum.games import as_policy
+from zerosum.storage.plots import learning_curve
+
+MARKUP = "<b onclick='x'>$a$</b>"
+SIMULATOR = """
+import zerosum as zs
+def step(state, a, b, rng):
+    return "late", [[5, -1], [-3, 2]][a][b]
+game = zs.Simulator(lambda rng: "early", step, (2, 2), horizon=2, reward_range=(-3, 5))
+"""
+
+
+def words(page):
+    text = re.sub(r"<style>.*</style>|<[^>]*>", " ", page, flags=re.DOTALL)
+    return " ".join(html.unescape(text).split())
+
+
+def pictures(page):
+    """Every address on the page must be a picture held in it."""
+    addresses = re.findall(r'(?:src|href)="([^"]*)"', page)
+    encoded = [address.removeprefix("data:image/svg+xml;base64,") for address in addresses]
+    return [ElementTree.fromstring(base64.b64decode(x, validate=True)) for x in encoded]
+
+
+@pytest.fixture(scope="module")
+def pursuit():
+    return zs.learn("pursuit:size=2,horizon=2", episodes=30)
+
+
+def test_a_learned_grid_game(pursuit):
+    page = report_page(pursuit)
+    text = words(page)
+    for name in "value", "lower", "upper", "nash_conv":
+        assert f"{name} {getattr(pursuit, name):.6g} " in text
+    assert f"min gains {pursuit.value - pursuit.lower:.4g} on the value" in text
+    assert "max (0, 0), min (1, 1) step 0" in text
+    assert page.count('alt="The moves of') == 2 and 'alt="The learning curve"' in page
+    assert len(pictures(page)) == page.count("<img") and "<script" not in page
+
+
+def test_a_spreadsheet_folder_needs_no_spreadsheet(tmp_path):
+    zs.save(zs.solve(load(tmp_path, TABLE)), tmp_path / "out")
+    (tmp_path / "game.csv").unlink()
+    main(["report", str(tmp_path / "out")])
+    text = words((tmp_path / "out/report.html").read_text())
+    assert "Max is 'inspector'" in text and "ends with probability 0.6" in text
+    assert re.search(r"watched value .* max wait [\d.]+% audit [\d.]+% min comply", text)
+    assert "Nowhere" in text
+
+
+def test_a_typed_policy_is_shown_its_weakness(tmp_path):
+    game = written(tmp_path, ",left,right\nhigh,4,-1\nlow,-2,1\n")
+    policy = written(tmp_path, "player,action,probability\nmax,high,3/4\nmax,low,1/4\n", "mine.csv")
+    main(["report", str(policy), "--game", str(game)])
+    text = words((tmp_path / "mine.report.html").read_text())
+    assert "max gets -0.5, so min gains 0.75 on the value" in text
+    assert "min answers right 100.0% max at an equilibrium low 62.5% high 37.5%" in text
+    assert "Against min's policy Nowhere" in text
+
+
+@pytest.mark.parametrize("clock", [{"horizon": 4}, {}])
+@pytest.mark.parametrize("seat", [0, 1])
+def test_the_gains_by_state_add_up_to_the_exploitability(seat, clock, tmp_path):
+    game = load(tmp_path, TABLE.replace("1250.25", "6"), **clock)
+    policy, report = as_policy("uniform", game.spec, seat), zs.evaluate(game, "uniform", "uniform")
+    found = findings.leaks(zs.solve(game), policy, zs.best_response(game, policy).policy)
+    total = (report.max_exploitability, report.min_exploitability)[seat]
+    assert total > 0.1 and sum(finding.score for finding in found) == pytest.approx(total)
+
+
+def test_a_simulator_with_and_without_its_code(tmp_path):
+    script, folder = str(written(tmp_path, SIMULATOR, "mine.py")), tmp_path / "run"
+    run = zs.learn(script, episodes=300, out=folder)
+    share = f"{100 * run.max_policy.probabilities('early')[0]:.1f}%"
+    main(["report", str(folder)])
+    text = words((folder / "report.html").read_text())
+    assert "add --game GAME" in text and share in text and "best response gains" not in text
+    main(["report", str(folder), "--game", script])
+    text = words((folder / "report.html").read_text())
+    assert "late step 1, visits 1" in text and share in text
+    assert "the true exploitability may be higher" in text
+
+
+def test_labels_stay_text_in_pages_and_notebooks():
+    game = zs.Game.from_rules(MARKUP, lambda _: ([MARKUP], [1]), lambda *_: [(1, None, 2)], 1)
+    game.name, game.notes = MARKUP, [MARKUP]
+    solution, run = zs.solve(game), zs.learn(game, episodes=2)
+    for page in report_page(solution), solution._repr_html_(), run._repr_html_():
+        assert "<b onclick" not in page and words(page).count(MARKUP) >= 4
+
+
+def test_notebook_summaries(pursuit):
+    text = words(zs.solve("goofspiel:cards=5")._repr_html_())
+    assert "2 83.3% 3 12.0% 1 4.7%" in text
+    page = pursuit._repr_html_()
+    assert f"nash_conv {pursuit.nash_conv:.6g}" in words(page) and len(pictures(page)) == 1
+
+
+@pytest.mark.parametrize("names", [("lower", "upper", "nash_conv"), ("floor", "ceiling")])
+def test_the_curve_draws_the_history(names):
+    history = [
+        {"episodes": episodes, **dict(zip(names, figures, strict=False))}
+        for episodes, figures in [(1, (-3, 5, 8)), (10, (0, 1, 1))]
+    ]
+    gap, worth = learning_curve(history, None).axes
+    assert gap.lines[0].get_xydata().tolist() == [[1, 8], [10, 1]]
+    assert [list(line.get_ydata()) for line in worth.lines] == [[5, 1], [-3, 0]]
+
+
+def test_boards_are_found_by_how_states_move():
+    up, down, left, right = (-1, 0), (1, 0), (0, -1), (0, 1)
+    board = board_of(zs.load("openspiel:markov_soccer(horizon=8)"))
+    assert (board.rows, board.columns) == (4, 5)
+    assert board.moves[1] == {0: up, 1: down, 2: left, 3: right, 4: (0, 0)}
+    assert board_of(zs.load("pursuit:size=3")).moves[1]["left"] == left
+    assert board_of(zs.load("goofspiel:cards=2")) is None  # two hands of two cards look like cells
