@@ -6,6 +6,7 @@ from typing import Any
 
 from zerosum.api.loading import read_script, split_script
 from zerosum.api.registry import HYPOTHESES, look_up
+from zerosum.errors import InputError
 from zerosum.games import Spec
 from zerosum.options import check_names, parse_named
 
@@ -38,12 +39,20 @@ def function_class(given: Any, spec: Spec) -> Any:
         return given
     if script := split_script(given, "hypotheses"):
         found = read_script(*script)
-        return found() if callable(found) else found
+        if not callable(found):
+            return found
+        try:
+            inspect.signature(found).bind()
+        except TypeError as error:
+            raise InputError(f"{given} is called with no arguments, but is {error}") from None
+        return found()
     return named_hypotheses(given)
 
 
 def named_hypotheses(text: str) -> Any:
     name, options = parse_named(text)
+    if name in ("finite", "models"):
+        raise InputError(f"build zs.{name.title()}(...) in a file, and name it as my_file.py:name")
     kind = look_up("hypotheses", name, HYPOTHESES)
     check_names(f"option of {name}", options, list(inspect.signature(kind).parameters))
     return kind(**options)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from zerosum.api.checkpoints import CHECKPOINT, Progress, open_folder, train
+from zerosum.api.class_regret import judge_for
 from zerosum.api.classes import default_class, function_class, sparse_states
 from zerosum.api.loading import load
 from zerosum.api.registry import ALGORITHMS, look_up
@@ -50,7 +51,8 @@ def learn(
     failure_probability: the chance that `run.bounds` may be wrong.
     replan: a round adds this share to the episodes played so far; 0 replans every episode.
     record: the history gets a row whenever the episodes have grown by this share.
-    score: measure the policies exactly for the history, if the game is known and small enough.
+    score: measure the policies for the history: exactly if the game is known and small enough, and
+        otherwise by their bounds.
     regret: also sum each round's exact regret; by default for ONEMG only, as it takes time.
     out, resume: a new folder for checkpoints and the result; or go on with the run in it.
     progress: called after each round with the episodes played and the last row of the history.
@@ -91,8 +93,12 @@ def learn(
         folder.remove(CHECKPOINT)  # left if the run was stopped just as it finished
         return load_run(folder.path, game, hypotheses)
 
-    judge = judge_of(game) if score else None
-    training = Training(environment, learner, pace, (play_rng, learner_rng), judge, regret)
+    judge = judge_for(game, hypotheses) if score else None
+    ranged = bool(environment.spec.reward_range or environment.spec.return_range)
+    training = Training(
+        environment, learner, pace, (play_rng, learner_rng), judge, regret,
+        track_bounds=score and judge is None and ranged and not environment.spec.continuous,
+    )  # fmt: skip
     train(training, folder, game, settings, progress)
     policies, history = training.finish()
     run = Run(

@@ -29,7 +29,8 @@ class Setting:
 
     def confidence_set(self) -> ConfidenceSet:
         if not isinstance(self.hypotheses, Hypotheses):
-            raise InputError(f"this algorithm needs a function class, not {self.hypotheses!r}")
+            kind = type(self.hypotheses).__name__
+            raise InputError(f"this algorithm needs a function class, and {kind} is not one")
         return self.hypotheses.start(self.spec, self.failure_probability, self.rng)
 
 

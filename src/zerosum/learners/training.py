@@ -36,9 +36,10 @@ class Training:
         generators: tuple[np.random.Generator, np.random.Generator],  # play's, and the learner's
         judge: Judge | None,
         track_regret: bool,
+        track_bounds: bool = False,
     ) -> None:
         self.environment, self.learner, self.pace = environment, learner, pace
-        self.generators, self.judge = generators, judge
+        self.generators, self.judge, self.track_bounds = generators, judge, track_bounds
         self.played = self.steps = 0
         self.regret = 0.0 if track_regret and judge is not None and learner.regret else None
         self.history: list[Row] = []
@@ -59,7 +60,8 @@ class Training:
                 self.regret += count * self.judge.regret(match, learner.regret)
             last = self.history[-1]["episodes"] if self.history else 0
             if (1 + pace.record) * last <= self.played < pace.episodes:
-                self.history.append(self._row(learner.recommend() if self.judge else None))
+                scored = self.judge is not None or self.track_bounds
+                self.history.append(self._row(learner.recommend() if scored else None))
             yield
 
     def finish(self) -> tuple[Pair, list[Row]]:
@@ -72,6 +74,8 @@ class Training:
         row: Row = {"episodes": self.played, "steps": self.steps}
         if self.judge is not None and policies is not None:
             row |= self.judge.score(policies)
+        if self.track_bounds and policies and (bounds := self.learner.bounds(policies)):
+            row["floor"], row["ceiling"] = bounds
         return row if self.regret is None else {**row, "regret": self.regret}
 
     def to_arrays(self) -> Arrays:

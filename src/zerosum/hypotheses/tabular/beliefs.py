@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.games.kernels import kernel
+from zerosum.compiling import kernel
 from zerosum.games.schedule import TableBlock
 from zerosum.hypotheses.counts import Empirical
 from zerosum.hypotheses.tabular.rewards import estimate_rewards

@@ -8,8 +8,8 @@ actions whose values differ by less than a share of that are played about equall
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
+from zerosum.compiling import kernel
 from zerosum.games import SIGNS
-from zerosum.games.kernels import kernel
 from zerosum.games.schedule import TableBlock
 from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.planning.stages import equilibria

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from zerosum.arrays import Floats, Ints
-from zerosum.games.kernels import kernel
+from zerosum.compiling import kernel
 from zerosum.games.ragged import offsets_of
 from zerosum.matrix import solve_ragged
 
@@ -99,9 +99,11 @@ def _cut(
                 value = mean + deviation * noise[b, draw]
                 picks[draw] = b if value < worst[draw] else picks[draw]
                 worst[draw] = min(value, worst[draw])
-        value = worst.mean()
+        value = worst.sum() / draws
         if value > values[game]:
-            values[game], best[first : first + height] = value, x
+            values[game] = value
+            for a in range(height):
+                best[first + a] = x[a]
         slack = _TOLERANCE * (plain[game] - values[game]) + 1e-12 * abs(value)
         if height == 1 or ceilings[place] - values[game] <= slack:
             continue

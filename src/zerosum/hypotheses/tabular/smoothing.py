@@ -113,9 +113,7 @@ def _log_likelihoods(draws: Floats, seen: Ints, visits: Floats, support: Floats)
     return logs
 
 
-def _posterior(
-    logs: Floats, shapes: list[Shape], repeats: Ints, groups: Ints
-) -> list[Floats]:
+def _posterior(logs: Floats, shapes: list[Shape], repeats: Ints, groups: Ints) -> list[Floats]:
     """Each pattern's chance of each component and of each shape, by expectation-maximisation."""
     top, fixed = logs.max(axis=1), len(_PRIOR)
     likelihoods = np.zeros((len(logs), fixed + len(shapes)))
