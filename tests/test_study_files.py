@@ -10,6 +10,7 @@ from scipy.stats import binom
 
 import zerosum as zs
 from zerosum.studies.intervals import exponent, median_interval
+from zerosum.studies.results import Group
 from zerosum.studies.study import read_study
 from zerosum.studies.targets import episodes_to_target, learn_until
 
@@ -168,6 +169,14 @@ def test_the_interval_is_the_narrowest_that_holds_the_median_with_95_percent(n):
 
 def test_runs_that_missed_the_target_count_as_the_slowest():
     assert median_interval(np.array([3, math.inf, 1])) == (3, 1, math.inf)
+
+
+def test_a_stopped_run_keeps_its_nash_conv_but_ends_the_curve_of_regret():
+    rows = [{"episodes": n, "nash_conv": 1 / n, "regret": n} for n in (1, 2, 4, 8)]
+    group = Group("g", "l", {}, None, {k: {"history": rows[:k]} for k in (2, 3, 4)}, [])
+    episodes, gaps = group.curves("nash_conv")
+    assert (episodes.tolist(), gaps[:, -1].tolist()) == ([1, 2, 4], [0.5, 0.25, 0.25])
+    assert group.curves("regret")[0].tolist() == [1, 2]
 
 
 def test_exponents():

@@ -18,7 +18,7 @@ def sweep(
     out: Path,
     workers: int | None = None,
     scheduler: str | None = None,
-    rerun: Annotated[tuple[str, ...], Parameter(negative=())] = (),
+    rerun: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
     json: Json = False,
 ) -> None:
     """Run a study: games x learners x settings x seeds. The same command resumes it.

@@ -69,7 +69,11 @@ class Group:
         return np.array([end[measure] for end in ends if measure in end], dtype=float)
 
     def curves(self, measure: str) -> tuple[Floats, Floats] | None:
-        """Episodes, and the measure there for each seed, as far as every seed got."""
+        """Episodes, and the measure there for each seed.
+
+        A run that has stopped keeps its policies, and so its NashConv: that curve goes as far as
+        half the runs did. Regret is known only as far as all did.
+        """
         tracks = [
             np.array([(row["episodes"], row[measure]) for row in run["history"]], dtype=float).T
             for run in self.finished.values()
@@ -77,7 +81,8 @@ class Group:
         ]
         if not tracks:
             return None
-        episodes = min(tracks, key=lambda track: track[0, -1])[0]
+        by_length = sorted(tracks, key=lambda track: track[0, -1])
+        episodes = by_length[len(tracks) // 2 if measure == "nash_conv" else 0][0]
         return episodes, np.array([np.interp(episodes, *track) for track in tracks])
 
     @cached_property

@@ -38,11 +38,15 @@ def sweep(
     check_names("learner to rerun", again, sorted({trial.learner for trial in checked.trials}))
     left = folder.begin(checked, again)
     total = len({trial.key for trial in checked.trials})
-    with closing(run_trials(left, pool)) as finished:
-        for done, (key, outcome) in enumerate(finished, total - len(left) + 1):
-            folder.save(key, outcome)
-            if progress is not None:
-                progress(done, total)
+    try:
+        with closing(run_trials(left, pool)) as finished:
+            for done, (key, outcome) in enumerate(finished, total - len(left) + 1):
+                folder.save(key, outcome)
+                if progress is not None:
+                    progress(done, total)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"The finished runs are saved. Sweep into {folder.path} again to go on.")
+        raise
     results = folder.read()
     write_results(results, folder)
     return results

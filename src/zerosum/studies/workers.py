@@ -1,6 +1,7 @@
 """Running trials through joblib, on local processes or a Dask cluster."""
 
 import os
+import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import AbstractContextManager, contextmanager
@@ -92,7 +93,13 @@ def _local(workers: int) -> Iterator[Executor]:
     try:
         yield executor
     finally:
-        executor.shutdown(kill_workers=True)
+        # With runs still queued, loky's own thread may trip over them once it has killed the
+        # workers. That harms nothing, but would answer Ctrl-C with a traceback.
+        usual, threading.excepthook = threading.excepthook, lambda _: None
+        try:
+            executor.shutdown(kill_workers=True)
+        finally:
+            threading.excepthook = usual
 
 
 def _print_to_stderr() -> None:
