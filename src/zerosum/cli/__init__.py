@@ -19,7 +19,11 @@ _COMMANDS = (
     sweep.sweep,
 )
 
-app = App(name="zerosum", help="Solve and learn two-player zero-sum Markov games.")
+app = App(
+    name="zerosum",
+    help="Solve and learn two-player zero-sum Markov games.",
+    suppress_keyboard_interrupt=False,
+)
 for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 
