@@ -6,16 +6,17 @@ mean of its episodes to the target. A run that misses the target scores its epis
 NashConv over the target, and runs are cut at three times the best score yet. It prints each
 learner's `per_game` table for the study.
 
-Arguments, if any, name the algorithms to tune. All four take about 20 minutes of one core.
+A winner on the edge of its grid calls for a wider grid, and then `--climb`.
 """
 
 import itertools
 import random
-import sys
 import tomllib
 from functools import cache
 from pathlib import Path
 from statistics import geometric_mean
+
+import cyclopts
 
 import zerosum as zs
 from zerosum.studies.targets import HOLD, episodes_to_target, learn_until
@@ -27,8 +28,8 @@ GRIDS = {
     "greedy-nash-vi": {**DITHERING, "untried": [0, 0.25, 0.4, 0.5, 0.6, 0.75, 1]},
     "nash-vi": {
         "bonus": [0.01, 0.03, 0.1, 0.2, 0.4, 0.8, 1.6],
-        "tail": [0, 0.03, 0.1, 0.3, 1, 3],
-        "coupling": [0, 0.3, 1],
+        "tail": [0, 0.03, 0.1, 0.3, 1, 3, 10],
+        "coupling": [0, 0.3, 1, 2, 4],
         "inequality": ["bernstein", "hoeffding"],
         "answer": ["narrowest", "model", "latest"],
     },
@@ -42,7 +43,7 @@ NEAR = [(11, 3), (4, 6), (2, 12)]
 ROUGH = [(16, 1), (3, 3)]
 
 
-def tune(entry, algorithm):
+def tune(entry, algorithm, start=None):
     """The best setting found, and its score."""
     game, target, grid = zs.load(entry["game"]), entry["target"], GRIDS[algorithm]
     best = entry["episodes"]
@@ -68,6 +69,12 @@ def tune(entry, algorithm):
             candidates = sorted(scores, key=scores.get)
         return candidates[0], scores[candidates[0]]
 
+    if start:
+        winner, visited = tuple(start[name] for name in grid), set()
+        while winner not in visited:
+            visited.add(winner)
+            winner, score = race([winner, *neighbours(winner, grid)], NEAR)
+        return dict(zip(grid, winner, strict=True)), score
     drawn = random.Random(0).sample(list(itertools.product(*grid.values())), WIDE[0][0])
     if algorithm == "independent-q":
         winner, score = race(drawn, ROUGH)
@@ -85,10 +92,26 @@ def neighbours(values, grid):
             yield (*values[:place], other, *values[place + 1 :])
 
 
-if __name__ == "__main__":
-    for algorithm in sys.argv[1:] or GRIDS:
+def main(*algorithms: str, game: tuple[str, ...] = (), climb: bool = False):
+    """Tune the algorithms named; by default all four.
+
+    Parameters
+    ----------
+    game
+        The label of a game; by default all.
+    climb
+        Start from the study's settings, and move to a better neighbour until there is none.
+    """
+    study = tomllib.loads(STUDY.read_text())
+    tuned = {entry["algorithm"]: entry.get("per_game") for entry in study["learners"]}
+    for algorithm in algorithms or GRIDS:
         print(f"# {algorithm}")
-        for entry in tomllib.loads(STUDY.read_text())["games"]:
-            setting, score = tune(entry, algorithm)
+        for entry in (entry for entry in study["games"] if not game or entry["label"] in game):
+            start = tuned[algorithm][entry["label"]] if climb else None
+            setting, score = tune(entry, algorithm, start)
             pairs = ", ".join(f"{key} = {value!r}" for key, value in setting.items())
             print(f"{entry['label']!r} = {{ {pairs} }}  # {score:,.0f}", flush=True)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,6 +1,7 @@
 """Running trials through joblib, on local processes or a Dask cluster."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
@@ -88,7 +89,7 @@ def choose_pool(workers: int | None, scheduler: str | None) -> Pool:
 @contextmanager
 def _local(workers: int) -> Iterator[Executor]:
     executor = ProcessPoolExecutor(
-        workers, timeout=_IDLE_SECONDS, initializer=_print_to_stderr, env=_ONE_THREAD
+        workers, timeout=_IDLE_SECONDS, initializer=_start_worker, env=_ONE_THREAD
     )
     try:
         yield executor
@@ -102,9 +103,9 @@ def _local(workers: int) -> Iterator[Executor]:
             threading.excepthook = usual
 
 
-def _print_to_stderr() -> None:
-    """What users' code prints stays out of the command's output."""
-    os.dup2(2, 1)
+def _start_worker() -> None:
+    os.dup2(2, 1)  # what users' code prints stays out of the command's output
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the sweep, which ends its workers
 
 
 @contextmanager
