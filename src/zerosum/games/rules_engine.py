@@ -22,6 +22,7 @@ _KEPT_CELLS = 2_000_000  # a game this small keeps its blocks, since runs score 
 # A block's arrays should stay in the processor's cache, where strides of 2**n would collide.
 _STATES_PER_CHUNK = 15_000
 _CELLS_PER_BLOCK = 125_000
+_KEPT_BYTES = 30_000_000
 _SAMPLE, _STRIDE = 1000, 2**89 - 1
 
 
@@ -143,6 +144,9 @@ class RulesEngine:
             yield from (lotteries.successors, lotteries.probabilities, lotteries.rewards)
 
     def _by_level(self) -> Iterator[tuple[int, Block]]:
+        # Freeing one large array raises the size up to which glibc keeps freed memory. Otherwise it
+        # hands every block's arrays back to the system, and a quarter of the time goes on paging.
+        np.empty(_KEPT_BYTES, np.uint8)
         rules = self.rules
         runs: dict[int, list[Ints | range]] = {}
         for chunk in _chunks(0, rules.states + rules.chances):
