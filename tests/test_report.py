@@ -95,6 +95,14 @@ def test_a_simulator_with_and_without_its_code(tmp_path):
     assert "the true exploitability may be higher" in text
 
 
+def test_continuous_states_come_from_different_steps():
+    game = zs.Simulator(
+        lambda rng: rng.random(12), lambda s, a, b, rng: (s + 1, 0), (2, 2), horizon=11
+    )
+    pair = tuple(as_policy("uniform", game.spec, seat) for seat in (0, 1))
+    assert [finding.spot.step for finding in findings.most_met(game, pair)] == [0, 2, 4, 6, 8, 10]
+
+
 def test_labels_stay_text_in_pages_and_notebooks():
     game = zs.Game.from_rules(MARKUP, lambda _: ([MARKUP], [1]), lambda *_: [(1, None, 2)], 1)
     game.name, game.notes = MARKUP, [MARKUP]
@@ -105,7 +113,7 @@ def test_labels_stay_text_in_pages_and_notebooks():
 
 def test_notebook_summaries(pursuit):
     text = words(zs.solve("goofspiel:cards=5")._repr_html_())
-    assert "2 83.3% 3 12.0% 1 4.7%" in text
+    assert "2 83.3% 3 12.0% 1 4.7%" in text and "nash_conv 0 " in text
     page = pursuit._repr_html_()
     assert f"nash_conv {pursuit.nash_conv:.6g}" in words(page) and len(pictures(page)) == 1
 
@@ -126,5 +134,7 @@ def test_boards_are_found_by_how_states_move():
     board = board_of(zs.load("openspiel:markov_soccer(horizon=8)"))
     assert (board.rows, board.columns) == (4, 5)
     assert board.moves[1] == {0: up, 1: down, 2: left, 3: right, 4: (0, 0)}
-    assert board_of(zs.load("pursuit:size=3")).moves[1]["left"] == left
+    assert [board.shift(0, (row, 4), 3) for row in (0, 1)] == [(0, 0), right]  # a wall, a goal
+    board = board_of(zs.load("pursuit:size=3"))
+    assert [board.shift(1, (0, column), "left") for column in (0, 1)] == [(0, 0), left]
     assert board_of(zs.load("goofspiel:cards=2")) is None  # two hands of two cards look like cells

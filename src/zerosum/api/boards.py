@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from zerosum.catalog import soccer
 from zerosum.catalog.grid import MOVES
-from zerosum.games import END, SEAT_NAMES, SEATS, Playable, UniformPolicy, play
+from zerosum.games import END, SEAT_NAMES, SEATS, SIGNS, Playable, UniformPolicy, play
 
 Cell = tuple[int, int]
 
@@ -33,6 +33,16 @@ class Board:
     columns: int
     goal_rows: tuple[int, ...]  # empty unless the game is soccer
     moves: tuple[dict[Any, Cell], ...]  # where each seat's actions lead; the others stand still
+    walls: bool  # whether a move off the board stands still
+
+    def shift(self, seat: int, cell: Cell, action: Any) -> Cell:
+        """Where the action leads from that cell."""
+        shift = self.moves[seat].get(action, (0, 0))
+        shot = cell[0] in self.goal_rows and shift == (0, SIGNS[seat])
+        return (0, 0) if self.walls and self.leaves(cell, shift) and not shot else shift
+
+    def leaves(self, cell: Cell, shift: Cell) -> bool:
+        return not (0 <= cell[0] + shift[0] < self.rows and 0 <= cell[1] + shift[1] < self.columns)
 
     def position(self, state: Any) -> Position | None:
         return _position(state, bool(self.goal_rows))
@@ -77,22 +87,32 @@ def board_of(game: Playable) -> Board | None:
     cells = np.array([position.cells for position in met + listed if position]).reshape(-1, 2)
     if cells.min() < 0 or cells.max() >= _LONGEST_SIDE:
         return None
-    moves = []
+    moves, tries = [], []
     for seat in SEATS:
         shifts: dict[Any, Counter[Cell]] = defaultdict(Counter)
         for source, target, code in zip(
             played.source, played.target, played.actions[seat].tolist(), strict=True
         ):
-            if target != END and (before := met[source]) and (after := met[target]):
-                (row, column), (to_row, to_column) = before.cells[seat], after.cells[seat]
-                shifts[spec.actions[seat][code]][to_row - row, to_column - column] += 1
+            if (before := met[source]) is None:
+                continue
+            action, cell = spec.actions[seat][code], before.cells[seat]
+            after = None if target == END else met[target]
+            tries.append((seat, action, cell, after is not None and after.cells[seat] == cell))
+            if after is not None:
+                shifts[action][after.cells[seat][0] - cell[0], after.cells[seat][1] - cell[1]] += 1
         moves.append({action: _usual_shift(seen) for action, seen in shifts.items()})
     if not any(shift != (0, 0) for own in moves for shift in own.values()):
         return None
     if is_soccer:
-        return Board(soccer.ROWS, soccer.COLUMNS, soccer.GOAL_ROWS, tuple(moves))
+        return Board(soccer.ROWS, soccer.COLUMNS, soccer.GOAL_ROWS, tuple(moves), walls=True)
     rows, columns = (cells.max(axis=0) + 1).tolist()
-    return Board(rows, columns, (), tuple(moves))
+    board = Board(rows, columns, (), tuple(moves), walls=False)
+    stopped = [
+        stayed
+        for seat, action, cell, stayed in tries
+        if board.leaves(cell, board.shift(seat, cell, action))
+    ]
+    return replace(board, walls=sum(stopped) > 0.8 * len(stopped))
 
 
 def _usual_shift(seen: Counter[Cell]) -> Cell:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
+from numbers import Integral
 from typing import Any
 
-from zerosum.api.boards import Board
+from zerosum.api.boards import Board, Position
 from zerosum.games import SEAT_NAMES, Playable
 
 
@@ -14,26 +15,29 @@ class Captions:
         name = re.split("[: ]", game.fingerprint)[0]
         self.kind = f"openspiel:{name}" if hasattr(game, "openspiel") else name
 
-    def state(self, state: Any) -> str:
+    def state(self, state: Any) -> Any:
+        """Text, or the state itself if it says enough."""
         if self.board is not None and (position := self.board.position(state)):
-            parts = [
-                f"{seat} {cell}" for seat, cell in zip(SEAT_NAMES, position.cells, strict=True)
-            ]
-            if position.ball is not None and position.ball not in SEAT_NAMES:
-                parts.append(f"ball {position.ball}")
-            holder = [f"{position.ball} has the ball"] * (position.ball in SEAT_NAMES)
-            return "\n".join([", ".join([*parts, *map(str, position.rest)]), *holder])
+            return _placed(position)
         if isinstance(state, tuple) and self.kind in _STATES:
             return _STATES[self.kind](*state)
-        if isinstance(state, tuple) and state and isinstance(state[0], str) and "\n" in state[0]:
-            return f"{state[0].rstrip()}\n{state[1:]}"  # a printed board, and what it leaves out
-        return str(state).rstrip()
+        if self.kind.startswith("openspiel:") and isinstance(state, tuple) and state:
+            return state[0] if isinstance(state[0], str) else state  # the rest is the clock or turn
+        return f"state {state}" if isinstance(state, Integral) else state
 
     def alias(self, seat: int, action: Any) -> str | None:
         """A word for an action that is only a number."""
         if self.kind == "openspiel:goofspiel" and isinstance(action, int):
             return f"bid {action + 1}"
         return self.board.direction(seat, action) if self.board else None
+
+
+def _placed(position: Position) -> str:
+    cells = [f"{seat} {cell}" for seat, cell in zip(SEAT_NAMES, position.cells, strict=True)]
+    text = ", ".join([*cells, *map(str, position.rest)])
+    if position.ball in SEAT_NAMES:
+        return f"{text}\n{position.ball} has the ball"
+    return text if position.ball is None else f"{text}\nball {position.ball}"
 
 
 def _cards(cards: Iterable[int]) -> str:

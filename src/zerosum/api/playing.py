@@ -52,7 +52,7 @@ class Duel:
 
     def position(self) -> str:
         state, horizon = self.spot.state(self.seat), self.environment.spec.horizon
-        shown = (self.board and self.board.text(state)) or self.captions.state(state)
+        shown = (self.board and self.board.text(state)) or str(self.captions.state(state)).rstrip()
         left = "" if horizon is None else f" ({horizon - self.spot.step} to go)"
         gap = "\n" if "\n" in shown else " "
         return _printable(f"Step {self.spot.step}{left}:{gap}{shown}")

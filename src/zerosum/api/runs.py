@@ -62,8 +62,7 @@ class Run:
         details = figures.pop("details")
         chart = picture(learning_curve(self.history, self.value)) if self.has_curve() else ""
         starts = openings(self.game, (self.max_policy, self.min_policy))
-        notes = getattr(self.game, "notes", ())
-        return summary(self.title(), figures | details, starts, notes, chart)
+        return summary(self.title(), figures | details, starts, self.game, chart)
 
     def has_curve(self) -> bool:
         return bool(self.history) and not self.history[-1].keys().isdisjoint(("nash_conv", "floor"))

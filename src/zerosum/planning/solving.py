@@ -63,7 +63,7 @@ class Solution:
         from zerosum.storage.pages import summary  # Jinja2 is slow to load
 
         figures = {name: getattr(self, name) for name in ("value", "lower", "upper", "nash_conv")}
-        return summary(self.game.name, figures, self.openings(2), self.game.notes)
+        return summary(self.game.name, figures, self.openings(2), self.game)
 
     def value_at(self, state: Any, step: int = 0) -> float:
         """The value still to come in that state, discounted from that step."""

@@ -1,5 +1,7 @@
 """What each figure means, in the terminal, in notebooks and in reports alike."""
 
+from typing import Any
+
 MEANINGS = {
     "episodes": "played",
     "value": "of the game, to max",
@@ -14,3 +16,11 @@ MEANINGS = {
     "gap_found": "their difference; the true NashConv may be higher",
     "confidence": "of the intervals",
 }
+
+
+def without_noise(figure: Any, game: Any) -> Any:
+    """0 in place of a rounding error, such as 2e-16 in a game whose rewards are near 1."""
+    limits = None if game is None else game.spec.reward_range
+    if limits and isinstance(figure, float) and abs(figure) < 1e-13 * (limits[1] - limits[0]):
+        return 0.0
+    return figure

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from zerosum.storage.meanings import MEANINGS
+from zerosum.storage.meanings import MEANINGS, without_noise
 
 COLOURS = ("#1d63c9", "#d4500f")  # max's and min's
 _MOST_ACTIONS = 8
@@ -33,14 +33,14 @@ def summary(
     title: str,
     figures: Mapping[str, Any],
     openings: Sequence[Any],
-    notes: Sequence[str],
+    game: Any,
     chart: str = "",
 ) -> str:
     """For a notebook. An opening has a `state`, a `max_strategy` and a `min_strategy`."""
     template = _environment().get_template("summary.html")
-    return template.render(
-        title=title, figures=figures, openings=openings, notes=notes, chart=chart
-    )
+    shown = {name: without_noise(figure, game) for name, figure in figures.items()}
+    notes = getattr(game, "notes", ())
+    return template.render(title=title, figures=shown, openings=openings, notes=notes, chart=chart)
 
 
 @cache
@@ -66,6 +66,8 @@ def _number(value: Any, digits: int = 6) -> str:
 
 
 def _label(item: Any) -> str:
+    if isinstance(item, tuple) and len(item) > 8 and all(isinstance(x, float) for x in item):
+        return f"({', '.join(map(str, item[:3]))}, … {len(item):,} numbers)"
     text = "pass" if item is None else str(item).rstrip()
     return text if len(text) <= 300 else text[:300] + "…"
 

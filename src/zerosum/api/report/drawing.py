@@ -23,23 +23,38 @@ Strategy = Mapping[Any, float]
 
 
 def position_figure(board: Board, position: Position, strategies: Sequence[Strategy]) -> Figure:
-    """Both players, with an arrow for each move that they may make."""
     figure = Figure(figsize=(2.6, 2.6 * _proportion(board)))
-    axes = figure.add_axes((0, 0, 1, 1))
+    draw_position(figure.add_axes((0, 0, 1, 1)), board, position, strategies)
+    return figure
+
+
+def draw_position(
+    axes: Any, board: Board, position: Position, strategies: Sequence[Strategy]
+) -> None:
+    """Both players, with an arrow for each move that they may make."""
     _draw_board(axes, board)
     for seat in SEATS:
         _draw_strategy(axes, board, seat, position.cells[seat], strategies[seat], 0.2, 0.66)
     _draw_pieces(axes, position, SEATS)
-    return figure
 
 
 def field_figure(board: Board, solution: Solution, policy: Policy, spot: Spot) -> Figure | None:
-    """What one player would do on each cell, were all else as in the spot and the ball its own."""
+    figure = Figure(figsize=(4.9, 4.1 * _proportion(board) + 0.15), layout="constrained")
+    if (shading := draw_field(figure.subplots(), board, solution, policy, spot)) is None:
+        return None
+    label = f"value to {SEAT_NAMES[policy.seat]}"
+    figure.colorbar(shading, shrink=0.8, pad=0.02, label=label).ax.set_frame_on(False)
+    return figure
+
+
+def draw_field(axes: Any, board: Board, solution: Solution, policy: Policy, spot: Spot) -> Any:
+    """What one player would do on each cell, were all else as in the spot and the ball its own.
+
+    Returns the shading of the cells, or None if there is nothing to show.
+    """
     game, seat, here = solution.game, policy.seat, board.position(spot.state())
     if here is None or len(game.table) > _MOST_SCANNED_STATES:
         return None
-    figure = Figure(figsize=(4.9, 4.1 * _proportion(board) + 0.15), layout="constrained")
-    axes = figure.subplots()
     shown = np.full((board.rows, board.columns), np.nan)
     values = values_of(solution, game.table.codes, spot.step)
     if board.goal_rows:
@@ -58,11 +73,9 @@ def field_figure(board: Board, solution: Solution, policy: Policy, spot: Spot) -
     high = max(high, low + 1e-6 * max(abs(low), 1e-3))
     edges = np.arange(board.columns + 1) - 0.5, np.arange(board.rows + 1) - 0.5
     mesh = axes.pcolormesh(*edges, shown, cmap=_tints(seat), vmin=low, vmax=high, zorder=0)
-    bar = figure.colorbar(mesh, shrink=0.8, pad=0.02, label=f"value to {SEAT_NAMES[seat]}")
-    bar.ax.set_frame_on(False)
     _draw_board(axes, board)
     _draw_pieces(axes, here, [1 - seat])
-    return figure
+    return mesh
 
 
 def _tints(seat: int) -> Any:
@@ -109,7 +122,7 @@ def _draw_strategy(
     """An arrow grows with its probability. A ring is the probability of standing still."""
     shifts: dict[Cell, float] = defaultdict(float)
     for action, chance in strategy.items():
-        shifts[board.moves[seat].get(action, (0, 0))] += chance
+        shifts[board.shift(seat, cell, action)] += chance
     centre, colour = np.array(cell[::-1], dtype=float), COLOURS[seat]
     for shift, chance in shifts.items():
         size = chance**0.5

@@ -118,8 +118,14 @@ def most_met(game: Playable, policies: Pair) -> list[Finding]:
     choosing = np.maximum(*((legal != PAD).sum(axis=1) for legal in view.legal)) > 1
     _, firsts, states = np.unique(view.states, axis=0, return_index=True, return_inverse=True)
     met = sum_by(states, choosing * environment.spec.discount**steps) / SAMPLED_EPISODES
+    recurring = np.bincount(states) > 1
+    ranked = np.lexsort((firsts, -met * recurring))[: min(MOST_STATES, recurring.sum())]
+    # Continuous states never recur, so one is taken from each of several steps.
+    single = np.flatnonzero(~recurring[states] & choosing)
+    by_step = single[np.unique(steps[single], return_index=True)[1]]
+    picks = np.linspace(0, len(by_step) - 1, min(len(by_step), MOST_STATES - len(ranked)))
     findings = []
-    for state in np.lexsort((firsts, -met))[:MOST_STATES].tolist():
+    for state in [*ranked.tolist(), *states[by_step[picks.round().astype(int)]].tolist()]:
         rows = np.flatnonzero(states == state)
         step = int(np.bincount(steps[rows]).argmax())
         spot = Spot(view.take(rows[steps[rows] == step][:1]), step)
