@@ -2,7 +2,10 @@
 
 Each case times a whole `learn` with the tabular class, planning included, on a walk over 49
 positions, then subtracts the time of as many bare calls of the simulator's step and reset. The
-last case cannot use a table, so it times uniform play alone. Times are CPU times, the least of 3.
+last two cannot use a table, so they time uniform play alone. Times are CPU times, the least of 3.
+
+Every case plays 300,000 steps. Planning has a fixed cost for each round and step of the horizon, so
+the case of 100 steps, with only 3,000 episodes, is the hardest.
 """
 
 import time

@@ -19,6 +19,7 @@ FAULTS = json.loads((Path(__file__).parent / "cases/faults.json").read_text())
 (SAVE_AND_LOAD,) = (case for case in FAULTS if case["id"] == "save-and-load")
 LEARN = "learn goofspiel:cards=3 --episodes 300"
 SCRIPT = """
+import warnings
 import zerosum as zs
 
 print("loading")
@@ -28,6 +29,10 @@ def outcomes(state, a, b):
 
 def build(horizon=1):
     return zs.Game.from_rules("[red]x\\x1b", lambda _: ("[]", (0, 1)), outcomes, horizon)
+
+def doubtful():
+    warnings.warn("mind the gap")
+    return build()
 
 def step(state, a, b, rng):
     print("stepping")
@@ -246,6 +251,10 @@ def test_bad_input_exits_2_with_one_message(line, message, zerosum):
     assert (done.code, done.out) == (2, "")
     assert said.startswith("error: ") and message in said
     assert not Path("run").exists()
+
+
+def test_a_warning_is_one_plain_line(zerosum):
+    assert "warning: mind the gap" in zerosum("solve mine.py:doubtful").err.splitlines()
 
 
 def test_a_policy_for_another_game_is_refused(zerosum):

@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 import textwrap
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -102,7 +103,7 @@ def _shown(value: Any, digits: int = 8) -> str:
 
 @contextlib.contextmanager
 def working() -> Iterator[None]:
-    """Keeps what users' code prints out of standard output, and announces a first compile."""
+    """Keeps users' prints out of standard output, and tells of warnings and of a first compile."""
     from numba.core import event
 
     class Announcer(event.Listener):
@@ -119,7 +120,9 @@ def working() -> Iterator[None]:
     with (
         contextlib.redirect_stdout(sys.stderr),
         event.install_listener("numba:compile", Announcer()),
+        warnings.catch_warnings(),
     ):
+        warnings.showwarning = lambda text, *_: print(f"warning: {text}", file=sys.stderr)
         yield
 
 
