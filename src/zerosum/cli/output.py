@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from zerosum.storage.meanings import MEANINGS
+from zerosum.storage.meanings import MEANINGS, without_noise
 
 _NARROWEST_COLUMN = 20
 
@@ -39,7 +39,7 @@ def print_figures(title: str, figures: dict[str, Any], game: Any = None) -> None
 
     An entry without a meaning, such as a remark, runs on under the others' meanings.
     """
-    shown = {name: _shown(_without_noise(x, game)) for name, x in figures.items() if x is not None}
+    shown = {name: _shown(without_noise(x, game)) for name, x in figures.items() if x is not None}
     names = max(map(len, shown))
     numbers = max(len(text) for name, text in shown.items() if name in MEANINGS)
     _print_title(title)
@@ -53,7 +53,7 @@ def print_figures(title: str, figures: dict[str, Any], game: Any = None) -> None
 
 
 def print_opening(opening: Any, game: Any) -> None:
-    value = _without_noise(opening.value, game)
+    value = without_noise(opening.value, game)
     _print_title(f"Opening in {opening.state!r}")
     print(f"chance {opening.chance:.4g}, value {_shown(value)}")
     rows = []
@@ -81,14 +81,6 @@ def _console() -> Any:
     from rich.console import Console
 
     return Console(markup=False, highlight=False, emoji=False)
-
-
-def _without_noise(figure: Any, game: Any) -> Any:
-    """0 in place of a rounding error, such as 2e-16 in a game whose rewards are near 1."""
-    limits = None if game is None else game.spec.reward_range
-    if limits and isinstance(figure, float) and abs(figure) < 1e-13 * (limits[1] - limits[0]):
-        return 0.0
-    return figure
 
 
 def _shown(value: Any, digits: int = 8) -> str:
