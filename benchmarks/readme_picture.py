@@ -25,12 +25,12 @@ def draw_curve(axes, run: zs.Run) -> None:
     rows = [row for row in run.history if row["episodes"] >= FIRST_EPISODES]
     episodes, gaps = ([row[name] for row in rows] for name in ("episodes", "nash_conv"))
     axes.loglog(episodes, gaps, "o-", color=COLOURS[0], linewidth=2.2, markersize=4)
-    axes.set_ylim(floor := min(gaps) / 2, 3)
+    axes.set_ylim(floor := min(gaps) / 2.5, 3)
     axes.fill_between(episodes, gaps, floor, color=COLOURS[0], alpha=0.08, linewidth=0)
     axes.annotate(
         f"{run.nash_conv:.4f}",
         (episodes[-1], gaps[-1]),
-        (0, 9),
+        (0, -15),
         textcoords="offset points",
         ha="center",
         color=COLOURS[0],
