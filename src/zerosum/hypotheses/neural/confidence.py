@@ -2,7 +2,7 @@
 
 Planning is least-squares value iteration. Stage games are solved at a fixed number of anchor
 states, and their values projected onto the features, so a plan's cost does not grow with the data.
-Whenever the data have grown by a share, the network is trained to predict rewards and backups.
+Whenever the data have grown by a share, the network is trained again.
 """
 
 from dataclasses import replace
@@ -12,19 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
-from zerosum.games import END, MAX, SIGNS, Policy, Spec, Transitions, UniformPolicy, View
+from zerosum.games import MAX, SIGNS, Policy, Spec, Transitions, UniformPolicy, View
 from zerosum.hypotheses.neural.last_layer import LastLayer, Sums, check_size, groups, leverages
-from zerosum.hypotheses.neural.network import BATCH, STRIDE, Descent, Design, Examples, Network
-from zerosum.hypotheses.neural.policy import Bonus, NeuralPolicy, is_stationary, steps_of
+from zerosum.hypotheses.neural.lesson import TARGETS, Lesson, Valued
+from zerosum.hypotheses.neural.network import BATCH, Design, Network
+from zerosum.hypotheses.neural.policy import Bonus, NeuralPolicy, Seen, is_stationary, steps_of
 from zerosum.hypotheses.neural.replay import Replay
 from zerosum.hypotheses.protocol import Member
 
 GROWTH = 1.25  # of the data, between trainings of the network
-EPOCHS = 2.0  # of a training, within these numbers of gradient steps:
-FEWEST_STEPS, MOST_STEPS = 25, 600
-RATES = (3e-3, 1e-2)  # the network's and the heads'; each falls to a tenth within a training
-DECAY = 0.1
-PRIO = POWER = 1.0
 ANCHORS, POOLED_ANCHORS = 256, 1024  # of each step; of all steps, where they share dynamics
 NOVELTY = 0.2  # a move tried n times gains this share of the returns' width, over n
 ANCHOR_RIDGE = 0.03  # of the cells' ridge
@@ -43,9 +39,8 @@ class Anchors(NamedTuple):
 class Stage(NamedTuple):
     """One layer's anchors."""
 
-    view: View
-    features: Array
-    leverage: Array  # [n, A * B]
+    seen: Seen
+    features: Array  # [n, d], of the states themselves
     projection: Floats  # [d, n]: from their values to v
 
 
@@ -82,7 +77,10 @@ class NeuralSet:
             limits[:] = min(limits[0], found.min()), max(limits[1], found.max())
         if not known:
             self.network = replay.rescaled(self.network)
-        self._sum_from(known if self.sums.gram.shape[:3] == self._shape() else 0)
+        grown = self.sums.gram.shape[:3] != self._shape()  # new actions have appeared
+        if grown and self.network.shifts is not None:
+            self.network = replay.shifted(self.network, self._shape()[1:])
+        self._sum_from(0 if grown else known)
         self._choose_anchors(transitions, first=not known)
         if self.training and len(replay) >= max(GROWTH * self.trained_on, BATCH):
             self._train()
@@ -96,23 +94,20 @@ class NeuralSet:
             self.starts = np.zeros_like(self.starts)
         replay, moves = self.replay, np.arange(first, len(self.replay))
         offset = replay["source"][first]
-        features = replay.features(self.network, slice(offset, None))
+        features, sources = replay.features(self.network, first)
         for cell, rows in groups(self._cells(moves)):
-            sources = features[replay["source"][moves[rows]] - offset]
-            self.sums.add(cell, sources, self._outcomes(moves[rows], features, offset))
+            self.sums.add(cell, sources[rows], replay.outcomes(moves[rows], features, offset))
         starts = features[replay["source"][moves[replay["steps"][first:] == 0]] - offset]
         self.starts = self.starts + np.append(starts.sum(axis=0, dtype=float), len(starts))
         for derived in ("_last_layer", "_stages"):
             self.__dict__.pop(derived, None)
 
+    def _state_features(self, view: View) -> Array:
+        return self.network.features(self.network.standardised(view.states))
+
     def _cells(self, moves: Ints) -> Ints:
         steps, a, b = (self.replay[name][moves] for name in ("steps", "a", "b"))
         return np.ravel_multi_index((steps % self.layers, a, b), self._shape())
-
-    def _outcomes(self, moves: Ints, features: Array, offset: int = 0) -> Floats:
-        targets = self.replay["target"][moves]
-        following = features[np.maximum(targets - offset, 0)] * (targets != END)[:, None]
-        return np.column_stack([following, self.replay["rewards"][moves]])
 
     def _choose_anchors(self, transitions: Transitions, *, first: bool) -> None:
         rows = transitions.source
@@ -122,34 +117,28 @@ class NeuralSet:
             old = self.anchors
             view = View.join([old.view, view])
             layers, luck = np.append(old.layers, layers), np.append(old.luck, luck)
-        features, kept = self.network.features(view.states), []
+        features, kept = self._state_features(view), []
         for layer, rows in groups(layers):
-            novelty = leverages(features[rows], self._last_layer.state_inverses[layer])[:, 0]
-            order = np.argsort(-(novelty**POWER) / luck[rows], kind="stable")
+            novelty = leverages(features[rows], self._last_layer.state_inverses[layer])
+            order = np.argsort(-novelty / luck[rows], kind="stable")
             kept.append(rows[order[: ANCHORS if self.layers > 1 else POOLED_ANCHORS]])
         rows = np.concatenate(kept)
         self.anchors = Anchors(view.take(rows), layers[rows], luck[rows])
 
     @cached_property
     def _last_layer(self) -> LastLayer:
-        return LastLayer(self.sums)
+        return LastLayer(self.sums, shifted=self.network.shifts is not None)
 
     @cached_property
     def _stages(self) -> dict[int, Stage]:
-        fit, features, stages = (
-            self._last_layer,
-            self.network.features(self.anchors.view.states),
-            {},
-        )
-        prior = ANCHOR_RIDGE * fit.ridge * np.eye(features.shape[1])
+        fit, stages = self._last_layer, {}
+        prior = ANCHOR_RIDGE * fit.ridge * np.eye(self.network.design.size)
         for layer, rows in groups(self.anchors.layers):
-            x = features[rows].astype(np.float64)
-            stages[layer] = Stage(
-                self.anchors.view.take(rows),
-                features[rows],
-                leverages(features[rows], fit.inverses[layer]),
-                np.linalg.inv(x.T @ x + prior) @ x.T,
-            )
+            view = self.anchors.view.take(rows)
+            moves = self.network.move_features(view.states)
+            x = (moves[0] if len(moves) == 1 else self._state_features(view)).astype(np.float64)
+            seen = Seen(view, moves, leverages(moves, fit.inverses[layer]).T)
+            stages[layer] = Stage(seen, x, np.linalg.inv(x.T @ x + prior) @ x.T)
         return stages
 
     def optimistic(self, seat: int) -> Member:
@@ -192,9 +181,8 @@ class NeuralSet:
                 bonus.roots[step] = lean * self.exploration * deviation
             if (stage := self._stages.get(layer)) is None:
                 return 0.0
-            payoffs = policy.payoffs(stage.features, step, stage.leverage)
             low, high = ranges.value_range(step) or (0, 0)
-            found = policy.play(payoffs, stage.view, step)[0].clip(low - slack, high + slack)
+            found = policy.play(stage.seen, step)[0].clip(low - slack, high + slack)
             before, values[step] = values[step].copy(), stage.projection @ found
             return abs(stage.features @ (values[step] - before)).max()
 
@@ -213,38 +201,26 @@ class NeuralSet:
         later = values[following] if following < len(values) else np.zeros(values.shape[1])
         return np.append(self.spec.discount * later, 1.0)
 
-    def _backups(self, layer: int) -> list[Floats]:
-        return [self._target(values, layer) for values in self.values]
-
     def _train(self) -> None:
-        """Fit the reward and the three last plans' backups, replaying rare moves more often."""
-        self._plan(MAX, 0, None)
-        replay, fit, d = self.replay, self._last_layer, self.network.design.size
-        steps = self.training * np.clip(EPOCHS * len(replay) / BATCH, FEWEST_STEPS, MOST_STEPS)
-        steps = STRIDE * max(int(steps / STRIDE), 1)
-        features, cells = replay.features(self.network, slice(None)), self._cells(np.s_[:])
-        rarity = np.empty(len(replay))
-        for cell, rows in groups(cells):
-            inverse = fit.cell_inverses.reshape(-1, d, d)[cell].astype(np.float32)
-            rarity[rows] = leverages(features[replay["source"][rows]], inverse)[:, 0] + 1e-12
-        rarity **= PRIO
-        moves = self.rng.choice(len(replay), steps * BATCH, p=rarity / rarity.sum())
-
-        mixes = np.zeros((self.layers, d + 1, 1 + len(self._backups(0))))
-        targets = np.empty((len(moves), mixes.shape[2]))
-        for layer, rows in groups(replay["steps"][moves] % self.layers):
-            mix = np.column_stack([np.eye(d + 1)[-1], *self._backups(layer)])
-            found = self._outcomes(moves[rows], features) @ mix
-            spread = found.std(axis=0)
-            spread[spread <= 1e-3 * abs(found).max(axis=0)] = np.inf  # a constant teaches nothing
-            mixes[layer], targets[rows] = mix / spread, found / spread
-        heads = (fit.solutions @ mixes[:, None, None]).reshape(-1, d, mixes.shape[2])
-
-        network = replay.rescaled(self.network)
-        rates = np.column_stack([np.outer(np.linspace(1, 0.1, steps), RATES), [DECAY] * steps])
-        examples = Examples(replay.inputs(network, moves), cells[moves], targets)
-        descent = network.design.descend(Descent.at_rest(network.weights, heads), examples, rates)
-        self.network = replace(network, weights=descent.weights)
+        neutral = self._plan(MAX, 0, None).policy
+        assert isinstance(neutral, NeuralPolicy)
+        reward, last = np.eye(self.network.design.size + 1)[-1], len(neutral.heads) - 1
+        mixes, anchors = [], []
+        for layer in range(self.layers):
+            if self.layers == 1 and last:  # one layer serves every step, so it learns several
+                steps = np.linspace(0, last, TARGETS).round().astype(int).tolist()
+                backups = [self._target(self.values[1], step) for step in steps[:-1]]
+            else:
+                steps = [layer] * TARGETS
+                backups = [self._target(values, layer) for values in self.values]
+            mixes.append(np.column_stack([reward, *backups]))
+            if (stage := self._stages.get(layer)) is not None:
+                found = {step: neutral.play(stage.seen, step)[0] for step in set(steps)}
+                values = np.column_stack([found[step] for step in steps])
+                anchors.append(Valued(stage.seen.view.states, values, stage.projection))
+        lesson = Lesson(self.replay, self.network, self.training, self.rng)
+        cells = self._cells(np.arange(len(self.replay)))
+        self.network = lesson.teach(self._last_layer, cells, np.array(mixes), anchors)
 
     def to_arrays(self) -> Arrays:
         arrays = nest("network", self.network.to_arrays())

@@ -14,6 +14,7 @@ from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import TooLargeError
 
 RIDGE = 0.3  # in moves: how firmly a cell is held to its layer's fit over all actions
+SHIFTED_RIDGE = 30.0  # the same, where shifts already tell the actions apart
 MAX_NUMBERS = 2**25
 
 
@@ -52,26 +53,25 @@ class Sums:
 class LastLayer:
     """The regressions, solved for all targets at once: heads = solutions[layer] @ target."""
 
-    def __init__(self, sums: Sums) -> None:
+    def __init__(self, sums: Sums, *, shifted: bool = False) -> None:
         gram, cross = sums.gram, sums.cross
         layers, d = len(gram), gram.shape[-1]
         totals = gram.sum(axis=(1, 2))
         # Relative to the features' mean square length, so that their scale does not matter.
-        self.ridge = RIDGE * (np.trace(totals.sum(axis=0)) / sums.moves.sum() or 1.0)
-        prior = self.ridge * np.eye(d)
-        self.state_inverses = np.linalg.inv(totals + prior)  # [layers, d, d]
+        unit = np.trace(totals.sum(axis=0)) / sums.moves.sum() or 1.0
+        self.ridge, hold = RIDGE * unit, (SHIFTED_RIDGE if shifted else RIDGE) * unit
+        self.state_inverses = np.linalg.inv(totals + self.ridge * np.eye(d))  # [layers, d, d]
         shared = (self.state_inverses @ cross.sum(axis=(1, 2)))[:, None, None]
-        self.cell_inverses = np.linalg.inv(gram + prior)  # [layers, A, B, d, d]
-        self.solutions = self.cell_inverses @ (cross + self.ridge * shared)
-        side_by_side = self.cell_inverses.reshape(layers, -1, d, d).transpose(0, 2, 1, 3)
-        self.inverses = side_by_side.reshape(layers, d, -1).astype(np.float32)
+        inverses = np.linalg.inv(gram + hold * np.eye(d))
+        self.solutions = inverses @ (cross + hold * shared)
+        if shifted:  # a firm hold would hide the doubt in the shared fit
+            inverses += hold**2 * inverses @ self.state_inverses[:, None, None] @ inverses
+        self.inverses = inverses.reshape(layers, -1, d, d).astype(np.float32)
 
 
 def leverages(features: Array, inverses: Array) -> Array:
-    """[n, m]: x' M x for m matrices M side by side. About 1 / n in a cell with n like moves."""
-    count, d = features.shape
-    products = (features @ inverses).reshape(count, inverses.shape[1] // d, d)
-    return (products @ features[:, :, None])[..., 0].clip(0)
+    """[..., n]: x' M x, for x in [..., n, d]. About 1 / n in a cell with n like moves."""
+    return np.einsum("...nd,...nd->...n", features @ inverses, features).clip(0)
 
 
 def groups(keys: Ints) -> Iterator[tuple[int, Ints]]:

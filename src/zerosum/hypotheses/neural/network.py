@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Array, Arrays, Floats, Ints
+from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
 from zerosum.errors import InputError
 from zerosum.extras import require
 
@@ -17,7 +17,7 @@ Builder = Callable[[int, Any], Any]  # (number of inputs, JAX key) -> an Equinox
 
 BATCH = 256  # moves in a gradient step
 STRIDE = 25  # gradient steps in a call of the compiled loop
-_ROWS = 256  # states in a compiled forward pass; one shape means one compilation
+_FEW, _MANY = 128, 1024  # states in a forward pass; each number is one compilation
 _FARTHEST = 1e4  # in deviations; single precision would overflow on wilder inputs
 _ADAM = optax.scale_by_adam()
 
@@ -136,6 +136,7 @@ class Network:
     weights: list[Array]
     centre: Floats
     spread: Floats
+    shifts: Array | None = None  # [A, B, inputs]: what each joint action adds to the inputs
 
     @staticmethod
     def drawn(design: Design, rng: np.random.Generator) -> "Network":
@@ -150,18 +151,28 @@ class Network:
         scaled /= self.spread.astype(scaled.dtype)
         return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled).astype(np.float32, copy=False)
 
-    def features(self, states: Array, origin: Floats | None = None) -> Array:
-        """[n, d] float32"""
-        features = np.empty((len(states), self.design.size), np.float32)
-        block = np.zeros((_ROWS, self.design.inputs), np.float32)
-        for first in range(0, len(states), _ROWS):
-            inputs = self.standardised(states[first : first + _ROWS], origin)
-            block[: len(inputs)] = inputs
+    def features(self, inputs: Array) -> Array:
+        """[n, d] float32, of standardised states."""
+        features, first = np.empty((len(inputs), self.design.size), np.float32), 0
+        while first < len(inputs):
+            rows = _MANY if len(inputs) - first > _MANY // 2 else _FEW
+            block = inputs[first : first + rows]
+            if (count := len(block)) < rows:
+                block = np.concatenate([block, block[:1].repeat(rows - count, axis=0)])
             found = np.asarray(self.design.forward(self._on_device, block))
-            features[first : first + _ROWS] = found[: len(inputs)]
+            features[first : first + rows] = found[:count]
+            first += rows
         if not np.isfinite(features).all():
             raise InputError("the network gave a feature that is not a finite number")
         return features
+
+    def move_features(self, states: Array) -> Array:
+        """[A * B, n, d], or [1, n, d] if all joint actions share the state's features."""
+        inputs = self.standardised(states)[None]
+        if self.shifts is not None:
+            inputs = inputs + self.shifts.reshape(-1, 1, self.design.inputs)
+        features = self.features(inputs.reshape(-1, self.design.inputs))
+        return features.reshape(*inputs.shape[:2], -1)
 
     @cached_property
     def _on_device(self) -> Any:
@@ -169,14 +180,16 @@ class Network:
 
     def to_arrays(self) -> Arrays:
         numbered = {str(number): x for number, x in enumerate(self.weights)}
-        return {"centre": self.centre, "spread": self.spread, **numbered}
+        shifts = {} if self.shifts is None else {"shifts": self.shifts}
+        return {"centre": self.centre, "spread": self.spread, **shifts, **nest("weights", numbered)}
 
     @staticmethod
     def from_arrays(arrays: Arrays, design: Design) -> "Network":
         centre, spread = arrays["centre"], arrays["spread"]
-        weights = [arrays[str(number)] for number in range(len(arrays) - 2)]
+        numbered = part("weights", arrays)
+        weights = [numbered[str(number)] for number in range(len(numbered))]
         if [x.shape for x in weights] != design.shapes:
             raise InputError("the saved weights do not fit this network: give the one that learned")
         if not centre.shape == spread.shape == (design.inputs,):
             raise ValueError("its scales do not fit the states")
-        return Network(design, weights, centre, spread)
+        return Network(design, weights, centre, spread, arrays.get("shifts"))

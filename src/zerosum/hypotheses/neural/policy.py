@@ -1,5 +1,6 @@
 """A policy that solves stage games whose payoffs are a network's features times a last layer."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +20,18 @@ _NUMBERS_AT_ONCE = 2**20  # of a policy's working arrays
 class Bonus(NamedTuple):
     """Adds roots * sqrt(u) + slope * u + jitter to a payoff of leverage u."""
 
-    inverses: Array  # [layers, d, A * B * d], as `leverages` takes them
+    inverses: Array  # [layers, A * B, d, d]
     roots: Floats  # [steps]
     slope: float
     jitter: Floats  # [steps, A * B]: breaks the ties among untried moves
+
+
+class Seen(NamedTuple):
+    """Positions, as the network sees them."""
+
+    view: View
+    features: Array  # as Network.move_features gives them
+    leverage: Array | None = None  # [n, A * B], for a policy with a bonus
 
 
 class NeuralPolicy(Policy):
@@ -47,32 +56,42 @@ class NeuralPolicy(Policy):
         self.network, self.heads, self.bonus, self.against = network, heads, bonus, against
 
     def weights(self, view: View, step: int) -> Floats:
-        size = self.heads[0].size if self.bonus else self.heads[0, ..., 0].size
+        size = (
+            self.heads[0].size
+            if self.bonus or self.network.shifts is not None
+            else self.heads[0, ..., 0].size
+        )
         count = max(_NUMBERS_AT_ONCE // size, 256)
         weights = np.empty(view.legal[self.seat].shape)
         for first in range(0, len(view), count):
             some = view.take(slice(first, first + count))
-            payoffs = self.payoffs(self.network.features(some.states), step)
-            weights[first : first + count] = self.play(payoffs, some, step)[1]
+            features, leverage = self.network.move_features(some.states), None
+            if self.bonus is not None:
+                inverses = self.bonus.inverses
+                leverage = leverages(features, inverses[min(step, len(inverses) - 1)]).T
+            weights[first : first + count] = self.play(Seen(some, features, leverage), step)[1]
         return weights
 
-    def payoffs(self, features: Array, step: int, leverage: Array | None = None) -> Floats:
+    def payoffs(self, seen: Seen, step: int) -> Floats:
         """[n, A, B], by action code."""
         step = min(step, len(self.heads) - 1)
         heads, bonus = self.heads[step], self.bonus
-        payoffs = features @ heads.reshape(-1, heads.shape[-1]).T
-        if bonus is not None:
-            if leverage is None:
-                leverage = leverages(features, bonus.inverses[step % len(bonus.inverses)])
-            payoffs += bonus.roots[step] * np.sqrt(leverage) + bonus.jitter[step]
-            payoffs += np.float64(bonus.slope) * leverage
-        return payoffs.reshape(len(features), *heads.shape[:2])
+        flat = heads.reshape(-1, heads.shape[-1])
+        if len(seen.features) == 1:
+            payoffs = seen.features[0] @ flat.T
+        else:
+            payoffs = np.ascontiguousarray((seen.features @ flat[..., None])[..., 0].T)
+        if bonus is not None and seen.leverage is not None:
+            payoffs += bonus.roots[step] * np.sqrt(seen.leverage) + bonus.jitter[step]
+            payoffs += np.float64(bonus.slope) * seen.leverage
+        return payoffs.reshape(len(payoffs), *heads.shape[:2])
 
-    def play(self, payoffs: Floats, view: View, step: int) -> tuple[Floats, Floats]:
+    def play(self, seen: Seen, step: int) -> tuple[Floats, Floats]:
         """The stage games' values and the seat's strategies, in the view's columns.
 
         An action that first appeared after the heads were fitted is left out.
         """
+        view, payoffs = seen.view, self.payoffs(seen, step)
         counts, seat = payoffs.shape[1:], self.seat
         known = [(view.legal[s] >= 0) & (view.legal[s] < counts[s]) for s in SEATS]
         whole = all(
@@ -86,11 +105,19 @@ class NeuralPolicy(Policy):
         if self.against is None:
             stage = solve_matrix(payoffs, *masks)
             return stage.value, (stage.max_strategy, stage.min_strategy)[seat] * known[seat]
-        mixed = self.against.batch(view, step)
+        mixed = self._met(self.against, seen, step)
         gains = SIGNS[seat] * np.einsum("na,nab->nb" if seat else "nb,nab->na", mixed, payoffs)
         gains = np.where(masks[seat], gains, -np.inf) if masks else gains
         best = np.arange(gains.shape[1]) == gains.argmax(axis=1)[:, None]
         return SIGNS[seat] * gains.max(axis=1), (best & known[seat]).astype(np.float64)
+
+    def _met(self, other: Policy, seen: Seen, step: int) -> Floats:
+        """The other's strategies. One planned on the same data sees the states as we do."""
+        if isinstance(other, NeuralPolicy) and other.network is self.network:
+            mine, its = self.bonus, other.bonus
+            if its is None or (mine is not None and mine.inverses is its.inverses):
+                return other.play(seen, step)[1]
+        return other.batch(seen.view, step)
 
     def to_arrays(self) -> Arrays:
         if self.bonus is not None or self.against is not None:
@@ -122,9 +149,19 @@ class NeuralPolicy(Policy):
         saved, size = arrays["heads"], network.design.size
         if saved.shape != (steps_of(spec), *map(len, codes), size) or not np.isfinite(saved).all():
             raise ValueError("its last layer does not fit the game")
-        heads = np.zeros((len(saved), max(codes[0]) + 1, max(codes[1]) + 1, size))
-        heads[:, np.array(codes[0])[:, None], codes[1]] = saved
-        return cls(spec, seat, network, heads)
+        if network.shifts is not None:
+            if network.shifts.shape != (*saved.shape[1:3], spec.vector_size):
+                raise ValueError("its shifts do not fit the game")
+            network = replace(network, shifts=_recoded(network.shifts[None], codes)[0])
+        return cls(spec, seat, network, _recoded(saved, codes))
+
+
+def _recoded(saved: Array, codes: list[list[int]]) -> Array:
+    """[steps, A, B, n], with the actions moved to their codes in this process."""
+    shape = (len(saved), max(codes[0]) + 1, max(codes[1]) + 1, saved.shape[-1])
+    recoded = np.zeros(shape, saved.dtype)
+    recoded[:, np.array(codes[0])[:, None], codes[1]] = saved
+    return recoded
 
 
 def is_stationary(spec: Spec) -> bool:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from zerosum.arrays import Array, Arrays, Ints
+from zerosum.arrays import Array, Arrays, Floats, Ints
 from zerosum.games import END, PAD, Transitions
 from zerosum.hypotheses.neural.network import Network
+from zerosum.hypotheses.neural.shifts import fit_shifts
 
 _MOST_SAMPLED = 2**15  # states that set the inputs' scales
 
@@ -51,11 +52,36 @@ class Replay:
         buffer[len(old) :][tuple(map(slice, rows.shape))] = rows
         self._columns[name] = buffer[:end]
 
-    def features(self, network: Network, rows: Ints | slice) -> Array:
-        return network.features(self["states"][rows], self["origin"])
+    def inputs(self, network: Network, rows: Ints | slice) -> Array:
+        return network.standardised(self["states"][rows], self["origin"])
 
-    def inputs(self, network: Network, moves: Ints) -> Array:
-        return network.standardised(self["states"][self["source"][moves]], self["origin"])
+    def move_inputs(self, network: Network, moves: Ints) -> Array:
+        inputs = self.inputs(network, self["source"][moves])
+        if network.shifts is not None:
+            inputs += network.shifts[self["a"][moves], self["b"][moves]]
+        return inputs
+
+    def features(self, network: Network, first: int = 0) -> tuple[Array, Array]:
+        """Those of the states from move `first`'s on, and those of the moves from it on."""
+        sources = self["source"][first:]
+        features = network.features(self.inputs(network, slice(sources[0], None)))
+        if network.shifts is None:
+            return features, features[sources - sources[0]]
+        return features, network.features(self.move_inputs(network, np.arange(first, len(self))))
+
+    def outcomes(self, moves: Ints, features: Array, offset: int = 0) -> Floats:
+        """The next state's features, then the reward. `features` start at state `offset`."""
+        targets = self["target"][moves]
+        following = features[np.maximum(targets - offset, 0)] * (targets != END)[:, None]
+        return np.column_stack([following, self["rewards"][moves]])
+
+    def shifted(self, network: Network, counts: tuple[int, int]) -> Network:
+        """The network with the shifts that the moves so far suggest, if any."""
+        moves = np.flatnonzero(self["target"] != END)
+        moves = moves[:: 1 + len(moves) // _MOST_SAMPLED]
+        before, after = (self.inputs(network, self[end][moves]) for end in ("source", "target"))
+        shifts = fit_shifts(before, after, (self["a"][moves], self["b"][moves]), counts)
+        return replace(network, shifts=None if shifts is None else shifts.astype(np.float32))
 
     def rescaled(self, network: Network) -> Network:
         """The network with each input's mean and deviation; 1 for an input that never varied."""

@@ -13,7 +13,7 @@ from zerosum.games.spec import check_count, check_number
 from zerosum.hypotheses.neural import Neural
 from zerosum.hypotheses.neural.last_layer import check_size, groups
 from zerosum.hypotheses.neural.network import BATCH, STRIDE, Descent, Examples, Network
-from zerosum.hypotheses.neural.policy import NeuralPolicy, is_stationary, steps_of
+from zerosum.hypotheses.neural.policy import NeuralPolicy, Seen, is_stationary, steps_of
 from zerosum.hypotheses.neural.replay import Replay
 from zerosum.learners.baselines.tabular import Dithering
 from zerosum.learners.protocol import Learner, Match, Pair, Setting
@@ -132,7 +132,7 @@ class NashDQN(Learner):
         cells = np.ravel_multi_index(
             (steps, replay["a"][moves], replay["b"][moves]), self.shape[:3]
         )
-        return Examples(replay.inputs(self.network, moves), cells, targets / self.unit)
+        return Examples(replay.move_inputs(self.network, moves), cells, targets / self.unit)
 
     def _values(self, positions: Ints, step: int) -> Floats:
         """[n, heads]"""
@@ -141,8 +141,8 @@ class NashDQN(Learner):
             policies += [self._policy(1 - seat, self._policy(seat)) for seat in SEATS]
         legal = replay["max_legal"][positions], replay["min_legal"][positions]
         view = View(self.spec, replay["states"][positions] + replay["origin"], legal)
-        features = replay.features(self.network, positions)
-        return np.column_stack([p.play(p.payoffs(features, step), view, step)[0] for p in policies])
+        seen = Seen(view, self.network.features(replay.inputs(self.network, positions))[None])
+        return np.column_stack([policy.play(seen, step)[0] for policy in policies])
 
     def to_arrays(self) -> Arrays:
         return {
