@@ -91,10 +91,63 @@ def test_convergence_does_not_rest_on_the_linear_solver(junk, monkeypatch):
 
 @pytest.mark.parametrize("discount", [1 - 1e-6, 1 - 1e-10, 1 - 1e-16])
 def test_a_discount_too_near_one_for_the_tolerance_still_ends_with_sound_bounds(discount):
-    solution = zs.solve(zs.load(f"big-match:discount={discount!r}"))
+    with pytest.warns(RuntimeWarning, match="could bring them no closer"):
+        solution = zs.solve(zs.load(f"big-match:discount={discount!r}"))
     exact = 0.5 / (1 - discount)
     slack = 1e-15 * exact / (1 - discount)
     assert solution.lower - slack <= exact <= solution.upper + slack
+
+
+def random_walk(size, successors):
+    """Rewards, and moves to each state's two successors with chances that the actions set."""
+    rng, cells = np.random.default_rng(1), 4 * size
+    chances = rng.uniform(0.3, 0.7, cells)
+    entries = np.c_[chances, 1 - chances].ravel(), successors.repeat(4, axis=0).ravel()
+    moves = sparse.csr_array((*entries, 2 * np.arange(cells + 1)), shape=(cells, size))
+    return rng.uniform(-1, 1, (size, 2, 2)), moves
+
+
+def test_a_well_mixed_game_takes_few_rounds_at_a_discount_very_near_one(rounds):
+    successors = np.random.default_rng(0).integers(500, size=(500, 2))
+    game = zs.Game.from_arrays(*random_walk(500, successors), discount=1 - 1e-9)
+    assert zs.solve(game, 1e-4).nash_conv <= 2e-4
+    assert len(rounds) < 60
+
+
+def test_play_that_diffuses_round_a_ring_takes_few_rounds(rounds):
+    size, discount = 1000, 1 - 1e-6
+    rewards, moves = random_walk(size, (np.arange(size)[:, None] + [-1, 1]) % size)
+    solution = zs.solve(zs.Game.from_arrays(rewards, moves, discount=discount), 1e-3)
+    assert len(rounds) < 200
+    x, y = (
+        policy.batch_probabilities(np.arange(size)).probabilities
+        for policy in (solution.max_policy, solution.min_policy)
+    )
+    joint = x[:, :, None] * y[:, None]
+    chain = (joint.reshape(-1, 1) * moves.toarray()).reshape(size, 4, size).sum(axis=1)
+    worth = np.linalg.solve(np.eye(size) - discount * chain, (joint * rewards).sum(axis=(1, 2)))
+    assert solution.lower - 1e-4 <= worth[0] <= solution.upper + 1e-4 <= solution.lower + 3e-3
+
+
+@pytest.mark.parametrize("ending", [0, 1e-9, 0.3])
+def test_a_large_constant_in_the_rewards_costs_no_digits(ending):
+    rewards, moves = random_walk(50, np.random.default_rng(0).integers(50, size=(50, 2)))
+    plain, moved = (
+        zs.Game.from_arrays(rewards + offset, moves, discount=0.999, ends=ending)
+        for offset in (0, 1e4)
+    )
+    expected = zs.solve(plain).value + 1e4 / (1 - 0.999 + 0.999 * ending)
+    solution = zs.solve(moved)
+    assert (solution.lower, solution.upper) == approx([expected] * 2, abs=5e-8, rel=0)
+    assert zs.evaluate(moved, solution.max_policy, solution.min_policy).nash_conv <= 2e-8
+
+
+def test_evaluate_does_not_solve_a_solved_game_again(rounds):
+    game = zs.load("pursuit:discount=0.9")
+    solution = zs.solve(game)
+    rounds.clear()
+    assert zs.evaluate(game, solution.max_policy).max_exploitability <= 1e-8
+    assert not rounds
 
 
 def test_a_long_shuffled_ring_takes_few_rounds(rounds):

@@ -154,3 +154,40 @@ def test_rules_must_be_functions():
         zs.Game.from_rules(0, (2, 2), lambda *_: [(1, None, 0)])
     with pytest.raises(zs.InputError, match="outcomes must be a function"):
         zs.Game.from_rules(0, lambda _: ((), ()), {})
+
+
+@pytest.mark.parametrize("step", [lambda a, b: 1, lambda a, b: a - b, lambda a, b: a == b == 29])
+def test_a_counter_without_end_is_refused_long_before_every_move_is_tried(step):
+    calls = count()
+
+    def outcomes(state, a, b):
+        next(calls)
+        return [(1, state + step(a, b), 0)]
+
+    with pytest.raises(zs.InputError, match="outgrows the limit"):
+        zs.Game.from_rules(0, lambda _: (range(30), range(30)), outcomes, discount=0.9)
+    assert next(calls) < 400_000  # the limit is 20 million
+
+
+@pytest.mark.parametrize("horizon", [None, 60])
+def test_looking_ahead_refuses_no_game_that_just_fits(horizon, monkeypatch):
+    monkeypatch.setattr(from_rules, "_SCOUT_AFTER", 20)
+
+    def build(max_states):
+        def outcomes(state, a, b):
+            return [(1, None if state == 60 and not horizon else state + 1, a == b)]
+
+        menus = ("xy", "xy")
+        return zs.Game.from_rules(0, lambda _: menus, outcomes, horizon, max_states=max_states)
+
+    assert zs.solve(build(61)).value == pytest.approx(30 if horizon else 30.5)
+    with pytest.raises(zs.InputError, match="limit of 60 states"):
+        build(60)
+
+
+@pytest.mark.parametrize("remember", [lambda past: past + "move " * 20, lambda past: (past, 0)])
+def test_states_that_keep_their_history_are_refused_before_memory_runs_out(remember):
+    with pytest.raises(zs.InputError, match="history"):
+        zs.Game.from_rules(
+            "", lambda _: ([0], [0]), lambda past, a, b: [(1, remember(past), 0)], discount=0.9
+        )

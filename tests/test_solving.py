@@ -57,6 +57,7 @@ def test_values_and_bounds_match_backward_induction_by_highs(seed):
 
 
 @pytest.mark.parametrize("clock", [{"horizon": 3}, {"discount": 0.9}])
+@pytest.mark.filterwarnings("ignore:the bounds are")
 def test_bounds_are_those_of_the_policies_even_if_stage_games_are_solved_badly(clock, monkeypatch):
     from zerosum.matrix import MatrixSolution, solve_ragged
 

@@ -4,22 +4,26 @@ import math
 from array import array
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games.labels import Key, KeysOnly, Labels, action_labels
+from zerosum.games.labels import UNKNOWN, Key, KeysOnly, Labels, action_labels
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
 from zerosum.games.spec import SEATS, Menus, check_count, check_menus
 from zerosum.games.table import END, PROBABILITY_TOLERANCE, Lotteries, Table
 
 MAX_STATES = 500_000
 OUTCOMES_PER_STATE = 40  # the limit on stored moves and outcomes is this times the state limit
+TEXT_PER_STATE = 500  # and on the states' size, as the characters that would print them all
+_SCOUT_AFTER = 250_000  # moves
+_SIZED_EVERY = 1024  # states
 
 Actions = Callable[[Any], Any]
 Outcomes = Callable[[Any, Any, Any], Iterable[tuple[float, Any, float]]]
-_Entry = tuple[int, float, float]  # successor, probability, reward
+_Entry = tuple[Any, float, float]  # successor, probability, reward
 
 
 class Walk:
@@ -39,21 +43,22 @@ class Walk:
                 raise InputError(f"{name} must be a function of the state, not {given!r}")
         self._actions, self._outcomes = actions, outcomes
         self._max_states = check_count("max_states", max_states)
+        self._room = max(self._max_states, MAX_STATES)
         self.states = (Labels if kept else KeysOnly)(key=key)
         self.actions = action_labels(), action_labels()
         self._waiting: deque[Any] = deque()
         self._menus: tuple[dict[Hashable, list[int]], ...] = ({}, {})
         self._lotteries: dict[tuple[_Entry, ...], int] = {}
-        self._stored = 0
+        self._stored, self._text = 0, 0.0
 
     def table(self, start: Iterable[tuple[Any, float]], horizon: int | None) -> Table:
         """States first met at the horizon are numbered, but never asked for their moves."""
-        opening = self._checked(((p, state, 0.0) for state, p in start), lambda: "start")
+        opening = _checked(((p, state, 0.0) for state, p in start), self._node)
         if any(successor == END for successor, _, _ in opening):
             raise InputError("start must be a state, and None ends the game")
         menus: tuple[list[list[int]], ...] = ([], [])
         rewards, lottery = array("d"), array("q")
-        depth = 0
+        depth, scouted = 0, False
         while self._waiting and depth != horizon:
             for _ in range(len(self._waiting)):
                 state = self._waiting.popleft()
@@ -67,6 +72,9 @@ class Walk:
                         rewards.append(reward)
                         lottery.append(number)
             depth += 1
+            if not scouted and len(rewards) >= _SCOUT_AFTER:
+                scouted = True
+                self._scout(math.inf if horizon is None else horizon - depth)
         for menu in menus:
             menu.extend([] for _ in self._waiting)
         entries = np.array([entry for entries in self._lotteries for entry in entries]).T.copy()
@@ -82,6 +90,32 @@ class Walk:
             codes=np.arange(len(self.states)),
         )
 
+    def _scout(self, steps: float) -> None:
+        """Run ahead with about one move a state, in case that alone passes a limit.
+
+        The walk tries every move, so it would take long to find out that a counter has no end.
+        The scout follows the first move that leads somewhere new, and tries that one first there.
+        It gives up rather than do more than a third of the walk's work.
+        """
+        ahead: deque[tuple[Any, int, list[Any]]] = deque((state, 0, []) for state in self._waiting)
+        seen, met = KeysOnly(key=self.states.key), 0
+        stored, text, spare = self._stored, self._text, _SCOUT_AFTER / 10
+        while ahead and spare > 0 and ahead[0][1] < steps:
+            state, depth, lucky = ahead.popleft()
+            first, second = check_menus(state, self._actions(state))
+            stored, spare = stored + len(first) * len(second), spare + len(first) * len(second) / 3
+            self._check(len(self.states) + met, stored, text)
+            lucky = [(a, b) for a, b in lucky if a in first and b in second]
+            for a, b in chain(lucky, product(first, second)):
+                spare, known = spare - 1, met
+                for following, _, _ in _checked(self._outcomes(state, a, b), _same, state, a, b):
+                    unwalked = following is not None and self.states.find(following) == UNKNOWN
+                    if unwalked and seen.add(following) == met:
+                        met, text = met + 1, text + _text_of(seen.key_of(met), met + 1)
+                        ahead.append((following, depth + 1, [(a, b)]))
+                if met > known:
+                    break
+
     def _codes(self, seat: int, menus: Menus) -> list[int]:
         menu = menus[seat]
         if menu not in self._menus[seat]:
@@ -90,8 +124,7 @@ class Walk:
 
     def _cell(self, state: Any, a: Any, b: Any) -> tuple[float, int]:
         """The sure reward and the lottery. Keeping them apart lets more cells share a lottery."""
-        outcomes = self._outcomes(state, a, b)
-        entries = self._checked(outcomes, lambda: f"state {state!r}, actions ({a!r}, {b!r})")
+        entries = _checked(self._outcomes(state, a, b), self._node, state, a, b)
         sure = entries[0][2]
         if all(reward == sure for _, _, reward in entries):
             shared = tuple([(successor, p, 0.0) for successor, p, _ in entries])
@@ -103,30 +136,6 @@ class Walk:
             self._count(len(shared))
         return sure, number
 
-    def _checked(self, outcomes: Any, where: Callable[[], str]) -> list[_Entry]:
-        if not hasattr(outcomes, "__iter__"):
-            raise InputError(f"{where()}: outcomes must return a list, not {outcomes!r}")
-        entries, total = [], 0.0
-        for outcome in outcomes:
-            try:
-                probability, successor, reward = outcome
-                probability, reward = float(probability), float(reward)
-            except (TypeError, ValueError, OverflowError):
-                raise InputError(
-                    f"{where()}: an outcome must be (probability, next state, reward), "
-                    f"not {outcome!r}"
-                ) from None
-            if not probability >= 0:
-                raise InputError(f"{where()}: the probability {probability:g} is negative or NaN")
-            if not math.isfinite(reward):
-                raise InputError(f"{where()}: the reward is {reward}")
-            total += probability
-            if probability > 0:
-                entries.append((self._node(successor), probability, reward))
-        if not abs(total - 1) <= PROBABILITY_TOLERANCE:
-            raise InputError(f"{where()}: the probabilities sum to {total:.10g}, not 1")
-        return entries if total == 1 else [(s, p / total, r) for s, p, r in entries]
-
     def _node(self, state: Any) -> int:
         if state is None:
             return END
@@ -134,22 +143,69 @@ class Walk:
         code = self.states.add(state)
         if code == known:
             self._waiting.append(state)
-            if known == self._max_states:
-                raise self._too_large(f"{self._max_states:,} states")
+            self._text += _text_of(self.states.key_of(code), known + 1)
+            self._check(known + 1, self._stored, self._text)
         return code
 
     def _count(self, stored: int) -> None:
         self._stored += stored
-        limit = OUTCOMES_PER_STATE * max(self._max_states, MAX_STATES)
-        if self._stored > limit:
-            raise self._too_large(f"{limit:,} joint actions and outcomes")
+        self._check(0, self._stored, 0)
 
-    @staticmethod
-    def _too_large(limit: str) -> TooLargeError:
-        return TooLargeError(
+    def _check(self, states: int, stored: int, text: float) -> None:
+        if states > self._max_states:
+            limit = f"{self._max_states:,} states"
+        elif stored > OUTCOMES_PER_STATE * self._room:
+            limit = f"{OUTCOMES_PER_STATE * self._room:,} joint actions and outcomes"
+        elif text > TEXT_PER_STATE * self._room:
+            limit = "memory for its states, which are very large (do they keep their history?)"
+        else:
+            return
+        raise TooLargeError(
             f"the game outgrows the limit of {limit}: raise max_states, shorten the horizon, "
             "or learn it from episodes"
         )
+
+
+def _same(state: Any) -> Any:
+    return state
+
+
+def _text_of(key: Hashable, number: int) -> float:
+    """The size of a state's key, judged by one in many."""
+    try:
+        return 0 if number % _SIZED_EVERY else _SIZED_EVERY * len(repr(key))
+    except RecursionError:
+        return math.inf
+
+
+def _checked(outcomes: Any, number: Callable[[Any], Any], *move: Any) -> list[_Entry]:
+    """The possible outcomes of a move (state, a, b), or of the start, by state number."""
+    if not hasattr(outcomes, "__iter__"):
+        raise _fault(move, f"outcomes must return a list, not {outcomes!r}")
+    entries, total = [], 0.0
+    for outcome in outcomes:
+        try:
+            probability, successor, reward = outcome
+            probability, reward = float(probability), float(reward)
+        except (TypeError, ValueError, OverflowError):
+            raise _fault(
+                move, f"an outcome must be (probability, next state, reward), not {outcome!r}"
+            ) from None
+        if not probability >= 0:
+            raise _fault(move, f"the probability {probability:g} is negative or NaN")
+        if not math.isfinite(reward):
+            raise _fault(move, f"the reward is {reward}")
+        total += probability
+        if probability > 0:
+            entries.append((number(successor), probability, reward))
+    if not abs(total - 1) <= PROBABILITY_TOLERANCE:
+        raise _fault(move, f"the probabilities sum to {total:.10g}, not 1")
+    return entries if total == 1 else [(s, p / total, r) for s, p, r in entries]
+
+
+def _fault(move: tuple[Any, ...], problem: str) -> InputError:
+    place = "state {!r}, actions ({!r}, {!r})".format(*move) if move else "start"
+    return InputError(f"{place}: {problem}")
 
 
 def start_chances(start: Any) -> Iterable[tuple[Any, float]]:

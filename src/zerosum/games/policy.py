@@ -189,13 +189,15 @@ class FunctionPolicy(Policy):
 class _BatchPolicy(FunctionPolicy):
     """The user's `rule(states, step) -> [n, actions]`, with columns in the game's order."""
 
-    def __init__(self, spec: Spec, seat: int, rule: Callable[[Any, int], Any]) -> None:
-        super().__init__(spec, seat, rule, stationary=spec.steps is None)
+    def __init__(
+        self, spec: Spec, seat: int, rule: Callable[[Any, int], Any], *, stationary: bool
+    ) -> None:
+        super().__init__(spec, seat, rule, stationary=stationary)
         self.actions = action_labels(spec.actions[seat])
         if not len(self.actions):
             raise InputError("a batched policy needs a game whose actions are known in advance")
 
-    def weights(self, view: View, step: int) -> Floats:
+    def _table(self, view: View, step: int) -> Floats:
         states, shape = view.items(), (len(view), len(self.actions))
         size = view.spec.vector_size
         answer = self.rule(states if size is None else check_vectors(states, size), step)
@@ -203,13 +205,25 @@ class _BatchPolicy(FunctionPolicy):
         if table.shape != shape:
             found = f"shape {table.shape}" if table.ndim else repr(answer)
             raise InputError(f"a batched policy must return an array of shape {shape}, not {found}")
+        return table
+
+    def weights(self, view: View, step: int) -> Floats:
+        table = self._table(view, step)
         codes = self.actions.translate(view.legal[self.seat], view.spec.actions[self.seat])
         weights = np.where(codes >= 0, np.take_along_axis(table, codes, axis=1), 0)
         totals = np.stack([table.sum(axis=1), weights.sum(axis=1)])
         sound = (table >= 0).all(axis=1) & (abs(totals - 1) <= PROBABILITY_TOLERANCE).all(axis=0)
         for row in np.flatnonzero(~sound & ((codes >= 0).sum(axis=1) > 1))[:1]:
-            raise self._fault(states[row], f"is {table[row]}: no distribution over legal actions")
+            (state,) = view.take(np.array([row])).items()
+            raise self._fault(state, f"is {table[row]}: no distribution over legal actions")
         return weights
+
+
+class _ArrayPolicy(_BatchPolicy):
+    """Its rule is a look-up by state code, which needs no labels."""
+
+    def _table(self, view: View, step: int) -> Floats:
+        return self.rule(view, step)
 
 
 def as_policy(given: Any, spec: Spec, seat: int) -> Policy:
@@ -230,15 +244,14 @@ def as_policy(given: Any, spec: Spec, seat: int) -> Policy:
 
         return FunctionPolicy(spec, seat, look_up, stationary=True)
     if isinstance(given, BatchRule):
-        return _BatchPolicy(spec, seat, given.rule)
+        return _BatchPolicy(spec, seat, given.rule, stationary=spec.steps is None)
     if callable(given):
         return FunctionPolicy(spec, seat, given, stationary=spec.steps is None)
     return _array_policy(given, spec, seat)
 
 
 def _array_policy(given: Any, spec: Spec, seat: int) -> Policy:
-    actions = list(spec.actions[seat])
-    full = (spec.steps, len(spec.states), len(actions))
+    full = (spec.steps, len(spec.states), len(spec.actions[seat]))
     array = as_floats(given)
     if not array.ndim or array.shape != full[-array.ndim :]:
         found = f"an array of shape {array.shape}" if array.ndim else repr(given)
@@ -247,11 +260,12 @@ def _array_policy(given: Any, spec: Spec, seat: int) -> Policy:
             f"array of shape {full[2:]}, {full[1:]} or {full}, not {found}"
         )
 
-    def rule(state: Any, step: int) -> dict[Any, float]:
-        where = (step, spec.states.find(state))[3 - array.ndim :] if array.ndim > 1 else ()
-        return dict(zip(actions, array[where].tolist(), strict=True))
+    def rule(view: View, step: int) -> Floats:
+        if array.ndim == 1:
+            return np.broadcast_to(array, (len(view), len(array)))
+        return (array[step] if array.ndim == 3 else array)[view.codes_in(spec.states)]
 
-    return FunctionPolicy(spec, seat, rule, stationary=array.ndim < 3)
+    return _ArrayPolicy(spec, seat, rule, stationary=array.ndim < 3)
 
 
 def check_step(step: Any, horizon: int | None, *, or_end: bool = False) -> int:

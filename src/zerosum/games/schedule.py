@@ -1,6 +1,7 @@
 """The one source of stage games: blocks of states, in an order fit for backward induction."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -95,6 +96,12 @@ class TableBlock:
         if count <= 2 * len(used):
             return np.arange(count), used
         return np.unique(used, return_inverse=True)
+
+    def plus(self, reward: float) -> "TableBlock":
+        """The same stage games with that much added to every reward."""
+        other = copy(self)
+        other.rewards, other.lotteries = self.rewards + reward, self.lotteries
+        return other
 
     def _own(self, by_cell: Array) -> Array:
         return by_cell if self._whole else by_cell[self.cells]

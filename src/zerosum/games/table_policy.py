@@ -1,6 +1,7 @@
 """Policies stored state by state, and how planning collects them block by block."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -103,20 +104,26 @@ class Recorder:
     """Gathers arrays by step. Buffers grow in place, as a copy could double a large solve."""
 
     def __init__(self) -> None:
-        self._buffers: dict[int, list[bytearray]] = {}
+        self._buffers: list[bytearray] = []
         self._types: list[np.dtype] = []
+        self._firsts: dict[int, list[int]] = {}  # where each step begins in each buffer
 
     def add(self, step: int, *arrays: Array) -> None:
-        self._types = [array.dtype for array in arrays]
-        buffers = self._buffers.setdefault(step, [bytearray() for _ in arrays])
-        for buffer, array in zip(buffers, arrays, strict=True):
+        """The blocks of one step must follow each other, as they do in a schedule."""
+        if not self._buffers:
+            self._buffers, self._types = [bytearray() for _ in arrays], [x.dtype for x in arrays]
+        if step not in self._firsts:
+            sizes = zip(self._buffers, self._types, strict=True)
+            self._firsts[step] = [len(buffer) // dtype.itemsize for buffer, dtype in sizes]
+        for buffer, array in zip(self._buffers, arrays, strict=True):
             buffer += np.ascontiguousarray(array).data
 
     def finish(self) -> dict[int, list[Array]]:
-        buffers, self._buffers = self._buffers, {}
+        wholes = list(map(np.frombuffer, self._buffers, self._types))
+        ends = pairwise([*self._firsts.values(), list(map(len, wholes))])
         return {
-            step: [np.frombuffer(b, dtype) for b, dtype in zip(parts, self._types, strict=True)]
-            for step, parts in buffers.items()
+            step: [whole[a:b] for whole, a, b in zip(wholes, firsts, stops, strict=True)]
+            for step, (firsts, stops) in zip(self._firsts, ends, strict=True)
         }
 
 

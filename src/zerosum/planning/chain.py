@@ -1,22 +1,34 @@
 """The Markov chain of a pair of stationary strategies, and sums along it.
 
 Gauss-Seidel sweeps take successors first and solve self-loops exactly, so one sweep settles a chain
-without longer cycles. Where sweeps are slow, they precondition BiCGSTAB instead.
+without longer cycles. Where sweeps are slow, they precondition BiCGSTAB instead. That is slow in
+turn where play diffuses along a line or over a grid, but there Gaussian elimination is cheap.
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Array, Floats
-from zerosum.games.kernels import postorder
+from zerosum.arrays import Array, Floats, Ints
+from zerosum.games.kernels import positions_of_rows, postorder
+from zerosum.games.ragged import offsets_of
 from zerosum.games.table import Table
 from zerosum.planning import kernels
 
 _ACCURACY = 0.01  # of a sum, as a share of its terms. Newton's next step removes what is left.
-_PLAIN_SWEEPS = 12
+_FIRST_SWEEPS, _PLAIN_SWEEPS = 2, 10
 _KRYLOV_STEPS = 200
+_MOST_FILL = 30  # entries of a factor, for each of the matrix
 _LONG_LOTTERY = 8
+
+
+class _Graph(NamedTuple):
+    offsets: Ints
+    targets: Ints
+    weights: Floats
+    gains: Floats  # 1 / (1 - the weight of each node's self-loop)
 
 
 class Chain:
@@ -38,6 +50,7 @@ class Chain:
             successors = np.append(successors, len(table) + new)
             probabilities = self._extended(probabilities, 1)
         rows, columns = (self._extended(menu.lengths, 1) for menu in table.menus)
+        self._slow = False  # whether iteration fell short last time
         self._shapes = rows, columns
         self._moves = lottery, offsets, successors, probabilities
         room = np.diff(offsets)[lottery].sum()
@@ -47,34 +60,79 @@ class Chain:
         """Roughly (I - discount P)^-1 terms, where P is the chain under both flat strategies."""
         strategies = self._extended(discount * first, 1), self._extended(second, 1)
         offsets, gains = kernels.link(*self._shapes, *strategies, *self._moves, *self._room)
-        graph = postorder(offsets, self._room[0]), offsets, *self._room, gains
+        graph = _Graph(offsets, *(array[: offsets[-1]] for array in self._room), gains)
         scale = abs(terms).max()
         scaled = self._extended(terms / scale, 0)
-        sums = np.zeros(len(scaled))
-
-        def swept(start: Floats, paid: Floats) -> Floats:
-            result = start.copy()
-            kernels.sweep(*graph, paid, result, 1, 0.0)
-            return result
-
-        if kernels.sweep(*graph, scaled, sums, _PLAIN_SWEEPS, _ACCURACY) > _ACCURACY:
-            sums = _accelerated(swept, scaled, sums)
+        sums = _eliminated(graph, scaled) if self._slow else None
+        if sums is None:
+            sums, settled = _iterated(graph, scaled)
+            self._slow = not settled
         return scale * sums[: len(terms)]
 
     def _extended(self, array: Array, value: int) -> Array:
         return np.append(array, np.full(self._hubs, value)) if self._hubs else array
 
 
-def _accelerated(swept: Callable[[Floats, Floats], Floats], terms: Floats, sums: Floats) -> Floats:
+def _iterated(graph: _Graph, terms: Floats) -> tuple[Floats, bool]:
+    """The sums, and whether they reached the accuracy."""
+    order, sums = postorder(graph.offsets, graph.targets), np.zeros(len(terms))
+    starts, stops = graph.offsets[order], graph.offsets[order + 1]
+    edges = starts, stops, graph.targets, graph.weights
+    if (
+        kernels.sweep(order, *edges, graph.gains, terms, sums, _FIRST_SWEEPS, _ACCURACY)
+        <= _ACCURACY
+    ):
+        return sums, True
+    # More sweeps repay laying the edges out in the order of their use.
+    entries, offsets = positions_of_rows(graph.offsets, order), offsets_of(stops - starts)
+    edges = offsets[:-1], offsets[1:], graph.targets[entries], graph.weights[entries]
+    sweep = partial(kernels.sweep, order, *edges, graph.gains)
+    if sweep(terms, sums, _PLAIN_SWEEPS, _ACCURACY) <= _ACCURACY:
+        return sums, True
+
+    def swept(start: Floats, paid: Floats) -> Floats:
+        result = start.copy()
+        sweep(paid, result, 1, 0.0)
+        return result
+
+    return _accelerated(swept, terms, sums)
+
+
+def _accelerated(
+    swept: Callable[[Floats, Floats], Floats], terms: Floats, sums: Floats
+) -> tuple[Floats, bool]:
     """The fixed point of the sweep by BiCGSTAB, or `sums` if that breaks down."""
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
     nothing, change = np.zeros(len(sums)), swept(sums, terms) - sums
     size = abs(change).max()
     if size <= _ACCURACY:
-        return sums + change
+        return sums + change, True
     system = LinearOperator((len(sums),) * 2, lambda x: x - swept(x, nothing), dtype=float)
     with np.errstate(all="ignore"):
-        found = sums + bicgstab(system, change, rtol=_ACCURACY / size, maxiter=_KRYLOV_STEPS)[0]
-        polished = swept(found, terms)
-        return polished if abs(polished - found).max() < size else sums
+        step, failed = bicgstab(system, change, rtol=_ACCURACY / size, maxiter=_KRYLOV_STEPS)
+        polished = swept(sums + step, terms)
+        better = abs(polished - sums - step).max() < size
+    return polished if better else sums, better and not failed
+
+
+def _eliminated(graph: _Graph, terms: Floats) -> Floats | None:
+    """The sums by Gaussian elimination, or None if the factors could grow too large."""
+    from scipy import sparse
+    from scipy.sparse import csgraph, linalg
+
+    moves = sparse.csr_array((graph.weights, graph.targets, graph.offsets), (len(terms),) * 2)
+    system: Any = sparse.diags_array(1 / graph.gains, format="csr") - moves
+    order = csgraph.reverse_cuthill_mckee(system)
+    system = system[order][:, order]
+    # Without pivoting, which this matrix does not need, the factors stay within its envelope.
+    both = (abs(system) + abs(system.T)).tocsr()
+    widths = np.arange(len(terms)) - np.minimum.reduceat(both.indices, both.indptr[:-1])
+    if widths.sum() > _MOST_FILL * system.nnz:
+        return None
+    sums = np.empty(len(terms))
+    try:
+        sums[order] = linalg.splu(system.tocsc(), "NATURAL", 0.0).solve(terms[order])
+    except RuntimeError:  # singular, as a discount within rounding of 1 can make it
+        return None
+    return sums if np.isfinite(sums).all() else None

@@ -7,9 +7,12 @@ by |r| / (1 - g). With P the chain under the stage games' strategies, each round
     v += (I - (1 - 1 / reach) g P)^-1 r.
 
 A reach of 1 is Shapley's sweep, which is sure but slow. An infinite reach is Newton's method, that
-is, policy iteration, which may cycle when both players choose. So there the reach grows while the
-residual falls, and shrinks when it rises. If many rounds bring no new least residual, the best
-values so far take one of Shapley's sweeps, which makes convergence certain.
+is, policy iteration, which may cycle when both players choose. So there the reach grows until the
+residual rises in a way that P did not foretell. If many rounds bring no new least residual, the
+best values so far take one of Shapley's sweeps, which cannot fail to lower it.
+
+Values that lie close together and far from 0 would lose the residual to rounding. So a constant is
+then taken from all of them, the end's 0 included, and from the rewards its share 1 - g.
 """
 
 import math
@@ -27,7 +30,10 @@ from zerosum.planning.chain import Chain
 
 _ROUNDING = 8 * math.ulp(1.0)
 _FIRST_REACH = 4.0
+_BEARABLE_SURPRISE = 0.5
 _FIRST_PATIENCE = 50  # rounds
+_SPARE_ROUNDS = 10_000  # beyond one for each state, which a corridor needs
+_FAR = 2  # how many times their spread the values must lie from 0 to be moved
 
 
 class Play(NamedTuple):
@@ -39,10 +45,15 @@ class Play(NamedTuple):
 
 
 class _Point(NamedTuple):
-    values: Floats  # [1, nodes + 1]
+    values: Floats  # [1, nodes + 1], less a constant
     played: Play  # on those next values
     residual: Floats
     size: float  # of the residual
+    rounding: float  # a residual this small may be mere noise
+
+    def next_values(self, shift: float = 0.0) -> Floats:
+        """[1, nodes + 1]: what the stage games are worth, with the constant put back."""
+        return np.append(self.played.values + shift - self.values[0, -1], 0.0)[None]
 
 
 class Response(NamedTuple):
@@ -57,14 +68,15 @@ def only_block(schedule: Schedule) -> TableBlock:
 
 
 def equilibrium(schedule: Schedule, tolerance: float) -> tuple[Floats, Play]:
-    """Values [1, nodes + 1], and strategies that are each within `tolerance` of optimal."""
+    """A guess for `response`, and strategies that are each within `tolerance` of optimal."""
     block = only_block(schedule)
 
     def play(payoffs: Floats) -> Play:
         stage = stages.equilibria(block, payoffs)
         return Play(stage.value, stage.max_strategy, stage.min_strategy)
 
-    return _fixed_point(block, play, schedule.initial_values(1), tolerance / 2, _FIRST_REACH)
+    last = _fixed_point(block, play, schedule.initial_values(1), tolerance / 2, _FIRST_REACH)
+    return last.values, last.played._replace(values=last.next_values()[0, :-1])
 
 
 def response(
@@ -78,11 +90,11 @@ def response(
         return Play(values, *((strategies, replies) if seat == MAX else (replies, strategies)))
 
     start = schedule.initial_values(1) if guess is None else guess
-    values, last = _fixed_point(block, play, start, tolerance, math.inf)
+    last = _fixed_point(block, play, start, tolerance, math.inf)
     sign, discount = SIGNS[seat], block.discount
-    shortfall = min((sign * (last.values - values[0, :-1])).min(), 0.0) * discount / (1 - discount)
-    replies = last.min_strategy if seat == MAX else last.max_strategy
-    return Response(np.append(last.values + sign * shortfall, 0.0)[None], replies)
+    shortfall = min((sign * last.residual).min(), 0.0) * discount / (1 - discount)
+    replies = last.played.min_strategy if seat == MAX else last.played.max_strategy
+    return Response(last.next_values(sign * shortfall), replies)
 
 
 def pair_values(schedule: Schedule, first: Floats, second: Floats, tolerance: float) -> Floats:
@@ -92,7 +104,7 @@ def pair_values(schedule: Schedule, first: Floats, second: Floats, tolerance: fl
     def play(payoffs: Floats) -> Play:
         return Play(stages.pair_values(block, payoffs, first, second), first, second)
 
-    return _fixed_point(block, play, schedule.initial_values(1), tolerance, math.inf)[0]
+    return _fixed_point(block, play, schedule.initial_values(1), tolerance, math.inf).next_values()
 
 
 def _fixed_point(
@@ -101,42 +113,58 @@ def _fixed_point(
     values: Floats,
     tolerance: float,
     first_reach: float,
-) -> tuple[Floats, Play]:
+) -> _Point:
     """Values within `tolerance` of the fixed point, or as near as rounding lets them come."""
     discount = block.discount
+    small = tolerance * (1 - discount)
     chain = cache(lambda: Chain(block.table))  # a certificate takes no step, and needs none
 
     def look(values: Floats) -> _Point:
-        played = play(block.payoffs(values)[0])
+        low, high = values[0, :-1].min(), values[0, :-1].max()
+        rounding = _ROUNDING * max(high, -low)
+        if rounding > small and rounding > _ROUNDING * _FAR * (high - low):
+            values = values - (low + high) / 2
+            rounding = _ROUNDING * (high - low)
+        stage = block
+        if end := values[0, -1]:
+            stage = block.plus(end * (1 - discount))
+            rounding += _ROUNDING * abs(stage.rewards).max()
+        played = play(stage.payoffs(values)[0])
         residual = played.values - values[0, :-1]
-        return _Point(values, played, residual, float(abs(residual).max()))
+        return _Point(values, played, residual, float(abs(residual).max()), rounding)
 
-    def step(point: _Point, reach: float) -> _Point:
+    def step(point: _Point, reach: float) -> tuple[_Point, float]:
+        """The next point, and the reach of the step after it."""
         change, (_, first, second) = point.residual, point.played
         if reach > 1:
             change = chain().total(change, first, second, (1 - 1 / reach) * discount)
-        return look(point.values + np.append(change, 0.0))
+        reached = look(point.values + np.append(change, 0.0))
+        if not 1 < reach < math.inf:
+            return reached, first_reach
+        foretold = (change - point.residual) / (reach - 1)
+        surprise = abs(reached.residual - foretold).max() / point.size
+        return reached, _next_reach(reach, reached.size / point.size, surprise, discount)
 
     point = best = look(values)
     reach, patience, waited = first_reach, _FIRST_PATIENCE, 0
-    while point.size > max(tolerance * (1 - discount), _ROUNDING * abs(point.values).max()):
+    for _ in range(_SPARE_ROUNDS + len(block.nodes)):
+        if point.size <= max(small, point.rounding):
+            return point
         if waited < patience:
-            before, point = point.size, step(point, reach)
-            if first_reach < math.inf:
-                reach = _next_reach(reach, point.size / before, discount)
-            waited += 1
+            (point, reach), waited = step(point, reach), waited + 1
         else:
-            point, reach, patience = step(best, 1), first_reach, 2 * patience
+            (point, reach), patience = step(best, 1), 2 * patience
             if point.size >= best.size:  # only rounding can stop a contraction
-                return best.values, best.played
+                break
             best, waited = point, 0
         if point.size <= discount * best.size:
             best, waited = point, 0
-    return point.values, point.played
+    return best
 
 
-def _next_reach(reach: float, ratio: float, discount: float) -> float:
-    """`ratio` is the new residual over the old. Beyond 1 / (1 - g), more reach changes little."""
-    if ratio > 1:
-        return max(min(reach, 1 / (1 - discount)) / 4, 1.0)
-    return reach / max(min(ratio, 0.5), _ROUNDING)
+def _next_reach(reach: float, ratio: float, surprise: float, discount: float) -> float:
+    """`ratio` is the new residual, and `surprise` the error of its forecast, over the old one."""
+    factor = _BEARABLE_SURPRISE / max(surprise, _ROUNDING)
+    if ratio > 1 and factor < 1:  # beyond 1 / (1 - g), more reach changes little
+        return max(min(reach, 1 / (1 - discount)) * max(factor, 0.25), 1.5)
+    return min(reach * max(min(factor, 16), 1 / max(ratio, _ROUNDING), 1.5), 1 / _ROUNDING**2)

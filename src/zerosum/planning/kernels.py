@@ -91,7 +91,8 @@ def link(
 @kernel
 def sweep(
     order: Ints,
-    offsets: Ints,
+    starts: Ints,
+    stops: Ints,
     targets: Ints,
     weights: Floats,
     gains: Floats,
@@ -100,13 +101,17 @@ def sweep(
     most: int,
     small: float,
 ) -> float:
-    """Gauss-Seidel sweeps of `sums`, until the largest change, which is returned, is small."""
+    """Gauss-Seidel sweeps of `sums`, until the largest change, which is returned, is small.
+
+    The edges of the k-th node in the order run from starts[k] to stops[k].
+    """
     change = np.inf
     for _ in range(most):
         change = 0.0
-        for node in order:
+        for k in range(len(order)):
+            node = uintp(order[k])
             total = terms[node]
-            for entry in range(offsets[node], offsets[node + 1]):
+            for entry in range(starts[k], stops[k]):
                 total += weights[uintp(entry)] * sums[uintp(targets[uintp(entry)])]
             total *= gains[node]
             change, sums[node] = max(change, abs(total - sums[node])), total

@@ -1,7 +1,6 @@
 """What fixed policies are worth in a known game."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
@@ -10,10 +9,8 @@ from zerosum.games.schedule import Block, Schedule
 from zerosum.games.table_policy import PolicyRecorder
 from zerosum.planning import discounted
 from zerosum.planning.induction import induct
-from zerosum.planning.solving import TOLERANCE, check_scale, reward_scale, solve
+from zerosum.planning.solving import TOLERANCE, check_scale, reward_scale, solve, solved
 from zerosum.planning.stages import best_reply, pair_values, strategies_of
-
-_values: WeakKeyDictionary[Game, float] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -36,14 +33,14 @@ class BestResponse:
 
 def game_value(game: Game) -> float:
     """The value, solved once per game."""
-    if game not in _values:
-        _values[game] = solve(game).value
-    return _values[game]
+    return solved[game].value if game in solved else solve(game).value
 
 
 def report(game: Game, max_policy: Policy | None, min_policy: Policy | None) -> Report:
-    lower, upper = (None if p is None else worst_case(game, p) for p in (max_policy, min_policy))
+    policies = max_policy, min_policy
+    _schedule_for(game, *(p for p in policies if p is not None))  # refuses before any solving
     value = game_value(game)
+    lower, upper = (None if p is None else _respond(game, p, solved[game].guess) for p in policies)
     return Report(
         value,
         lower,
@@ -56,13 +53,13 @@ def report(game: Game, max_policy: Policy | None, min_policy: Policy | None) -> 
 
 def worst_case(game: Game, policy: Policy) -> float:
     """Max's expected return when the policy meets its best response."""
-    return _respond(game, policy, None)
+    return _respond(game, policy)
 
 
 def best_response(game: Game, policy: Policy) -> BestResponse:
     """The opponent's best policy against this one."""
     recorder = PolicyRecorder(1 - policy.seat)
-    value = _respond(game, policy, recorder)
+    value = _respond(game, policy, recorder=recorder)
     stationary = _schedule_for(game, policy).steps is None
     return BestResponse(value, recorder.finish(game.spec, game.spec.states, stationary=stationary))
 
@@ -85,13 +82,17 @@ def expected_return(game: Game, max_policy: Policy, min_policy: Policy) -> float
     return float(schedule.at_start(values[0]))
 
 
-def _respond(game: Game, policy: Policy, recorder: PolicyRecorder | None) -> float:
+def _respond(
+    game: Game, policy: Policy, guess: Floats | None = None, recorder: PolicyRecorder | None = None
+) -> float:
     schedule, spec = _schedule_for(game, policy), game.spec
 
     def backup(step: int, block: Block, following: Floats) -> Floats:
         fixed = strategies_of(policy, spec, block, step)
         if schedule.cyclic:
-            found, replies = discounted.response(schedule, fixed, policy.seat, _tolerance(game))
+            found, replies = discounted.response(
+                schedule, fixed, policy.seat, _tolerance(game), guess
+            )
             values = found[0, block.nodes]
         else:
             values, replies = best_reply(block, block.payoffs(following)[0], fixed, policy.seat)

@@ -1,8 +1,10 @@
 """Equilibria of known games, with both best responses as their certificate."""
 
+import warnings
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +24,16 @@ TOLERANCE = 1e-8
 _GREATEST_VALUE = 1e300
 
 ValuesByStep = dict[int, tuple[Index, Floats]]  # as the policies' layers
+
+
+class Solved(NamedTuple):
+    """What `solve` leaves behind, to spare later questions about the game some work."""
+
+    value: float
+    guess: Floats | None  # where play can cycle: values for a best response to start from
+
+
+solved: WeakKeyDictionary[Game, Solved] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -104,8 +116,11 @@ def solve(game: Game, tolerance: float = TOLERANCE) -> Solution:
         upper = best_reply(block, payoffs[2], stage.min_strategy, MIN).values
         return np.stack([stage.value, lower, upper])
 
+    guess = None
     if schedule.cyclic:
-        played, values = _solve_cyclic(schedule, tolerance * reward_scale(game))
+        width = tolerance * reward_scale(game)
+        guess, played = discounted.equilibrium(schedule, width / 2)
+        values = _certified(schedule, guess, played, width / 4)
         recorder.add(0, discounted.only_block(schedule), *played)
     else:
         values = induct(schedule, backup, schedule.initial_values(3))
@@ -113,6 +128,15 @@ def solve(game: Game, tolerance: float = TOLERANCE) -> Solution:
     lower, upper = sorted(bounds)  # rounding may cross them
     first, second, by_step = recorder.finish(values[:1])
     value = min(max(value, lower), upper)
+    if tolerance == TOLERANCE:  # so that later answers do not depend on who asked first
+        solved[game] = Solved(value + 0.0, guess)
+    if schedule.cyclic and 0 < width < upper - lower:
+        warnings.warn(
+            f"the bounds are {upper - lower:.2g} apart, not {width:.2g}: at a discount of "
+            f"{game.discount!r} the solver could bring them no closer",
+            RuntimeWarning,
+            stacklevel=3,
+        )
     return Solution(value + 0.0, lower + 0.0, upper + 0.0, first, second, game, by_step)
 
 
@@ -141,14 +165,15 @@ class _Recorder:
         return first, second, {step: (first.layers[step].index, kept[step][0]) for step in kept}
 
 
-def _solve_cyclic(schedule: Schedule, tolerance: float) -> tuple[discounted.Play, Floats]:
-    """The strategies, and three rows: the values, what max secures and what min concedes."""
-    values, stage = discounted.equilibrium(schedule, tolerance / 2)
+def _certified(
+    schedule: Schedule, guess: Floats, played: discounted.Play, tolerance: float
+) -> Floats:
+    """Three rows: the values, what max secures and what min concedes."""
     lower, upper = (
-        discounted.response(schedule, strategies, seat, tolerance / 4, values).values
-        for seat, strategies in enumerate((stage.max_strategy, stage.min_strategy))
+        discounted.response(schedule, strategies, seat, tolerance, guess).values[0]
+        for seat, strategies in enumerate((played.max_strategy, played.min_strategy))
     )
-    return stage, np.concatenate([values, lower, upper])
+    return np.stack([np.append(played.values, 0.0), lower, upper])
 
 
 def reward_scale(game: Game) -> float:
