@@ -172,9 +172,9 @@ class FunctionPolicy(Policy):
         columns = {code: column for column, code in enumerate(legal) if code != PAD}
         row = [0.0] * len(legal)
         for action, chance in chances.items():
-            if not isinstance(chance, float | np.number | Real) or not chance >= 0:
+            if not isinstance(chance, float | np.number | Real) or not float(chance) >= 0:
                 raise self._fault(state, f"gives {action!r} the probability {chance!r}")
-            if chance > 0:
+            if float(chance) > 0:
                 if (column := columns.get(labels.find(action))) is None:
                     raise self._fault(state, f"plays {action!r}, which is not legal there")
                 row[column] = float(chance)

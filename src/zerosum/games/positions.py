@@ -36,7 +36,7 @@ def view_of(
     rows: list[list[list[int]]] = [[], []]
     listed: dict[tuple[int, tuple[Any, ...]], list[int]] = {}
     for state, own in zip(states, offered, strict=True):
-        menus = list(spec.actions if spec.menus is None else spec.menus(state, step))
+        menus: list[Any] = list(spec.actions if spec.menus is None else spec.menus(state, step))
         if own is not None:
             menus[seat] = own
         for side, menu in enumerate(map(tuple, menus)):
