@@ -1,4 +1,4 @@
-"""Games of continuous states, and their judges against calculations that share no code with them."""
+"""Games of continuous states. Their judges meet calculations that share no code with them."""
 
 import numpy as np
 import pytest

@@ -56,11 +56,8 @@ class NeuralPolicy(Policy):
         self.network, self.heads, self.bonus, self.against = network, heads, bonus, against
 
     def weights(self, view: View, step: int) -> Floats:
-        size = (
-            self.heads[0].size
-            if self.bonus or self.network.shifts is not None
-            else self.heads[0, ..., 0].size
-        )
+        by_move = self.bonus is not None or self.network.shifts is not None
+        size = self.heads[0].size if by_move else self.heads[0, ..., 0].size
         count = max(_NUMBERS_AT_ONCE // size, 256)
         weights = np.empty(view.legal[self.seat].shape)
         for first in range(0, len(view), count):
