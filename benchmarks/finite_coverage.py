@@ -6,7 +6,7 @@ counts if the truth left the set after any round, or if its bounds are false or 
 Finite classes. 1,000 episodes, of which each round adds a quarter; ONEMG meets a best responder.
 The product class has two steps, coins for rewards and a start that it must estimate. The models
 are close to each other. The last line is a fair coin against one rival, where the threshold has
-almost no slack; and then the same with half the threshold, which must fail too often.
+least slack; and then the same with half the threshold, which must fail too often.
 
 AOE. Ten models at epsilon 0.02. The paper's batches take about 1e12 episodes, so for them the
 counts of moves are drawn from their exact law, and no episode is played.
