@@ -86,7 +86,9 @@ def test_a_simulator_with_and_without_its_code(tmp_path):
     script, folder = str(written(tmp_path, SIMULATOR, "mine.py")), tmp_path / "run"
     run = zs.learn(script, episodes=300, out=folder)
     share = f"{100 * run.max_policy.probabilities('early')[0]:.1f}%"
+    assert (folder / "bounds.png").is_file()
     main(["report", str(folder)])
+    assert 'alt="The learning curve"' in (folder / "report.html").read_text()
     text = words((folder / "report.html").read_text())
     assert "add --game GAME" in text and share in text and "best response gains" not in text
     main(["report", str(folder), "--game", script])

@@ -99,6 +99,11 @@ def test_accents_are_one_label_however_they_are_composed(tmp_path):
     assert list(game.spec.states) == ["trusted", "épié"]
 
 
+def test_a_state_that_looks_like_a_comment(tmp_path):
+    game = load(tmp_path, HEADER + "# first, a note\ns,a,b,0,0,# t\n# t,a,b,1e-06,-1e-06,\n")
+    assert zs.solve(game).value == pytest.approx(1e-6)
+
+
 def test_workbooks(tmp_path):
     book = workbook(Cover=[["Inspections"], ["Version", 2]], Game=[["Title"], [], *ROWS], Old=ROWS)
     book["Game"].merge_cells("A5:A8")

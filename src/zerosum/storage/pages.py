@@ -67,7 +67,7 @@ def _number(value: Any, digits: int = 6) -> str:
 
 def _label(item: Any) -> str:
     if isinstance(item, tuple) and len(item) > 8 and all(isinstance(x, float) for x in item):
-        return f"({', '.join(map(str, item[:3]))}, … {len(item):,} numbers)"
+        return f"({', '.join(map(str, item[:3]))}, …)"
     text = "pass" if item is None else str(item).rstrip()
     return text if len(text) <= 300 else text[:300] + "…"
 

@@ -189,7 +189,7 @@ class _Artist:
 
     def _has_ball(self, finding: Finding, seat: int) -> bool:
         board = self.captions.board
-        position = board and board.position(finding.spot.state())
+        position = board.position(finding.spot.state()) if board else None
         return position is not None and position.ball == SEAT_NAMES[seat]
 
     def fields(self, solution: Solution, pair: Pair, found: list[Finding]) -> list[dict[str, Any]]:

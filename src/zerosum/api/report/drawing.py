@@ -130,7 +130,8 @@ def _draw_strategy(
             continue
         if shift == (0, 0):
             radius = start + 0.04 + (0.1 if start else 0.16) * size
-            axes.add_patch(Circle(centre, radius, fill=False, color=colour, lw=0.5 + 2 * chance))
+            ring = Circle(cell[::-1], radius, fill=False, color=colour, lw=0.5 + 2 * chance)
+            axes.add_patch(ring)
             continue
         direction = np.array(shift[::-1]) / np.hypot(*shift)
         arrow = FancyArrow(

@@ -84,7 +84,7 @@ def layout_of(grid: Grid, notes: list[str]) -> MatrixLayout:
             part[header] = np.roll(part[header], 1)
     numeric, filled = grid.numeric[top:], grid.filled[top:]
     first = _first_payoff_column(grid, header, top)
-    wanted = numeric.any(axis=0)
+    wanted = np.asarray(numeric.any(axis=0))
     if header is not None:  # an action whose payoffs are all missing is no remark
         wanted |= grid.filled[header] & ~filled.any(axis=0)
     if not wanted[first:].any():

@@ -14,6 +14,7 @@ from zerosum.games.ragged import offsets_of
 from zerosum.interop.files.names import label_of, text_of
 
 MAX_CELLS = 50_000_000
+_WORDY = re.compile(r"[^\W\d_eE]")  # a letter that no number holds
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Sheet:
     def _says_nothing(self, row: int) -> bool:
         texts = [text for text in self.texts(row) if text]
         if texts and texts[0].startswith("# "):  # a comment's commas split it, but not into numbers
-            return all(any(map(str.isalpha, text)) for text in texts[1:])
+            return all(map(_WORDY.search, texts[1:]))
         return not texts or (texts[0].startswith(("#", "```")) and len(texts) == 1)
 
     def texts(self, row: int) -> list[str]:
@@ -110,9 +111,7 @@ class Sheet:
 
     def _is_total(self, row: int) -> bool:
         first, *rest = filter(None, self.texts(row))
-        return first.lower() in ("total", "totals", "sum") and not re.search(
-            r"[^\W\d_eE]", "".join(rest)
-        )
+        return first.lower() in ("total", "totals", "sum") and not _WORDY.search("".join(rest))
 
     def column_name(self, column: int) -> str:
         if column < len(self.headings) and self.headings[column]:
