@@ -17,6 +17,7 @@ from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.hypotheses.tabular.bounds import robust_value
 from zerosum.hypotheses.tabular.exploring import Explorer
 from zerosum.hypotheses.tabular.hedging import hedge
+from zerosum.hypotheses.tabular.likeness import complete
 from zerosum.planning.induction import settle
 from zerosum.planning.stages import best_reply, equilibria, strategies_of
 
@@ -73,7 +74,9 @@ class TabularSet:
 
         def hedged(_: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
             rows, columns = (menu.lengths for menu in block.menus)
-            return hedge(*self.beliefs.of(block, following[0]), rows, columns, seat)
+            belief = self.beliefs.of(block, following[0])
+            complete(block, self.counts.empirical.visits[block.cells] > 0, *belief)
+            return hedge(*belief, rows, columns, seat)
 
         schedule = self.counts.empirical.schedule
         values = schedule.initial_values(1)
