@@ -22,6 +22,7 @@ FAMILIES = {
     "wide": lambda count, n: rng.uniform(-1, 1, (count, (n + 1) // 2, n)),
     "tall": lambda count, n: rng.uniform(-1, 1, (count, n, (n + 1) // 2)),
     "two rows": lambda count, n: rng.uniform(-1, 1, (count, 2, n)),
+    "three rows": lambda count, n: rng.uniform(-1, 1, (count, 3, n)),
     "tied": lambda count, n: rng.integers(-1, 2, (count, n, n)).astype(float),
 }
 
@@ -46,13 +47,13 @@ def compare(family, n):
 
 def against_peer():
     print("Microseconds a game on one thread, and the speed as a multiple of minmax's")
-    print("size" + "".join(f"{family:>19}" for family in FAMILIES))
+    print("size" + "".join(f"{family:>18}" for family in FAMILIES))
     ratios = {family: {} for family in FAMILIES}
     for n in SIZES:
         print(f"{n:4}", end="")
         for family in FAMILIES:
             microseconds, ratios[family][n] = compare(family, n)
-            print(f"{microseconds:11.3f} {ratios[family][n]:6.1f}x", end="", flush=True)
+            print(f"{microseconds:10.3f} {ratios[family][n]:6.1f}x", end="", flush=True)
         print()
     for family, by_size in ratios.items():
         mean = geometric_mean(by_size[n] for n in MEAN_SIZES)

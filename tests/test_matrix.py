@@ -19,7 +19,7 @@ from zerosum.matrix import exact, kernel, precise, solve_matrix, solve_ragged, t
 CASES = Path(__file__).parent / "cases"
 FAULTS = [c for c in json.loads((CASES / "faults.json").read_text()) if c["kind"] == "matrix"]
 NEAR_TIES = np.array(json.loads((CASES / "near-ties.json").read_text()))
-# Both sides of the vector width and of the limit between the two routes.
+# Both sides of the vector width and of the limits between the routes.
 SHAPES = [
     (1, 1),
     (1, 7),
@@ -33,7 +33,12 @@ SHAPES = [
     (128, 2),
     (3, 100),
     (33, 16),
+    (2, 16),
+    (2, 17),
     (2, 40),
+    (4, 32),
+    (8, 33),
+    (9, 33),
     (41, 3),
     (31, 32),
 ]
@@ -118,20 +123,29 @@ def test_ordinary_games_match_highs_without_repair(shape, monkeypatch):
         assert solution.value[k] == pytest.approx(highs_value(games[k]), abs=1e-8)
 
 
+@pytest.mark.parametrize("shape", [(2, 17), (2, 300), (3, 40), (5, 70), (8, 200)])
+def test_wide_games_with_near_ties_or_many_good_columns_need_no_exact_route(shape, monkeypatch):
+    monkeypatch.setattr(exact, "solve_exactly", forbid)
+    curved = -abs(np.random.default_rng(2).normal(size=(50, *shape)))
+    curved /= np.linalg.norm(curved, axis=1, keepdims=True)  # no column dominates another
+    games = np.r_[noisy_ties(300, *shape), curved]
+    assert_solved(games, solve_matrix(games))
+
+
 def test_large_tied_game_does_not_stall(monkeypatch):
     monkeypatch.setattr(precise, "repair_games", forbid)
     games = np.random.default_rng(0).integers(0, 2, (1, 500, 500))
     assert_solved(games, solve_matrix(games))
 
 
-@pytest.mark.parametrize("size", [4, 18])
+@pytest.mark.parametrize("shape", [(4, 4), (18, 18), (2, 20), (3, 35)])
 @pytest.mark.parametrize(
     ("scale", "offset"),
     [(1e-9, 0), (1e9, 0), (1e-300, 0), (5e-324, 0), (1e300, 0), (4e307, 0), (1, 1e12), (1, -2e15)],
 )
-def test_any_scale_and_offset(size, scale, offset, monkeypatch):
+def test_any_scale_and_offset(shape, scale, offset, monkeypatch):
     monkeypatch.setattr(exact, "solve_exactly", forbid)
-    for game in np.random.default_rng(1).integers(-4, 5, (4, size, size)) * scale + offset:
+    for game in np.random.default_rng(1).integers(-4, 5, (4, *shape)) * scale + offset:
         assert_exactly_checked(game, solve_matrix(game))
 
 

@@ -75,3 +75,17 @@ def test_help_loads_no_numerical_library():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "cyclopts" in loaded and "solve" in done.stdout
     assert not loaded & {"numpy", "numba", "scipy", "matplotlib", "jax"}
+
+
+def test_a_cached_kernel_notices_an_edit_to_its_helpers_file(tmp_path):
+    (tmp_path / "caller.py").write_text(
+        "from helper import answer\nfrom zerosum.compiling import kernel\n"
+        "def ask():\n    return answer()\n"
+        "print(kernel(ask, uses=['helper.py'])())\n"
+    )
+    for answer in "1", "22":
+        (tmp_path / "helper.py").write_text(
+            f"from zerosum.compiling import inner\n@inner\ndef answer():\n    return {answer}\n"
+        )
+        command = [sys.executable, tmp_path / "caller.py"]
+        assert subprocess.check_output(command, text=True).strip() == answer

@@ -3,10 +3,11 @@
 import os
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from zlib import crc32
 
 from numba import config, njit
 from numba.extending import register_jitable
@@ -15,12 +16,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
-# For helpers that only kernels call. Keep them in the caller's file, which Numba's cache watches.
-inner = register_jitable(**_OPTIONS)
+inner = register_jitable(**_OPTIONS)  # for helpers that only kernels call
 
 
-def kernel(function: Function, signature: tuple[Any, ...] | None = None) -> Function:
-    """Compile on first use, or now and for that signature alone. Kernels release the GIL."""
+def kernel(
+    function: Function, signature: tuple[Any, ...] | None = None, uses: Sequence[str] = ()
+) -> Function:
+    """Compile on first use, or now and for that signature alone. Kernels release the GIL.
+
+    Numba's cache watches only the kernel's own file. `uses` names the files beside it that hold
+    its helpers, whose checksum then joins the name under which it is cached.
+    """
+    if uses:
+        sources = (Path(function.__code__.co_filename).with_name(name) for name in uses)
+        function.__qualname__ += f"_{crc32(b''.join(map(Path.read_bytes, sources))):x}"
     compiled: Any = njit(nogil=True, **_OPTIONS)(function)
     try:
         compiled.enable_caching()

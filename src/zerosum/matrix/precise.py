@@ -3,7 +3,7 @@
 Near-ties force tiny pivots, and each of those multiplies earlier rounding errors. Here a number is
 the unevaluated sum of two floats (Dekker's double-length arithmetic, about 32 digits), which
 leaves enough. Payoffs are mapped onto [1, 2], so the programme is: maximise sum(y) subject to
-a y <= 1. Its condensed tableau, labels and pivot rules are as for kernel.py's large games.
+a y <= 1. Its condensed tableau, labels and pivot rules are as in large.py.
 """
 
 from functools import partial
@@ -13,7 +13,8 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import inner, kernel
-from zerosum.matrix.kernel import PIVOTS_PER_ACTION, SIGNATURE, TOLERANCE
+from zerosum.matrix.kernel import SIGNATURE
+from zerosum.matrix.simplex import PIVOTS_PER_ACTION, TOLERANCE
 
 NEGLIGIBLE = 1e-15
 SLACK = 1e-16
@@ -147,7 +148,7 @@ def _solve(payoffs: Floats, x: Floats, y: Floats) -> tuple[float, float]:
     return ldexp(value, exponent), ldexp(span * max(gap, 0.0), exponent)
 
 
-@partial(kernel, signature=SIGNATURE[:-1])
+@partial(kernel, signature=SIGNATURE[:-1], uses=["simplex.py"])
 def repair_games(
     payoffs: Floats, rows: Ints, columns: Ints, values: Floats, gaps: Floats, xs: Floats, ys: Floats
 ) -> bool:

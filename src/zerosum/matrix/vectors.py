@@ -5,7 +5,6 @@ stands for itself in every lane. A comparison gives a mask. Memory is reached th
 with `p[i]` and `p + i` as in C: they cost nothing to pass, and check no bounds.
 
 The functions here run at compile time. Kernels call them without the first argument, `builder`.
-Numba's cache does not notice edits to this file, so delete __pycache__ after making one.
 """
 
 import operator
@@ -150,6 +149,13 @@ def smaller(builder: Any, a: Vector, b: Vector) -> Vector:
 def some(builder: Any, mask: Mask) -> Any:
     bits = ir.IntType(WIDTH)
     return builder.icmp_unsigned("!=", builder.bitcast(mask, bits), bits(0))
+
+
+@_primitive(types.int64)
+def first(builder: Any, mask: Mask) -> Any:
+    """The first lane that is true, or 0 if none is."""
+    lane = builder.cttz(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(1)(0))
+    return builder.and_(builder.zext(lane, _INT64), _INT64(WIDTH - 1))
 
 
 def _reduction(combine: Emitter) -> Emitter:

@@ -58,9 +58,9 @@ class Chain:
 
     def total(self, terms: Floats, first: Floats, second: Floats, discount: float) -> Floats:
         """Roughly (I - discount P)^-1 terms, where P is the chain under both flat strategies."""
-        strategies = self._extended(discount * first, 1), self._extended(second, 1)
+        first, second = self._extended(discount * first, 1), self._extended(second, 1)
         (rows, columns), (targets, weights) = self._shapes, self._room
-        offsets, gains = kernels.link(rows, columns, *strategies, *self._moves, targets, weights)
+        offsets, gains = kernels.link(rows, columns, first, second, *self._moves, targets, weights)
         graph = _Graph(offsets, targets[: offsets[-1]], weights[: offsets[-1]], gains)
         scale = abs(terms).max()
         scaled = self._extended(terms / scale, 0)
