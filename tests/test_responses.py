@@ -134,3 +134,12 @@ def test_policies_that_do_not_fit_the_game_are_refused():
     with pytest.raises(zs.InputError, match="given for max is min's"):
         zs.evaluate(short.game, short.min_policy)
     assert short.min_policy.seat == MIN
+
+
+def test_a_policy_in_any_form_gets_its_best_response_once_its_seat_is_named():
+    game = zs.Game.from_arrays([[[3, -1], [0, 2]]], np.ones((1, 2, 2, 1)), horizon=1)
+    against_max, against_min = (zs.best_response(game, [0.75, 0.25], s) for s in ("max", "min"))
+    assert (against_max.value, against_max.policy.probabilities(0)) == (-0.25, {0: 0, 1: 1})
+    assert (against_min.value, against_min.policy.probabilities(0)) == (2, {0: 1, 1: 0})
+    with pytest.raises(zs.InputError, match="is min's"):
+        zs.best_response(game, against_max.policy, "max")

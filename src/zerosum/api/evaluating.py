@@ -8,6 +8,7 @@ from zerosum.api.estimating import estimate
 from zerosum.api.loading import load
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import Game, as_policy
+from zerosum.games.spec import check_seat
 from zerosum.options import check_names
 from zerosum.planning.solving import TOLERANCE, check_known
 
@@ -48,8 +49,13 @@ def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploi
     return estimate(game, (first, second), **exploiters)
 
 
-def best_response(game: Any, policy: Any) -> planning.BestResponse:
-    """The opponent's best policy against a Policy, and max's expected return when they meet."""
-    if not hasattr(policy, "seat"):
-        raise InputError(f"best_response needs a Policy, which knows its seat, not {policy!r}")
-    return planning.best_response(check_known(load(game)), policy)
+def best_response(game: Any, policy: Any, seat: str | None = None) -> planning.BestResponse:
+    """The opponent's best policy against this one, and max's expected return when they meet.
+
+    seat: "max" or "min", whose policy it is. A Policy knows that; the other forms do not.
+    """
+    game = check_known(load(game))
+    if seat is None and not hasattr(policy, "seat"):
+        raise InputError("best_response needs a Policy, or seat='max' or 'min' to say whose it is")
+    own = policy.seat if seat is None else check_seat(seat)
+    return planning.best_response(game, as_policy(policy, game.spec, own))
