@@ -1,8 +1,9 @@
 """How much of the true NashConv do trained exploiters find?
 
-Each game's policies come from 2,000 episodes of `learn`. `evaluate` then estimates their gap with
-its default settings, from played episodes alone. The truth comes from the game's tables, or from
-the judge of a game with continuous states. Figures are medians over seeds 0 to 4.
+Each game's policies come from 2,000 episodes of `learn`. `evaluate` then estimates their gap from
+played episodes alone, with the default class and 5,000 episodes to train each exploiter. The truth
+comes from the game's tables, or from the judge of a game with continuous states. Figures are
+medians over seeds 0 to 4.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ SEEDS = range(5)
 
 def measure(game, seed):
     run = zs.learn(game, episodes=2000, seed=seed, record=np.inf)
-    gap = zs.evaluate(game, run.max_policy, run.min_policy, seed=seed).gap_found
+    gap = zs.evaluate(game, run.max_policy, run.min_policy, episodes=5000, seed=seed).gap_found
     return run.nash_conv, gap.mean, gap.high - gap.mean, gap.low > run.nash_conv
 
 
