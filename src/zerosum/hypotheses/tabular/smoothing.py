@@ -15,6 +15,7 @@ from zerosum.arrays import Floats, Ints
 from zerosum.games.kernels import positions_of_rows
 from zerosum.games.ragged import offsets_of
 from zerosum.hypotheses.counts import Empirical
+from zerosum.hypotheses.tabular.neighbours import odds_of_chance
 from zerosum.hypotheses.tabular.shapes import MOST_SUCCESSORS, Shape
 
 _SIZES = np.array([2, 3, 4, 5, 6, 8, 10, 14, 20, 40, 100, 2000], dtype=float)
@@ -39,7 +40,8 @@ class Smoothed(NamedTuple):
 
 def smooth(model: Empirical) -> Smoothed:
     lotteries, tried = model.table.lotteries, np.flatnonzero(model.visits)
-    groups = _groups(model)[tried]
+    all_groups = _groups(model)
+    groups = all_groups[tried]
     # Cells of a group with the same counts share all the work. The sum tells counts apart.
     signatures = np.add.reduceat(np.sqrt(model.draws + np.e), lotteries.offsets[tried])
     _, examples, patterns, repeats = np.unique(
@@ -83,7 +85,15 @@ def smooth(model: Empirical) -> Smoothed:
     # A cell lists its successors in another order than its pattern's example, so match by count.
     of_entries = patterns.repeat(seen[patterns])
     places = (counts[of_entries] == model.draws[:, None]).argmax(axis=1)
-    return Smoothed(probabilities + shared[of_entries, places], doubt, unseen_doubt)
+    probabilities += shared[of_entries, places]
+
+    lone = seen[patterns] == 1
+    sure, cells = weights[patterns[lone], 0], tried[lone]
+    odds = odds_of_chance(model, all_groups)[cells]
+    scale, entries = odds / (sure + (1 - sure) * odds), lotteries.offsets[cells]
+    probabilities[entries] = 1 - scale * (1 - probabilities[entries])
+    unseen_doubt[cells] *= scale
+    return Smoothed(probabilities, doubt, unseen_doubt)
 
 
 def _first_counts(model: Empirical, cells: Ints) -> Floats:
