@@ -22,8 +22,15 @@ import zerosum as zs
 from zerosum.studies.targets import HOLD, episodes_to_target, learn_until
 
 STUDY = Path(__file__).parent.parent / "studies" / "tabular.toml"
-DITHERING = {"exploration": [0, 0.05, 0.1, 0.2, 0.35, 0.6, 1], "warm_up": [0, 300, 3000, 30_000]}
-Q_LEARNING = {**DITHERING, "rate": [1, 1.25, 1.6, 2.5, 5], "optimism": [-1, -0.3, 0, 0.1, 0.3, 1]}
+DITHERING = {
+    "exploration": [0, 0.05, 0.1, 0.2, 0.35, 0.6, 1],
+    "warm_up": [0, 300, 1000, 3000, 10_000, 30_000, 100_000],
+}
+Q_LEARNING = {
+    **DITHERING,
+    "rate": [0.6, 0.8, 1, 1.25, 1.6, 2.5, 5],
+    "optimism": [-1, -0.3, 0, 0.1, 0.3, 1],
+}
 GRIDS = {
     "greedy-nash-vi": {**DITHERING, "untried": [0, 0.25, 0.4, 0.5, 0.6, 0.75, 1]},
     "nash-vi": {

@@ -1,7 +1,7 @@
 """Sweeps: two local workers against one.
 
 Wall time of `zs.sweep` into a new folder, which includes starting the workers and writing the
-tables and plots. The study has 80 runs of two baselines on two games. A small sweep comes first, so
+tables and plots. The study has 120 runs of two baselines on two games. A small sweep comes first, so
 that the kernels are compiled. The two sweeps must give the same curves.
 """
 
@@ -16,7 +16,7 @@ STUDY = {
     "games": ["random", "lock"],
     "learners": ["nash-vi", "minimax-q"],
     "episodes": 50_000,
-    "seeds": 20,
+    "seeds": 30,
 }
 
 

@@ -28,4 +28,4 @@ def exponent(x: Sequence[float] | Floats, y: Sequence[float] | Floats) -> float 
     points = np.array([x, y], dtype=float)
     if len(set(x)) < 2 or not (np.isfinite(points) & (points > 0)).all():
         return None
-    return float(np.polyfit(*np.log(points), 1)[0])
+    return float(np.polyfit(np.log(x), np.log(y), 1)[0])

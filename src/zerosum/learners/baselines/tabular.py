@@ -50,7 +50,7 @@ class TabularBaseline(Learner):
 
     def limits(self, step: int) -> Range:
         """Where the value still to come lies. With no range declared, as seen so far."""
-        rewards, returns = map(tuple, self.seen.tolist())
+        rewards, returns = ((low, high) for low, high in self.seen.tolist())
         otherwise = (-math.inf, math.inf) if self.spec.reward_range else returns
         least, most = self.spec.return_range or otherwise
         spec = self.spec if self.spec.reward_range else replace(self.spec, reward_range=rewards)
