@@ -1,13 +1,14 @@
 """The command: arguments in, text out. Commands import the library only once they run."""
 
 import sys
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError
 
 from zerosum.cli import check, commands, export, play, report, sweep
 from zerosum.errors import InputError
 
-_COMMANDS = (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     commands.solve,
     commands.learn,
     commands.evaluate,
