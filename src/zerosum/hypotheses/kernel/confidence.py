@@ -38,7 +38,6 @@ _MOST_MOVES_KEPT = 2**19  # past either limit the landmarks stay, and moves only
 _MOST_NUMBERS_KEPT = 2**25
 _INTERPOLATION_RIDGE = 3e-3
 _UNTRIED = 0.5  # the bonus of an untried move, as a share of the rewards' spread
-_CAUTION = 0.0
 
 
 @dataclass(frozen=True)
@@ -176,7 +175,7 @@ class KernelSet:
         return self._plan(1 - policy.seat, self.options.exploration, policy)
 
     def recommend(self, seat: int) -> Policy:
-        return self._plan(seat, -_CAUTION, None).policy
+        return self._plan(seat, 0.0, None).policy
 
     def exploiter(self, policy: Policy) -> Policy:
         """The best response to the policy in the plain estimate."""

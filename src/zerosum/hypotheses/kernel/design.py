@@ -22,6 +22,7 @@ _MOST_TARGETS = 32  # directions of the next state
 _MOST_INPUTS_TO_SIFT = 512
 _MERGED_BELOW = 40  # few landmarks come from merging many, as k-means alone may miss a cluster
 _FLOOR = 1e-3  # errors below this share of a target's variance are all as good
+_FEW = 20  # moves
 
 
 class Design(NamedTuple):
@@ -42,7 +43,9 @@ def design(moves: Moves, shape: Shape, most: int, rungs: Ints, rng: np.random.Ge
     """The best candidate found, of at most `most` landmarks."""
     trial = _Trial(moves.take(rng.permutation(len(moves.source))[:_MOST_JUDGED]), shape, rng)
     sizes, rungs, finalists = [n for n in SIZES if n < most] + [most], rungs.copy(), []
-    for number, metric in enumerate(trial.metrics()):
+    metrics = trial.metrics()
+    trial.aim(metrics[-1])  # inputs that are mere noise would drown what can be predicted
+    for number, metric in enumerate(metrics):
         rungs[number], error, clusters = _climb(trial, metric, sizes, int(rungs[number]))
         finalists.append((error, clusters))
     error, clusters = min(finalists, key=lambda finalist: finalist[0])
@@ -81,19 +84,23 @@ class _Trial:
         self.centred = states - self.origin
         varies = np.ptp(states, axis=0) > 0
         self.scaling = np.divide(1, states.std(axis=0), out=np.zeros(len(varies)), where=varies)
-        inputs = len(varies)
-        sketch = (
-            np.eye(inputs) if inputs <= _MOST_TARGETS else rng.normal(size=(inputs, _MOST_TARGETS))
-        )
-        alive = (moves.target != END)[:, None]
-        following = (moves.view.states[moves.target] - self.origin) * self.scaling @ sketch
-        following /= np.linalg.norm(sketch)
-        rewards = moves.rewards - moves.rewards.mean()
-        rewards = rewards / rewards.std() if np.ptp(moves.rewards) else 0 * rewards
-        # The reward is one task, and where play goes the other.
-        self.targets = np.column_stack([rewards, alive, alive * following])
         self.numbered = moves._replace(target=np.arange(len(states)))  # finds a move's targets
         self.split = len(states) - len(states) // 4
+        self.aim(np.diag(self.scaling))
+
+    def aim(self, metric: Floats) -> None:
+        """Set the two tasks: the reward; and where play goes, as the metric sees it."""
+        moves, count = self.moves, metric.shape[1]
+        if count > _MOST_TARGETS:
+            metric = metric @ self.rng.normal(size=(count, _MOST_TARGETS))
+        alive = (moves.target != END)[:, None]
+        following = (moves.view.states[moves.target] - self.origin) @ metric
+        following /= np.sqrt((following**2).sum(axis=1).mean()) or 1.0
+        rewards = moves.rewards - moves.rewards.mean()
+        rewards = rewards / rewards.std() if np.ptp(moves.rewards) else 0 * rewards
+        self.targets = np.column_stack([rewards, alive, alive * following])
+        # Where rewards are rare, the luck of a few moves must not decide between candidates.
+        self.reward_floor = _FLOOR + _FEW * (rewards**2).max() / len(rewards)
 
     def metrics(self) -> list[Floats]:
         """Every input at unit variance; and, if some look like noise, the other directions."""
@@ -139,12 +146,9 @@ class _Trial:
                 groups = fcluster(ward(centres), count, "maxclust")
                 merged = [centres[groups == group].mean(axis=0) for group in np.unique(groups)]
                 centres = kmeans2(points, np.array(merged), 2, minit="matrix")[0]
-        variance = float((vq(points, centres)[1] ** 2).mean() / self._dimension(points, centres))
+        variance = float((vq(points, centres)[1] ** 2).mean() / points.shape[1])
         nearest = self.moves.source[firsts[vq(centres, points)[0]]]
         return _Clusters(metric, centres, max(variance, 1e-6), nearest)
-
-    def _dimension(self, points: Floats, centres: Floats) -> int:
-        return points.shape[1]
 
     def landmarks(self, clusters: _Clusters, width: float) -> Landmarks:
         metric, centres, variance, _ = clusters
@@ -164,5 +168,5 @@ class _Trial:
             weights = Regression(fitted.grams, ridge).weights(fitted.products)
             gains = (weights * (2 * held.products - held.grams @ weights)).sum(axis=(0, 1, 2, 3))
             left = ((unseen**2).sum(axis=0) - gains) / max(len(unseen), 1)
-            errors.append(float(np.log(left[0] + _FLOOR) + np.log(left[1:].sum() + _FLOOR)))
+            errors.append(float(np.log((left[0] + self.reward_floor) * (left[1:].sum() + _FLOOR))))
         return errors

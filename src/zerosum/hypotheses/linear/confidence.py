@@ -34,7 +34,7 @@ class Linear:
     """
 
     features: Any = None
-    exploration: float = 3.0
+    exploration: float = 3.5
     ridge: float = 1.0
     norm: float | None = None
 
