@@ -1,9 +1,9 @@
 """How much of the true NashConv do trained exploiters find?
 
 Each game's policies come from 2,000 episodes of `learn`. `evaluate` then estimates their gap from
-played episodes alone, with the default class and 5,000 episodes to train each exploiter. The truth
-comes from the game's tables, or from the judge of a game with continuous states. Figures are
-medians over seeds 0 to 4.
+played episodes alone, with the default class, 5,000 episodes to train each exploiter and 20,000 to
+measure it. The truth comes from the game's tables, or from the judge of a game with continuous
+states. Figures are medians over seeds 0 to 4.
 """
 
 import numpy as np
@@ -12,12 +12,12 @@ from timing import report
 import zerosum as zs
 
 GAMES = ("random", "lock", "goofspiel:cards=4", "pursuit", "rich-random", "continuous-pursuit")
-SEEDS = range(5)
+SEEDS, EXPLOITERS = range(5), {"episodes": 5000, "test_episodes": 20_000}
 
 
 def measure(game, seed):
     run = zs.learn(game, episodes=2000, seed=seed, record=np.inf)
-    gap = zs.evaluate(game, run.max_policy, run.min_policy, episodes=5000, seed=seed).gap_found
+    gap = zs.evaluate(game, run.max_policy, run.min_policy, seed=seed, **EXPLOITERS).gap_found
     return run.nash_conv, gap.mean, gap.high - gap.mean, gap.low > run.nash_conv
 
 
