@@ -78,7 +78,8 @@ def _roll_ins(truth: Truth, seat: int) -> Iterator[tuple[Floats, bool]]:
         for model in range(len(models)):
             policy = family.strategies(seat, (model,))
             responses = family.stack.responses(models, seat, policy)[1]
-            by_policy.append(occupancies(truth.stack, *(policy, responses)[order]))
+            first, second = [policy, responses][order]
+            by_policy.append(occupancies(truth.stack, first, second))
         yield from (_some(np.concatenate([x[step] for x in by_policy])) for step in truth.steps)
         return
     laws, every = np.ones((1, 1)), True

@@ -121,7 +121,8 @@ def _fitted(rank: int, low: Floats, high: Floats) -> Factors | None:
     """Alternating least squares, with Lawson's reweighting towards the least largest error."""
     middle, radius = (low + high) / 2, np.maximum((high - low) / 2, 1e-6)
     sizes = np.linalg.norm(high, axis=1, keepdims=True)
-    right, emphasis = np.linalg.svd(middle / sizes, full_matrices=False)[2][:rank].T, 1.0
+    right = np.linalg.svd(middle / sizes, full_matrices=False)[2][:rank].T
+    emphasis = np.ones(middle.shape)
     for _ in range(_SWEEPS):
         weights = emphasis / radius**2
         left = _regress(np.linalg.qr(right)[0], middle, weights)
@@ -142,8 +143,7 @@ def _fitted(rank: int, low: Floats, high: Floats) -> Factors | None:
 def _regress(basis: Floats, targets: Floats, weights: Floats) -> Floats:
     """Each row of the targets on the basis, under that row's weights."""
     size = basis.shape[1]
-    grams = (weights @ (basis[:, :, None] * basis[:, None]).reshape(-1, size**2)).reshape(
-        -1, size, size
-    )
+    grams = np.tensordot(weights, basis[:, :, None] * basis[:, None], axes=1)
     grams += 1e-15 * weights.max(axis=1)[:, None, None] * np.eye(size)
-    return np.linalg.solve(grams, ((weights * targets) @ basis)[..., None])[..., 0]
+    solved = np.linalg.solve(grams, ((weights * targets) @ basis)[..., None])
+    return np.asarray(solved[..., 0], dtype=np.float64)
