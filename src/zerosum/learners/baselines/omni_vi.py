@@ -34,7 +34,7 @@ class OmniVI(ONEMG):
         opponent: Any = "exploiter",
         among: Any = None,
         every: int | None = None,
-        bonus: float = 0.25,
+        bonus: float = 0.5,
         radius: str = "constant",
     ) -> None:
         if not isinstance(setting.hypotheses, Linear):
