@@ -3,7 +3,8 @@
 Each function has a process of its own, on one thread. It is called once to warm up, then timed on
 a fresh usual input and on the large one; building the input is not timed. Each command is timed as
 a whole process, start-up included. Times are CPU seconds, and memory is the process's peak so far.
-Time that grows more than MOST_GROWTH times is more than sorting and cache misses explain.
+Time that grows more than MOST_GROWTH times is more than sorting and cache misses explain,
+unless the job itself grows as a higher power: the last line allows for POWERS.
 
 Run with `uv run python benchmarks/breadth.py`, on compiled kernels. Arguments pick cases by name.
 """
@@ -25,6 +26,8 @@ from timing import report, run_python
 import zerosum as zs
 
 MOST_GROWTH = 20
+# The definitions compare pairs of models, and triples.
+POWERS = {"minimax_eluder_dimension (models)": 2, "witness_rank (models)": 3}
 rng, names = np.random.default_rng(0), (f"out{k}" for k in count())
 
 
@@ -141,7 +144,7 @@ FUNCTIONS = {
     "batch_act (states)": lambda n: partial(
         zs.solve(endless(n)).max_policy.batch_act, np.arange(10_000 * n), 0, rng
     ),
-    "learn, tabular (episodes)": learning("soccer", 2000),
+    "learn, tabular (episodes)": learning("pursuit", 2000),
     "learn, tabular (states)": lambda n: partial(zs.learn, known(n), episodes=1000, replan=0.5),
     "learn, simulator (episodes)": lambda n: partial(zs.learn, simulator(), episodes=2000 * n),
     "learn, onemg (episodes)": learning("random", 2000, "onemg", opponent="best-response"),
@@ -214,7 +217,7 @@ def main(picks):
         if not picks or any(pick in name for pick in picks):
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
                 (usual, little), (large, much) = measure(name)
-            growths[name] = large / usual
+            growths[name] = large / usual / 10 ** (POWERS.get(name, 1) - 1)
             figures = f"{usual:9.3f}{little:6.2f}{large:10.3f}{much:6.2f}{large / usual:8.1f}"
             print(f"{name:<38}{figures}", flush=True)
     worst = max(growths, key=growths.get)

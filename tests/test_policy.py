@@ -144,3 +144,13 @@ def test_bad_policies_are_named(game, given, message):
 def test_a_policy_cannot_take_the_other_seat(game, policy):
     with pytest.raises(zs.InputError, match="given for min is max's"):
         zs.evaluate(game, None, policy)
+
+
+@pytest.mark.parametrize("name", ["goofspiel:cards=3", "random:min_actions=2,horizon=2", "soccer"])
+def test_a_batch_agrees_with_one_state_at_a_time(name):
+    game = zs.load(name)
+    policy, states = zs.solve(game).min_policy, list(game.spec.states)[::-1][:60]
+    actions, table = policy.batch_probabilities(states, 1)
+    for state, row in zip(states, table.tolist(), strict=True):
+        alone = policy.probabilities(state, 1)
+        assert row == [alone.get(action, 0) for action in actions]

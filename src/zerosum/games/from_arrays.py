@@ -61,18 +61,22 @@ def tabulate_arrays(
     refuse(~((cell_ends >= 0) & (cell_ends <= 1)), cell_ends, "ends is {:g}, not from 0 to 1")
     totals = np.bincount(owners, matrix.data, len(cells))
     # Rows may leave room for `ends`, or describe where play goes if it does not end.
-    conditional = (cell_ends > 0) & (abs(totals - 1) <= PROBABILITY_TOLERANCE)
-    sums = np.where(conditional, 1.0, totals + cell_ends)
+    ending = np.flatnonzero(cell_ends)
+    conditional = ending[abs(totals[ending] - 1) <= PROBABILITY_TOLERANCE]
+    sums = totals + cell_ends
+    sums[conditional] = 1
     refuse(abs(sums - 1) > PROBABILITY_TOLERANCE, sums, "the probabilities sum to {:.10g}, not 1")
-    scales = np.where(conditional, (1 - cell_ends) / np.maximum(totals, 0.5), 1 / sums)
+    cell_ends /= sums
+    scales = np.reciprocal(sums, out=sums)
+    scales[conditional] = (1 - cell_ends[conditional]) / totals[conditional]
+    probabilities = scales[owners]
+    probabilities *= matrix.data
 
     successors = matrix.indices.astype(np.int64)
     if clocked:
-        successors += (cells[owners] // (states * rows * columns) + 1) * states
+        successors += ((cells // (states * rows * columns) + 1) * states)[owners]
         successors[successors >= layers * states] = END
-    lotteries = lotteries_with_ends(
-        owners, successors, matrix.data * scales[owners], cell_ends / sums
-    )
+    lotteries = lotteries_with_ends(owners, successors, probabilities, cell_ends)
     nodes = np.arange(layers * states)
     table = Table(
         (Ragged.from_mask(allowed[0]), Ragged.from_mask(allowed[1])),

@@ -16,7 +16,12 @@ from zerosum.games.from_arrays import tabulate_arrays
 from zerosum.games.from_rules import MAX_STATES, Actions, Outcomes, Walk, start_chances
 from zerosum.games.labels import UNKNOWN, CodedLabels, Key, Labels, action_labels
 from zerosum.games.rules import Rules
-from zerosum.games.rules_engine import MAX_TABLE_CELLS, RulesEngine, RulesEnvironment
+from zerosum.games.rules_engine import (
+    MAX_TABLE_CELLS,
+    RulesEngine,
+    RulesEnvironment,
+    legal_listings,
+)
 from zerosum.games.schedule import Schedule, return_range, schedule_of
 from zerosum.games.spec import (
     SEATS,
@@ -91,7 +96,7 @@ class Game:
         walk = Walk(actions, outcomes, key, max_states)
         table = walk.table(start_chances(start), horizon)
         game = Game.from_table(table, walk.states, walk.actions, horizon, discount)
-        game.spec = replace(game.spec, menus=partial(_ask_for_menus, actions))
+        game.spec = replace(game.spec, menus=partial(_ask_for_menus, actions), view=None)
         return game
 
     @staticmethod
@@ -116,6 +121,7 @@ class Game:
             states=states,
             actions=actions,
             menus=partial(_menus_in_table, table, states, actions),
+            view=partial(_view_in_table, table, states, actions),
             clocked=table.steps is not None,
         )
         return Game(spec, table)
@@ -202,9 +208,11 @@ class Game:
 
     def _longest(self) -> int | None:
         table = self.table
+        if self.horizon is not None:
+            return None
         if not table.cyclic:
-            return None if self.horizon else int(table.heights[table.start].max())
-        if self.horizon is None and self.discount == 1:
+            return int(table.heights[table.start].max())
+        if self.discount == 1:
             state = self.spec.states[int(table.codes[~table.heights[0]])]
             raise InputError(
                 f"play can cycle through state {state!r} for ever: give a horizon or a discount"
@@ -222,6 +230,7 @@ class _BatchedGame(Game):
             states=CodedLabels(int(rules.states), rules.label, rules.code),
             actions=(action_labels(first), action_labels(second)),
             menus=self._menus,
+            view=self._view,
             longest=self._engine.longest,
             reward_range=check_range("reward_range", rules.reward_range),
             return_range=check_range("return_range", rules.return_range),
@@ -253,6 +262,10 @@ class _BatchedGame(Game):
             for seat in SEATS
         )
         return first, second
+
+    def _view(self, _: Spec, states: Any, step: int) -> View:
+        codes = _codes_of(self.spec.states, states)
+        return View(self.spec, codes, legal_listings(self._engine.rules, codes))
 
     @cached_property
     def table(self) -> Table:
@@ -313,6 +326,19 @@ def _code_of(states: Labels, state: Any) -> int:
     if (code := states.find(state)) == UNKNOWN:
         raise InputError(f"the game has no state {state!r}; one of its states is {states[0]!r}")
     return code
+
+
+def _codes_of(labels: Labels, states: Any) -> Ints:
+    return np.array([_code_of(labels, state) for state in states], np.int64)
+
+
+def _view_in_table(
+    table: Table, labels: Labels, actions: tuple[Labels, Labels], spec: Spec, states: Any, step: int
+) -> View:
+    codes = _codes_of(labels, states)
+    nodes = codes + (0 if table.steps is None else step * len(labels))
+    first, second = (menu.padded(nodes) for menu in table.menus)
+    return View(replace(spec, states=labels, actions=actions), codes, (first, second))
 
 
 def _menus_in_table(

@@ -155,12 +155,15 @@ def add_continuations(rewards: Floats, targets: Ints, values: Floats, discount: 
 
 
 @kernel
-def postorder(offsets: Ints, targets: Ints) -> Ints:
-    """A graph's vertices, each after those that it leads to, but for edges that close a cycle."""
+def postorder(offsets: Ints, targets: Ints, strict: bool) -> Ints:
+    """A graph's vertices, each after those that it leads to, but for edges that close a cycle.
+
+    If `strict`, the first such edge ends the search, with [~v] for the lesser of its two ends.
+    """
     count = len(offsets) - 1
     order, path = np.empty(count, np.int64), np.empty(count, np.int64)
     cursor = np.empty(count, np.int64)  # the next edge of each vertex on the path
-    seen = np.zeros(count, np.bool_)
+    seen, finished = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     done = 0
     for root in range(count):
         depth = -1 if seen[root] else 0
@@ -168,31 +171,27 @@ def postorder(offsets: Ints, targets: Ints) -> Ints:
         while depth >= 0:
             vertex, edge = path[depth], cursor[depth]
             if edge == offsets[vertex + 1]:
-                order[done] = vertex
+                order[done], finished[vertex] = vertex, True
                 done, depth = done + 1, depth - 1
                 continue
             target, cursor[depth] = targets[edge], edge + 1
             if target >= 0 and not seen[target]:
                 depth += 1
                 path[depth], cursor[depth], seen[target] = target, offsets[target], True
+            elif strict and target >= 0 and not finished[target]:
+                order[0] = ~min(target, vertex)
+                return order[:1]
     return order
 
 
 @kernel
 def heights(offsets: Ints, targets: Ints, order: Ints) -> Ints:
-    """The longest path from each vertex, given the postorder. With a cycle: ~v for one v on it."""
-    height = np.zeros(len(order) + 1, np.int64)  # one more than the path, and 0 until it is known
-    height[-1] = 1
+    """The longest path from each vertex of a graph without cycles, given its postorder."""
+    height = np.zeros(len(order) + 1, np.int64)
+    height[-1] = -1  # an edge to END is no step
     for vertex in order:
-        highest = 0
         for edge in range(offsets[vertex], offsets[vertex + 1]):
-            if height[targets[edge]] == 0:
-                height[0] = ~min(targets[edge], vertex)
-                return height[:1]
-            highest = max(highest, height[targets[edge]])
-        height[vertex] = highest + 1
-    for vertex in order:
-        height[vertex] -= 1
+            height[vertex] = max(height[vertex], height[targets[edge]] + 1)
     return height[:-1]
 
 

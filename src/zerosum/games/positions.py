@@ -54,6 +54,8 @@ def batch_view_of(spec: Spec, seat: int, states: Any, step: int, mask: Any) -> V
     actions = list(spec.actions[seat])
     if mask is not None:
         mask = check_mask("legal", mask, (len(states), len(actions)))
+    elif len(states) and spec.view is not None:
+        return spec.view(spec, states.tolist() if isinstance(states, np.ndarray) else states, step)
     if len(states) and (spec.read is not None or (spec.menus and not spec.masks)):
         legal = None if mask is None else [[actions[i] for i in np.flatnonzero(r)] for r in mask]
         return view_of(spec, seat, list(states), step, legal, actions)

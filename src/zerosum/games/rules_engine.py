@@ -231,14 +231,17 @@ class RulesEnvironment:
             rewards[pending] += lotteries.rewards[entries]
         terminated = targets == END
         states = targets[~terminated]
-        first = second = np.empty((0, 1), np.int32)
-        if len(states):  # rules are never asked about none
-            masks, counts = checked.legal(self.rules, states)
-            first, second = (
-                kernels.legal_rows(m, n.max()) for m, n in zip(masks, counts, strict=True)
-            )
-        self._view = View(self.spec, states, (first, second))
+        self._view = View(self.spec, states, legal_listings(self.rules, states))
         return Step(rewards, terminated, self._view)
+
+
+def legal_listings(rules: Rules, states: Ints) -> tuple[Ints, Ints]:
+    """Each seat's legal actions [N, the most of them], filled up with PAD."""
+    if not len(states):  # rules are never asked about none
+        return np.empty((0, 1), np.int32), np.empty((0, 1), np.int32)
+    masks, counts = checked.legal(rules, states)
+    first, second = (kernels.legal_rows(m, n.max()) for m, n in zip(masks, counts, strict=True))
+    return first, second
 
 
 def _chunks(first: int, stop: int) -> Iterator[Ints]:

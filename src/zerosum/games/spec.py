@@ -32,6 +32,8 @@ class Spec:
     actions: tuple[Labels, Labels]
     menus: Callable[[Any, int], Menus] | None = None  # the legal actions of a state and step
     masks: Callable[[Any], tuple[Bools, Bools]] | None = None  # the same, for a batch of states
+    # A View of many states at one step, in the game's own numbering: (a spec, states, step).
+    view: Callable[["Spec", Any, int], Any] | None = None
     # Turns what a seat observes into a state, with its legal actions if the observation has them.
     read: Callable[[Any, int], tuple[Any, Sequence[Any] | None]] | None = None
     at_once: int | None = None  # the most episodes that can run side by side

@@ -85,9 +85,11 @@ class Table:
             [self.cell_offsets, len(self.lottery) + self.lotteries.offsets[1:]]
         )
         targets = np.concatenate([len(self) + self.lottery, self.lotteries.successors])
-        heights = kernels.heights(offsets, targets, kernels.postorder(offsets, targets))
+        order = kernels.postorder(offsets, targets, True)
+        if order[0] < 0:
+            return order.copy()
         # The graph alternates nodes and lotteries, so a move is two edges.
-        return heights if heights[0] < 0 else (heights[: len(self)] + 1) // 2
+        return (kernels.heights(offsets, targets, order)[: len(self)] + 1) // 2
 
     @property
     def cyclic(self) -> bool:

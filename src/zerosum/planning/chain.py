@@ -76,7 +76,7 @@ class Chain:
 
 def _iterated(graph: _Graph, terms: Floats) -> tuple[Floats, bool]:
     """The sums, and whether they reached the accuracy."""
-    order, sums = postorder(graph.offsets, graph.targets), np.zeros(len(terms))
+    order, sums = postorder(graph.offsets, graph.targets, False), np.zeros(len(terms))
     starts, stops = graph.offsets[order], graph.offsets[order + 1]
     edges = starts, stops, graph.targets, graph.weights
     if (
