@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Array, Floats, Ints
+from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.games.kernels import positions_of_rows, postorder
 from zerosum.games.ragged import offsets_of
 from zerosum.games.table import Table
@@ -20,6 +20,7 @@ from zerosum.planning import kernels
 _ACCURACY = 0.01  # of a sum, as a share of its terms. Newton's next step removes what is left.
 _FIRST_SWEEPS, _PLAIN_SWEEPS = 2, 10
 _KRYLOV_STEPS = 200
+_STALE = 0.02  # changes of support, for each node, that call for a new order
 _MOST_FILL = 30  # entries of a factor, for each of the matrix
 _LONG_LOTTERY = 8
 
@@ -51,6 +52,7 @@ class Chain:
             probabilities = self._extended(probabilities, 1)
         rows, columns = (self._extended(menu.lengths, 1) for menu in table.menus)
         self._slow = False  # whether iteration fell short last time
+        self._ordered: tuple[Bools, Ints] | None = None  # the actions played, and their order
         self._shapes = rows, columns
         self._moves = lottery, offsets, successors, probabilities
         room = np.diff(offsets)[lottery].sum()
@@ -66,17 +68,24 @@ class Chain:
         scaled = self._extended(terms / scale, 0)
         sums = _eliminated(graph, scaled) if self._slow else None
         if sums is None:
-            sums, settled = _iterated(graph, scaled)
+            sums, settled = _iterated(graph, self._order_for(graph, first, second), scaled)
             self._slow = not settled
         return scale * sums[: len(terms)]
+
+    def _order_for(self, graph: _Graph, first: Floats, second: Floats) -> Ints:
+        """Successors first. The search costs many sweeps, so an order serves until it is stale."""
+        played, most = np.concatenate([first > 0, second > 0]), _STALE * len(graph.gains)
+        if self._ordered is None or np.count_nonzero(played != self._ordered[0]) > most:
+            self._ordered = played, postorder(graph.offsets, graph.targets, False)
+        return self._ordered[1]
 
     def _extended(self, array: Array, value: int) -> Array:
         return np.append(array, np.full(self._hubs, value)) if self._hubs else array
 
 
-def _iterated(graph: _Graph, terms: Floats) -> tuple[Floats, bool]:
+def _iterated(graph: _Graph, order: Ints, terms: Floats) -> tuple[Floats, bool]:
     """The sums, and whether they reached the accuracy."""
-    order, sums = postorder(graph.offsets, graph.targets, False), np.zeros(len(terms))
+    sums = np.zeros(len(terms))
     starts, stops = graph.offsets[order], graph.offsets[order + 1]
     edges = starts, stops, graph.targets, graph.weights
     if (
