@@ -18,8 +18,9 @@ class Member(NamedTuple):
 class ConfidenceSet(Protocol):
     """The functions of a class that the data still allow.
 
-    It may also have `details()`, which returns JSON values for `run.details`, and
-    `exploiter(policy)`, a best response without exploration, which makes estimates sharper.
+    It may also have `details()`, which returns JSON values for `run.details`; `exploiter(policy)`,
+    a best response without exploration, which makes estimates sharper; and `patience()`, a factor
+    on the length of the next round.
     """
 
     def observe(self, transitions: Transitions) -> None:

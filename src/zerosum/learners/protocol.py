@@ -64,6 +64,10 @@ class Learner(ABC):
     def recommend(self) -> Pair:
         """The policies to hand back if learning stopped now."""
 
+    def patience(self) -> float:
+        """A factor on the next round's length, while planning costs much and changes little."""
+        return 1.0
+
     def bounds(self, policies: Pair) -> tuple[float, float] | None:
         """A floor under what max's policy secures and a ceiling over what min's concedes."""
         return None
@@ -92,6 +96,9 @@ class SetLearner(Learner):
 
     def recommend(self) -> Pair:
         return self.set.recommend(0), self.set.recommend(1)
+
+    def patience(self) -> float:
+        return getattr(self.set, "patience", super().patience)()
 
     def bounds(self, policies: Pair) -> tuple[float, float] | None:
         floor, ceiling = map(self.set.bound, policies)

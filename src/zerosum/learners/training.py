@@ -48,7 +48,8 @@ class Training:
         """Play on, pausing after each round, until the budget is spent or the learner stops."""
         pace, learner = self.pace, self.learner
         while (left := pace.episodes - self.played) > 0:
-            match = learner.propose(min(max(math.ceil(pace.replan * self.played), 1), left))
+            length = math.ceil(pace.replan * self.played * learner.patience())
+            match = learner.propose(min(max(length, 1), left))
             if match is None:
                 return
             count = min(match.episodes, left)

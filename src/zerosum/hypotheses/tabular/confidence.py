@@ -27,6 +27,7 @@ Choice = Callable[[int, TableBlock, Floats], tuple[Floats, Floats]]
 # Where play can cycle. Exploring passes go on from where the last round left off.
 _SWEEPS = 15
 _TOLERANCE = 1e-5  # of the width of the returns
+_MOVES_PER_CELL, _MOST_PATIENCE = 2.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,13 @@ class TabularSet:
 
         values = self.counts.empirical.schedule.initial_values(1)
         return self._plan(1 - policy.seat, reply, values, self.spec.cutoff).policy
+
+    def patience(self) -> float:
+        """A plan costs as much as there are cells. While few are tried, one plan is as another."""
+        if not len(self.counts):
+            return 1.0
+        moves_per_cell = self.counts.empirical.visits.mean()
+        return float(np.clip(_MOVES_PER_CELL / moves_per_cell, 1, _MOST_PATIENCE))
 
     def bound(self, policy: Policy) -> float | None:
         if not len(self.counts):

@@ -15,9 +15,9 @@ from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.planning.stages import equilibria
 
 # Tuned on games and seeds other than those that the manual reports. Widths are of the returns seen.
-UNTRIED_ERRORS = 1.5  # standard errors, where a tried cell gets one
+UNTRIED_ERRORS = 1.25  # standard errors, where a tried cell gets one
 UNTRIED_WIDTHS = 0.07
-RARE_WIDTHS = 0.01  # over a cell's visits
+RARE_WIDTHS = 0.02  # over a cell's visits
 BOUND_PLENTY, MOST_BOUND_WIDTHS = 150.0, 15.0  # likewise, for the exploiter alone
 TEMPERATURE = 0.3  # of the stake
 SACRIFICE = 0.15  # the share of the stake that the optimist gives up to spread its play
