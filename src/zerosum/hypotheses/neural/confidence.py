@@ -175,7 +175,7 @@ class NeuralSet:
 
         def backup(step: int) -> float:
             layer, target = step % self.layers, self._target(values, step)
-            heads[step] = fit.solutions[layer] @ target
+            heads[step] = (fit.settled if final else fit.solutions)[layer] @ target
             if bonus is not None:
                 deviation = self.sums.deviation(layer, target, heads[step])
                 bonus.roots[step] = lean * self.exploration * deviation

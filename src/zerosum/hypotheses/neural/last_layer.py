@@ -7,6 +7,7 @@ of x x', x z' and z z' then answer every backup, however many moves there were.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from zerosum.errors import TooLargeError
 
 RIDGE = 0.3  # in moves: how firmly a cell is held to its layer's fit over all actions
 SHIFTED_RIDGE = 30.0  # the same, where shifts already tell the actions apart
+SHRINKAGE = 0.01  # a firmer hold, as a share of the mean cell's moves
+_REFITS = 2
 MAX_NUMBERS = 2**25
 
 
@@ -54,19 +57,47 @@ class LastLayer:
     """The regressions, solved for all targets at once: heads = solutions[layer] @ target."""
 
     def __init__(self, sums: Sums, *, shifted: bool = False) -> None:
-        gram, cross = sums.gram, sums.cross
-        layers, d = len(gram), gram.shape[-1]
-        totals = gram.sum(axis=(1, 2))
-        # Relative to the features' mean square length, so that their scale does not matter.
-        unit = np.trace(totals.sum(axis=0)) / sums.moves.sum() or 1.0
-        self.ridge, hold = RIDGE * unit, (SHIFTED_RIDGE if shifted else RIDGE) * unit
+        self.sums, totals = sums, sums.gram.sum(axis=(1, 2))
+        layers, d = totals.shape[:2]
+        # Ridges are relative to the features' mean square length, so that scale does not matter.
+        self.unit = np.trace(totals.sum(axis=0)) / sums.moves.sum() or 1.0
+        self.ridge, self.hold = RIDGE * self.unit, SHIFTED_RIDGE if shifted else RIDGE
         self.state_inverses = np.linalg.inv(totals + self.ridge * np.eye(d))  # [layers, d, d]
-        shared = (self.state_inverses @ cross.sum(axis=(1, 2)))[:, None, None]
-        inverses = np.linalg.inv(gram + hold * np.eye(d))
-        self.solutions = inverses @ (cross + hold * shared)
+        self.shared = (self.state_inverses @ sums.cross.sum(axis=(1, 2)))[:, None, None]
+        inverses, self.solutions = self._solve(self.hold)
         if shifted:  # a firm hold would hide the doubt in the shared fit
-            inverses += hold**2 * inverses @ self.state_inverses[:, None, None] @ inverses
+            shares = self.hold * self.unit * inverses
+            inverses += shares @ self.state_inverses[:, None, None] @ shares
         self.inverses = inverses.reshape(layers, -1, d, d).astype(np.float32)
+
+    def _solve(self, hold: float) -> tuple[Floats, Floats]:
+        ridge = hold * self.unit
+        inverses = np.linalg.inv(self.sums.gram + ridge * np.eye(self.sums.gram.shape[-1]))
+        return inverses, inverses @ (self.sums.cross + ridge * self.shared)
+
+    def shrunk(self) -> Floats:
+        """Solutions for descent to start from.
+
+        Small heads make the network tell states apart sharply. Large ones let it stay almost
+        linear, and so pass on the inputs' noise.
+        """
+        return self._solve(self._firm_hold())[1]
+
+    @cached_property
+    def settled(self) -> Floats:
+        """Solutions for a policy to hand back, by iterated ridge regression.
+
+        Directions in which the features hardly vary stay held, and the others lose their bias.
+        """
+        hold = self._firm_hold()
+        inverses, solutions = self._solve(hold)
+        for _ in range(_REFITS):
+            solutions = inverses @ (self.sums.cross + hold * self.unit * solutions)
+        return solutions
+
+    def _firm_hold(self) -> float:
+        per_cell = self.sums.moves.sum() / np.prod(self.sums.gram.shape[:3])
+        return max(self.hold, SHRINKAGE * float(per_cell))
 
 
 def leverages(features: Array, inverses: Array) -> Array:
@@ -81,7 +112,7 @@ def groups(keys: Ints) -> Iterator[tuple[int, Ints]]:
     return zip(distinct.tolist(), np.split(order, firsts[1:]), strict=True)
 
 
-def check_size(shape: tuple[int, int, int], *per_cell: int) -> None:
+def check_size(shape: tuple[int, ...], *per_cell: int) -> None:
     numbers = np.prod([*shape, *per_cell], dtype=float)
     if numbers > MAX_NUMBERS:
         raise TooLargeError(

@@ -72,7 +72,7 @@ class Lesson:
             found = replay.outcomes(moves[rows], features) @ mixes[layer]
             spread = _spread(found)
             scaled[layer], targets[rows] = mixes[layer] / spread, found / spread
-        heads = (fit.solutions @ scaled[:, None, None]).reshape(-1, d, TARGETS)
+        heads = (fit.shrunk() @ scaled[:, None, None]).reshape(-1, d, TARGETS)
         return Examples(replay.move_inputs(network, moves), cells[moves], targets), heads
 
     def _of_anchors(

@@ -60,7 +60,8 @@ class NashDQN(Learner):
         design = Neural(network, width, features).design(self.spec)
         self.network, self.replay = Network.drawn(design, self.rng), Replay()
         # Head 0 is the game's Q. Head 1 + seat is that of the seat's policy against its exploiter.
-        self.shape = (steps_of(self.spec), 0, 0, design.size, 3 if exploiter else 1)
+        heads = 3 if exploiter else 1
+        self.shape: tuple[int, ...] = (steps_of(self.spec), 0, 0, design.size, heads)
         self.descent = Descent.at_rest(self.network.weights, np.zeros((0, *self.shape[3:])))
         self._make_room()
         self.played = self.descended = self.rounds = 0
