@@ -35,7 +35,7 @@ GAMES = (
 DISCOUNTS = (0.9, 0.99, 0.999)
 TOLERANCE = 1e-8
 PIVOTING = PivOptions(1e-12, 1e-10, 1e-13)  # by default minmax stops up to 1e-6 short
-LEAST_SWEEPS, LEAST_SECONDS = 200, 2
+LEAST_SWEEPS, LEAST_SECONDS = 100, 2
 
 
 @njit

@@ -6,7 +6,7 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.errors import InputError
-from zerosum.games.ragged import Ragged, offsets_of
+from zerosum.games.ragged import Ragged, offsets_of, sum_by
 from zerosum.games.spec import SEAT_NAMES, SEATS
 from zerosum.games.table import END, PROBABILITY_TOLERANCE, Lotteries, Table
 
@@ -59,7 +59,7 @@ def tabulate_arrays(
     refuse(~np.isfinite(matrix.data), matrix.data, "a transition probability is {}", owners)
     refuse(matrix.data < 0, matrix.data, "the transition probability {:g} is negative", owners)
     refuse(~((cell_ends >= 0) & (cell_ends <= 1)), cell_ends, "ends is {:g}, not from 0 to 1")
-    totals = np.bincount(owners, matrix.data, len(cells))
+    totals = sum_by(owners, matrix.data, len(cells))
     # Rows may leave room for `ends`, or describe where play goes if it does not end.
     ending = np.flatnonzero(cell_ends)
     conditional = ending[abs(totals[ending] - 1) <= PROBABILITY_TOLERANCE]
