@@ -1,5 +1,7 @@
 """One large game, with its rows cut into vectors. simplex.py has the notation."""
 
+from math import inf
+
 from zerosum.compiling import inner
 from zerosum.matrix.simplex import (
     NEGLIGIBLE,
@@ -7,7 +9,6 @@ from zerosum.matrix.simplex import (
     SLACK,
     checked_answer,
     range_of,
-    row_payoff,
 )
 from zerosum.matrix.vectors import (
     WIDTH,
@@ -21,12 +22,24 @@ from zerosum.matrix.vectors import (
     larger,
     largest,
     load,
+    smaller,
     smallest,
     some,
+    total,
     where,
 )
 
 TALL = 32  # with more rows, a large game starts from a blend of columns
+
+
+@inner
+def _row_payoff(row: Pointer, n: int, y: Pointer, upper: float) -> float:
+    """The row's payoff against y, less `upper`."""
+    payoff = full(0)
+    for j in range(0, n, WIDTH):
+        inside = lane_numbers() < n - j
+        payoff += (load(row + j, inside, upper) - upper) * load(y + j, inside, 0)
+    return total(payoff)
 
 
 @inner
@@ -72,7 +85,7 @@ def solve_large(
             y[j] /= blend_sum
     r = 0
     for i in range(m):
-        x[i] = row_payoff(a + i * n, n, y, upper) if blended else a[i * n + c] - upper
+        x[i] = _row_payoff(a + i * n, n, y, upper) if blended else a[i * n + c] - upper
         r = i if x[i] > x[r] else r
     rhs[bands - 1] = full(0)
     for i in range(m):
@@ -145,4 +158,13 @@ def solve_large(
         x[i] /= x_sum
         if basic[i] < n:
             y[int(basic[i])] += floats(rhs)[i] / y_sum
-    return checked_answer(a, m, n, x, y, upper, span, x_sum * y_sum)
+
+    conceded, least = -inf, full(inf)
+    for i in range(m):
+        conceded = max(conceded, _row_payoff(a + i * n, n, y, upper))
+    for j in range(0, n, WIDTH):
+        inside, payoff = lanes < n - j, full(0)
+        for i in range(m):
+            payoff += (load(a + (i * n + j), inside, upper) - upper) * x[i]
+        least = smaller(least, where(inside, payoff, inf))
+    return checked_answer(upper, smallest(least), conceded, x_sum * y_sum, span)

@@ -15,7 +15,7 @@ so offsets and scales drop out. The leaving row maximises table[i, c] / (rhs[i] 
 the ratio test, but it prefers a large pivot among rows that nearly tie, for an error of SLACK.
 """
 
-from math import inf, nan
+from math import nan
 
 from zerosum.compiling import inner
 from zerosum.matrix.vectors import (
@@ -29,7 +29,6 @@ from zerosum.matrix.vectors import (
     load,
     smaller,
     smallest,
-    total,
     where,
 )
 
@@ -51,16 +50,6 @@ def checked_gap(secured: Vector, conceded: Vector, sums: Vector, span: Vector) -
 
 
 @inner
-def row_payoff(row: Pointer, n: int, y: Pointer, upper: float) -> float:
-    """The row's payoff against y, less `upper`."""
-    payoff = full(0)
-    for j in range(0, n, WIDTH):
-        inside = lane_numbers() < n - j
-        payoff += (load(row + j, inside, upper) - upper) * load(y + j, inside, 0)
-    return total(payoff)
-
-
-@inner
 def range_of(a: Pointer, count: int, upper: float) -> float:
     """The range of that many payoffs, of which `upper` is one."""
     low, high = full(upper), full(upper)
@@ -72,17 +61,8 @@ def range_of(a: Pointer, count: int, upper: float) -> float:
 
 @inner
 def checked_answer(
-    a: Pointer, m: int, n: int, x: Pointer, y: Pointer, upper: float, span: float, sums: float
+    upper: float, secured: float, conceded: float, sums: float, span: float
 ) -> tuple[float, float]:
-    """The value and the checked gap of one game's strategies."""
-    conceded, least = -inf, full(inf)
-    for i in range(m):
-        conceded = max(conceded, row_payoff(a + i * n, n, y, upper))
-    for j in range(0, n, WIDTH):
-        inside, payoff = lane_numbers() < n - j, full(0)
-        for i in range(m):
-            payoff += (load(a + (i * n + j), inside, upper) - upper) * x[i]
-        least = smaller(least, where(inside, payoff, inf))
-    secured = smallest(least)
+    """One game's value and checked gap, from what its strategies earn less `upper`."""
     gap = checked_gap(full(secured), full(conceded), full(sums), full(span))
     return upper + (secured + conceded) * 0.5, largest(gap)

@@ -16,6 +16,7 @@ from zerosum.matrix.vectors import (
     first,
     floats,
     full,
+    gather,
     lane_numbers,
     larger,
     largest,
@@ -90,10 +91,13 @@ def solve_wide(
     for i in range(m):
         x[i] = max(x[i], 0.0)
         x_sum += x[i]
+    conceded, rows = full(0), where(lanes < m, lanes * n, 0)
     for i in range(m):
-        x[i] /= x_sum
-        y[int(floats(room)[i])] += floats(room + 1)[i]
-    return checked_answer(a, m, n, x, y, upper, span, x_sum / y_sum)
+        j, weight = int(floats(room)[i]), floats(room + 1)[i]
+        x[i], y[j] = x[i] / x_sum, y[j] + weight
+        conceded += (gather(a + j, rows) - upper) * weight
+    secured = _best_reply(a, m, n, x, upper, room)[0]
+    return checked_answer(upper, secured, largest(conceded), x_sum / y_sum, span)
 
 
 @inner
@@ -107,7 +111,7 @@ def solve_two_rows(
     span = range_of(a, 2 * n, upper)
     x[0] = 1
     low, high = _best_reply(a, 1, n, x, upper, room)[1], _best_reply(a + n, 1, n, x, upper, room)[1]
-    fall = rise = 0.0
+    fall = rise = earned = 0.0
     for _ in range(n):
         fall, rise = a[n + low] - a[low], a[high] - a[n + high]
         top, bottom = max(a[n + low] - a[n + high], 0.0), max(a[high] - a[low], 0.0)
@@ -118,4 +122,8 @@ def solve_two_rows(
             break
         low, high = (c, high) if a[c] < a[n + c] else (low, c)
     y[low], y[high] = rise / (fall + rise), fall / (fall + rise)
-    return checked_answer(a, 2, n, x, y, upper, span, (x[0] + x[1]) * (y[low] + y[high]))
+    conceded = max(
+        (a[low] - upper) * y[low] + (a[high] - upper) * y[high],
+        (a[n + low] - upper) * y[low] + (a[n + high] - upper) * y[high],
+    )
+    return checked_answer(upper, earned, conceded, (x[0] + x[1]) * (y[low] + y[high]), span)
