@@ -16,7 +16,14 @@ from zerosum.games import MAX, SIGNS, Policy, Spec, Transitions, UniformPolicy, 
 from zerosum.hypotheses.neural.last_layer import LastLayer, Sums, check_size, groups, leverages
 from zerosum.hypotheses.neural.lesson import TARGETS, Lesson, Valued
 from zerosum.hypotheses.neural.network import BATCH, Design, Network
-from zerosum.hypotheses.neural.policy import Bonus, NeuralPolicy, Seen, is_stationary, steps_of
+from zerosum.hypotheses.neural.policy import (
+    Bonus,
+    Doubt,
+    NeuralPolicy,
+    Seen,
+    is_stationary,
+    steps_of,
+)
 from zerosum.hypotheses.neural.replay import Replay
 from zerosum.hypotheses.protocol import Member
 
@@ -169,6 +176,7 @@ class NeuralSet:
             jitter = 1e-4 * width * self.rng.random((steps, a * b))
             slope = lean * self.exploration * NOVELTY * width
             bonus = Bonus(fit.inverses, np.zeros(steps), slope, jitter)
+        deviations = np.zeros(steps)
         policy = NeuralPolicy(spec, seat, self.network, heads, bonus, against)
         values = self.values[1].copy() if final else self.values[1 - lean]
         ranges, slack = replace(spec, reward_range=tuple(self.seen[0])), 2 * width * abs(lean)
@@ -176,9 +184,9 @@ class NeuralSet:
         def backup(step: int) -> float:
             layer, target = step % self.layers, self._target(values, step)
             heads[step] = (fit.settled if final else fit.solutions)[layer] @ target
+            deviations[step] = self.sums.deviation(layer, target, heads[step])
             if bonus is not None:
-                deviation = self.sums.deviation(layer, target, heads[step])
-                bonus.roots[step] = lean * self.exploration * deviation
+                bonus.roots[step] = lean * self.exploration * deviations[step]
             if (stage := self._stages.get(layer)) is None:
                 return 0.0
             low, high = ranges.value_range(step) or (0, 0)
@@ -193,6 +201,9 @@ class NeuralSet:
         else:
             for step in reversed(range(steps)):
                 backup(step)
+        # Hedging takes the payoffs' errors as independent, which under shifts they are not.
+        if final and against is None and self.network.shifts is None:
+            policy.doubt = Doubt(fit.inverses, deviations)
         return Member(policy, float(self.starts[:-1] @ values[0] / self.starts[-1]))
 
     def _target(self, values: Floats, step: int) -> Floats:

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Array, Arrays, Floats, nest, part
+from zerosum.arrays import Array, Arrays, Bools, Floats, nest, part
 from zerosum.errors import InputError
 from zerosum.games import SEATS, SIGNS, Policy, Spec, View
 from zerosum.games.labels import keys_from_array
 from zerosum.hypotheses.neural.description import Neural
 from zerosum.hypotheses.neural.last_layer import leverages
 from zerosum.hypotheses.neural.network import Network, Perceptron
+from zerosum.hypotheses.tabular.hedging import hedge
 from zerosum.matrix import solve_matrix
 
 _NUMBERS_AT_ONCE = 2**20  # of a policy's working arrays
@@ -26,18 +27,26 @@ class Bonus(NamedTuple):
     jitter: Floats  # [steps, A * B]: breaks the ties among untried moves
 
 
+class Doubt(NamedTuple):
+    """A payoff of leverage u has the standard error deviations * sqrt(u)."""
+
+    inverses: Array  # [layers, A * B, d, d]
+    deviations: Floats  # [steps]
+
+
 class Seen(NamedTuple):
     """Positions, as the network sees them."""
 
     view: View
     features: Array  # as Network.move_features gives them
-    leverage: Array | None = None  # [n, A * B], for a policy with a bonus
+    leverage: Array | None = None  # [n, A * B], for a policy with a bonus or a doubt
 
 
 class NeuralPolicy(Policy):
     """Solves each state's stage game, or answers `against` in it.
 
     heads [steps, A, B, d] turn features into payoffs. A stationary policy has one step.
+    With a doubt, it hedges against the payoffs' errors.
     """
 
     kind = "neural"
@@ -50,21 +59,24 @@ class NeuralPolicy(Policy):
         heads: Floats,
         bonus: Bonus | None = None,
         against: Policy | None = None,
+        doubt: Doubt | None = None,
     ) -> None:
         stationary = is_stationary(spec) and (against is None or against.stationary)
         super().__init__(spec, seat, stationary=stationary)
         self.network, self.heads, self.bonus, self.against = network, heads, bonus, against
+        self.doubt = doubt
 
     def weights(self, view: View, step: int) -> Floats:
-        by_move = self.bonus is not None or self.network.shifts is not None
+        ellipsoids = self.bonus or self.doubt
+        by_move = ellipsoids is not None or self.network.shifts is not None
         size = self.heads[0].size if by_move else self.heads[0, ..., 0].size
         count = max(_NUMBERS_AT_ONCE // size, 256)
         weights = np.empty(view.legal[self.seat].shape)
         for first in range(0, len(view), count):
             some = view.take(slice(first, first + count))
             features, leverage = self.network.move_features(some.states), None
-            if self.bonus is not None:
-                inverses = self.bonus.inverses
+            if ellipsoids is not None:
+                inverses = ellipsoids.inverses
                 leverage = leverages(features, inverses[min(step, len(inverses) - 1)]).T
             weights[first : first + count] = self.play(Seen(some, features, leverage), step)[1]
         return weights
@@ -95,10 +107,20 @@ class NeuralPolicy(Policy):
             view.legal[s].shape[1] == counts[s] and (view.legal[s] == np.arange(counts[s])).all()
             for s in SEATS
         )
-        if not whole:
+
+        def in_columns(by_code: Floats) -> Floats:
+            if whole:
+                return by_code
             a, b = (np.where(known[s], view.legal[s], 0) for s in SEATS)
-            payoffs = payoffs[np.arange(len(view))[:, None, None], a[:, :, None], b[:, None]]
+            return by_code[np.arange(len(view))[:, None, None], a[:, :, None], b[:, None]]
+
+        payoffs = in_columns(payoffs)
         masks = [] if whole else [mask | ~mask.any(axis=1, keepdims=True) for mask in known]
+        if self.doubt is not None and seen.leverage is not None:
+            deviation = self.doubt.deviations[min(step, len(self.heads) - 1)]
+            errors = in_columns(deviation * np.sqrt(seen.leverage).reshape(-1, *counts))
+            values, strategies = _hedged(payoffs, errors, masks or known, seat)
+            return values, strategies * known[seat]
         if self.against is None:
             stage = solve_matrix(payoffs, *masks)
             return stage.value, (stage.max_strategy, stage.min_strategy)[seat] * known[seat]
@@ -112,7 +134,9 @@ class NeuralPolicy(Policy):
         """The other's strategies. One planned on the same data sees the states as we do."""
         if isinstance(other, NeuralPolicy) and other.network is self.network:
             mine, its = self.bonus, other.bonus
-            if its is None or (mine is not None and mine.inverses is its.inverses):
+            if (its is None and other.doubt is None) or (
+                mine and its and mine.inverses is its.inverses
+            ):
                 return other.play(seen, step)[1]
         return other.batch(seen.view, step)
 
@@ -122,6 +146,7 @@ class NeuralPolicy(Policy):
         build, counts = self.network.design.build, self.heads.shape[1:3]
         sizes = [build.width, build.features] if isinstance(build, Perceptron) else []
         return {
+            **nest("doubt", self.doubt._asdict() if self.doubt else {}),
             "sizes": np.array(sizes, dtype=np.int64),  # none for a network of the user's
             "heads": self.heads,
             **{f"actions/{s}": self.spec.actions[s].to_array(range(counts[s])) for s in SEATS},
@@ -150,7 +175,26 @@ class NeuralPolicy(Policy):
             if network.shifts.shape != (*saved.shape[1:3], spec.vector_size):
                 raise ValueError("its shifts do not fit the game")
             network = replace(network, shifts=_recoded(network.shifts[None], codes)[0])
-        return cls(spec, seat, network, _recoded(saved, codes))
+        doubt = Doubt(**found) if (found := part("doubt", arrays)) else None
+        if doubt is not None:
+            if doubt.deviations.shape != saved.shape[:1]:
+                raise ValueError("its errors do not fit the game")
+            layers = len(doubt.inverses)
+            by_action = _recoded(doubt.inverses.reshape(layers, *saved.shape[1:3], size**2), codes)
+            doubt = doubt._replace(inverses=by_action.reshape(layers, -1, size, size))
+        return cls(spec, seat, network, _recoded(saved, codes), doubt=doubt)
+
+
+def _hedged(
+    payoffs: Floats, errors: Floats, masks: list[Bools], seat: int
+) -> tuple[Floats, Floats]:
+    cells = masks[0][:, :, None] & masks[1][:, None]
+    rows, columns = (mask.sum(axis=1) for mask in masks)
+    strategies = np.zeros(masks[seat].shape)
+    values, strategies[masks[seat]] = hedge(
+        payoffs[cells], errors[cells].astype(np.float64), rows, columns, seat
+    )
+    return values, strategies
 
 
 def _recoded(saved: Array, codes: list[list[int]]) -> Array:
