@@ -46,6 +46,13 @@ def test_lists_are_axes_and_the_most_specific_setting_wins():
     assert len({trial.key for trial in study.trials}) == 12
 
 
+def test_a_game_may_take_each_runs_seed():
+    study = read_study(SMALL | {"seeds": [3, 7], "games": [{"game": "lock", "seed": "run"}]})
+    expected = [zs.load("lock", seed=seed).fingerprint for seed in (3, 7)]
+    assert [trial.source.fingerprint for trial in study.trials] == expected
+    assert expected[0] != expected[1]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

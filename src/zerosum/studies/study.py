@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ _STUDY_KEYS = (
     "plots",
 )
 _DEFAULTS = {"record": 0.1}  # rows this close say to a tenth when a target was reached
+_RUNS_SEED = "run"  # as a game's seed, so that each run draws a game of its own
 _OURS = ("game", "algorithm", "seed", "out", "resume", "progress", "options")
 _SETTINGS = [name for name in inspect.signature(learn).parameters if name not in _OURS]
 
@@ -96,21 +98,29 @@ def _spread(written: Entry, home: Path, title: str) -> Study:
         players = [learner for learner in learners if game.label in learner.settings]
         for options, game_axes in _combinations(game.options):
             with _at(f"game {game.label!r}"):
-                source = GameSource.check(game.name, options, home, scored=game.target is not None)
+                sources = _sources(game, options, seeds, home)
             for learner in players:
                 for settings, learner_axes in _combinations(learner.settings[game.label]):
                     with _at(f"learner {learner.label!r}"):
-                        source.check_settings(settings, scored=game.target is not None)
+                        sources[0].check_settings(settings, scored=game.target is not None)
                     trials += [
                         Trial(
                             game.label, game_axes, learner.label, learner_axes, seed,
                             game.target, stop, source, settings,
                         )
-                        for seed in seeds
+                        for seed, source in zip(seeds, sources, strict=True)
                     ]  # fmt: skip
     _check_distinct(trials)
     plots = [_plot(entry, trials) for entry in _typed(written.get("plots", []), list, "plots")]
     return Study(_typed(written.get("title", title), str, "title"), trials, plots)
+
+
+def _sources(game: _Game, options: Entry, seeds: Sequence[int], home: Path) -> list[GameSource]:
+    """One for each seed."""
+    check = partial(GameSource.check, game.name, home=home, scored=game.target is not None)
+    if options.get("seed") == _RUNS_SEED:
+        return [check(options | {"seed": seed}) for seed in seeds]
+    return [check(options)] * len(seeds)
 
 
 def _entries(written: Entry, key: str, name: str) -> list[Entry]:
