@@ -24,8 +24,8 @@ PAGE = ROOT / "docs" / "studies.md"
 # The figure that answers each study's question, and the measure in its table.
 STUDIES = {
     "tabular": ("nash_conv", "episodes_to_target"),
-    "regret": ("regret", "regret"),
-    "dimension": ("regret_by_dimension", "regret"),
+    "regret": ("regret", None),
+    "dimension": ("regret_by_dimension", None),
     "aoe_epsilon": ("episodes_by_epsilon", None),
     "aoe_rank": ("episodes_by_rank", None),
     "states": ("nash_conv_by_states", "nash_conv"),

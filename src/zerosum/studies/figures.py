@@ -142,7 +142,7 @@ def _scale(axes: Axes, medians: list[float]) -> None:
         axes.set_yscale("log")
         axes.set_ylim(bottom=max(axes.get_ylim()[0], min(medians) / 4))
         low, high = axes.get_ylim()
-        steps = (1,) if high > 50 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+        steps = (1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
         axes.yaxis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:,.10g}")
         axes.yaxis.set_minor_locator(NullLocator())
 
