@@ -170,3 +170,10 @@ def test_a_class_of_ones_own_needs_only_the_protocol():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(zs.InputError, match=message):
         zs.learn("lock", **settings)
+
+
+def test_a_switching_opponent_may_be_a_learner_and_regret_is_a_figure():
+    run = zs.learn(
+        "lock:horizon=2", "onemg", opponent="switching", among=["minimax-q", "uniform"], episodes=50
+    )
+    assert run.figures()["regret"] == run.history[-1]["regret"] != 0

@@ -146,10 +146,14 @@ def _remarks(training: Training, chosen: bool, judge: Judge | None) -> dict[str,
 
 def _with_named_opponent(options: dict[str, Any]) -> dict[str, Any]:
     """An opponent may be another algorithm, which learners cannot look up for themselves."""
-    name = options.get("opponent")
-    if isinstance(name, str) and name in ALGORITHMS:
-        return {**options, "opponent": look_up("algorithm", name, ALGORITHMS)}
-    return options
+
+    def found(given: Any) -> Any:
+        named = isinstance(given, str) and given in ALGORITHMS
+        return look_up("algorithm", given, ALGORITHMS) if named else given
+
+    if isinstance(options.get("among"), list | tuple):
+        options = {**options, "among": list(map(found, options["among"]))}
+    return {**options, "opponent": found(options["opponent"])} if "opponent" in options else options
 
 
 def _exploiter(game: Playable) -> Callable[[Policy], Policy] | None:

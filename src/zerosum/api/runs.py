@@ -43,6 +43,8 @@ class Run:
         """What is known of the run, as JSON values."""
         exact = {name: getattr(self, name) for name in EXACT_FIGURES}
         known = {name: figure for name, figure in exact.items() if figure is not None}
+        if self.history and "regret" in self.history[-1]:
+            known["regret"] = self.history[-1]["regret"]
         return {"episodes": self.episodes, **known, "bounds": self.bounds, "details": self.details}
 
     def title(self) -> str:

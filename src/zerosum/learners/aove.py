@@ -3,28 +3,35 @@
 import numpy as np
 
 from zerosum.arrays import Arrays
-from zerosum.games import MAX
 from zerosum.learners.protocol import Match, SetLearner, Setting
 
 
 class AOVE(SetLearner):
-    """The seats take turns on one shared data set."""
+    """The seats take turns on one shared data set.
+
+    audit: on every other turn of a seat, send the exploiter against the policy that the seat would
+        hand back, in place of its most hopeful one. By default the class decides.
+    """
 
     regret = "policy"
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: Setting, audit: bool | None = None) -> None:
         super().__init__(setting)
-        self.seat = MAX
+        self.audit = getattr(self.set, "audit", False) if audit is None else audit
+        self.turn = 0
 
     def propose(self, episodes: int) -> Match:
-        hopeful = self.set.optimistic(self.seat).policy  # line 5
-        exploiter = self.set.pessimistic(hopeful).policy  # line 6
-        self.seat = 1 - self.seat
-        return Match.of(hopeful, exploiter, episodes)
+        lap, seat = divmod(self.turn, 2)
+        self.turn += 1
+        if self.audit and lap % 2:
+            policy = self.set.recommend(seat)
+        else:
+            policy = self.set.optimistic(seat).policy  # line 5
+        return Match.of(policy, self.set.pessimistic(policy).policy, episodes)  # line 6
 
     def to_arrays(self) -> Arrays:
-        return {**super().to_arrays(), "aove_seat": np.array(self.seat)}
+        return {**super().to_arrays(), "aove_turn": np.array(self.turn)}
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        self.seat = int(arrays["aove_seat"])
+        self.turn = int(arrays["aove_turn"])

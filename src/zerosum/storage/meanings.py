@@ -10,6 +10,7 @@ MEANINGS = {
     "nash_conv": "upper - lower; 0 at an equilibrium",
     "max_exploitability": "value - lower",
     "min_exploitability": "upper - value",
+    "regret": "in total, over the episodes played",
     "bounds": "on lower and upper, from the episodes alone",
     "max_exploited": "what max's policy earned against its exploiter",
     "min_exploited": "what min's policy conceded to its exploiter",

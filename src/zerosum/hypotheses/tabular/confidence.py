@@ -46,6 +46,8 @@ class Tabular:
 
 
 class TabularSet:
+    audit = True
+
     def __init__(self, spec: Spec, exploration: float, failure_probability: float) -> None:
         self.spec, self.exploration = spec, exploration
         self.failure_probability = failure_probability

@@ -14,13 +14,13 @@ from zerosum.games.schedule import TableBlock
 from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.planning.stages import equilibria
 
-# Tuned on games and seeds other than those that the manual reports. Widths are of the returns seen.
-UNTRIED_ERRORS = 1.25  # standard errors, where a tried cell gets one
-UNTRIED_WIDTHS = 0.07
-RARE_WIDTHS = 0.02  # over a cell's visits
-BOUND_PLENTY, MOST_BOUND_WIDTHS = 150.0, 15.0  # likewise, for the exploiter alone
-TEMPERATURE = 0.3  # of the stake
-SACRIFICE = 0.15  # the share of the stake that the optimist gives up to spread its play
+# Tuned on seeds other than those that the manual reports. Widths are of the returns seen.
+_UNTRIED_ERRORS = 1.25  # standard errors, where a tried cell gets one
+_UNTRIED_WIDTHS = 0.07
+_RARE_WIDTHS, _MOST_PLENTY = 0.02, 4.0  # over a cell's visits
+_BOUND_PLENTY, _MOST_BOUND_WIDTHS = 150.0, 15.0  # likewise, for the exploiter alone
+_TEMPERATURE = 0.3  # of the stake
+_SACRIFICE = 0.15  # the share of the stake that the optimist gives up to spread its play
 
 
 class Explorer:
@@ -31,13 +31,15 @@ class Explorer:
         tried = model.visits > 0
         # The more episodes there are to a cell, the more it is worth to rule out a surprise.
         plenty = model.starts.sum() / tried.sum()
-        rare = RARE_WIDTHS * np.sqrt(plenty)
         if exploits:  # `run.bounds` needs many more draws of poor replies than the policy does
-            rare += min((plenty / BOUND_PLENTY) ** 2, MOST_BOUND_WIDTHS)
-        untried = UNTRIED_WIDTHS * np.sqrt(1 + 10 * plenty)
+            for_bounds = min((plenty / _BOUND_PLENTY) ** 2, _MOST_BOUND_WIDTHS)
+            rare = _RARE_WIDTHS * np.sqrt(plenty) + for_bounds
+        else:  # a bonus that kept growing would cost the optimist regret
+            rare = _RARE_WIDTHS * np.sqrt(min(plenty, _MOST_PLENTY))
+        untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * plenty)
         widths = np.where(tried, rare / np.maximum(model.visits, 1), untried)
         self.fixed_bonuses = exploration * beliefs.width * widths
-        self.standard_errors = exploration * np.where(tried, 1.0, UNTRIED_ERRORS)
+        self.standard_errors = exploration * np.where(tried, 1.0, _UNTRIED_ERRORS)
 
     def back_up(
         self, block: TableBlock, following: Floats, opponent: Floats | None
@@ -52,21 +54,10 @@ class Explorer:
         )  # fmt: skip
         shapes = block.menus[0].lengths, block.menus[1].lengths
         if opponent is not None:
-            return _spread(
-                payoffs, stakes, *shapes, self.seat, opponent, opponent[:0], TEMPERATURE, SACRIFICE
-            )
+            return _spread(payoffs, stakes, *shapes, self.seat, opponent, opponent[:0])
         stage = equilibria(block, payoffs)
         both = stage.max_strategy, stage.min_strategy
-        return _spread(
-            payoffs,
-            stakes,
-            *shapes,
-            self.seat,
-            both[1 - self.seat],
-            both[self.seat],
-            TEMPERATURE,
-            SACRIFICE,
-        )
+        return _spread(payoffs, stakes, *shapes, self.seat, both[1 - self.seat], both[self.seat])
 
 
 @kernel
@@ -100,8 +91,6 @@ def _spread(
     seat: int,
     opponent: Floats,
     max_min: Floats,
-    TEMPERATURE: float,
-    SACRIFICE: float,
 ) -> tuple[Floats, Floats]:
     """Soft best replies to the opponent; mixed into the seat's max-min strategies, if given."""
     own, other = (rows, columns) if seat == 0 else (columns, rows)
@@ -124,7 +113,7 @@ def _spread(
             stake = 0.0
             for a in range(height):
                 stake += max_min[mine + a] * at_stake[a]
-        total, coldness = 0.0, 1 / (TEMPERATURE * stake + 1e-300)
+        total, coldness = 0.0, 1 / (_TEMPERATURE * stake + 1e-300)
         for a in range(height):
             strategies[mine + a] = np.exp(max((worths[a] - value) * coldness, -50.0))
             total += strategies[mine + a]
@@ -135,7 +124,7 @@ def _spread(
                 for a in range(height):
                     secured += strategies[mine + a] * payoffs[cell + a * down + b * across]
                 loss = value - sign * secured / total
-                share = SACRIFICE * stake / loss if loss * share > SACRIFICE * stake else share
+                share = _SACRIFICE * stake / loss if loss * share > _SACRIFICE * stake else share
         stake = 0.0
         for a in range(height):
             strategies[mine + a] *= share / total

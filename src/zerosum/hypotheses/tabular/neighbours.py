@@ -32,7 +32,8 @@ def odds_of_chance(model: Empirical, groups: Ints) -> Floats:
         rate(menu.offsets[nodes] + line, in_state, _LINE_PRIOR)
         for menu, line in zip(table.menus, (rows, columns), strict=True)
     )
-    return _odds(in_row) * _odds(in_column) / (_odds(in_state) * _odds(in_group))
+    # Never below 1: exploration would then pass over the first random move of a calm state.
+    return np.maximum(_odds(in_row) * _odds(in_column) / (_odds(in_state) * _odds(in_group)), 1)
 
 
 def _odds(chances: Floats) -> Floats:
