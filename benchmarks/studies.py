@@ -7,14 +7,13 @@ The ratios compare, on each game of the tabular study, the default learner's med
 target with the least median among the baselines, over seeds 0 to 9.
 """
 
-import math
 import re
 import shutil
 import tomllib
 from pathlib import Path
-from statistics import geometric_mean
 
 import cyclopts
+import numpy as np
 from timing import report
 
 import zerosum as zs
@@ -78,20 +77,26 @@ def table(groups, measure):
 
 def compared(groups, rows):
     """The table with each game's target and ratio, and the two figures that sum it up."""
+    rng, ratios = np.random.default_rng(0), []
     for row in rows:
         own = [group for group in groups if group.game == row["game"]]
-        needed = {g.learner: g.summary["episodes_to_target"] or math.inf for g in own}
-        row["ratio"] = needed.pop("default") / min(needed.values())
-        row["game"] += f", {own[0].target:g}"
-    ratios = [row["ratio"] for row in rows]
-    mean, worst = geometric_mean(ratios), max(ratios)
+        needed = {group.learner: medians(group.samples("episodes_to_target"), rng) for group in own}
+        ratios.append(needed.pop("default") / np.min([*needed.values()], axis=0))
+        row |= {"game": f"{row['game']}, {own[0].target:g}", "ratio": f"{ratios[-1][0]:.2f}"}
+    (mean, *resampled), worst = np.exp(np.log(ratios).mean(axis=0)), np.max(ratios, axis=0)[0]
+    low, high = np.quantile(resampled, [0.025, 0.975])
     report("episodes over the best baseline's, geometric mean", mean, "x", most=0.5)
     report("episodes over the best baseline's, worst game", worst, "x", most=1.1)
     return (
-        markdown([row | {"ratio": f"{row['ratio']:.2f}"} for row in rows])
-        + f"\n\nThe geometric mean of the ratios is **{mean:.2f}** (the aim is at most 0.5), and "
-        f"the worst is **{worst:.2f}** (at most 1.1)."
+        f"{markdown(rows)}\n\nThe geometric mean of the ratios is **{mean:.3f}**, where the aim is "
+        f"at most 0.5; resampling the seeds\ngives a 95% interval of {low:.2f} to {high:.2f}. "
+        f"The worst ratio is **{worst:.2f}**, where the aim is at most 1.1."
     )
+
+
+def medians(samples, rng):
+    """Of the samples themselves, and then of 2,000 resamplings."""
+    return np.median([samples, *rng.choice(samples, (2000, len(samples)))], axis=1)
 
 
 def markdown(rows):
