@@ -62,7 +62,7 @@ def main(
             text = compared(results.groups, rows) if name == "tabular" else markdown(rows)
             print(text, end="\n\n")
             between = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            PAGE.write_text(re.sub(between, f"{text}\n", PAGE.read_text()))
+            PAGE.write_text(re.sub(between, f"{text}\n", PAGE.read_text(), count=1))
 
 
 def table(groups, measure):
