@@ -3,7 +3,7 @@
 Method: each figure is the median over seeds 0 to 4 of the returned policies' NashConv, by the
 game's own judge. `Neural()` runs with its defaults everywhere. Nash-DQN runs with and without its
 exploiter, on settings tuned for each game, and the better of the two medians is the one to beat.
-On pursuit, Nash-DQN gets twice our episodes. It all takes about 15 minutes of one core.
+On pursuit, Nash-DQN gets twice our episodes. It all takes about 12 minutes of one core.
 
 Arguments, if any, name the games to run. With `tune` first, it searches Nash-DQN's settings
 instead: on seed 100, it walks along each axis of GRID in turn for as long as NashConv falls, first

@@ -70,7 +70,7 @@ class LastLayer:
             inverses += shares @ self.state_inverses[:, None, None] @ shares
         self.inverses = inverses.reshape(layers, -1, d, d).astype(np.float32)
 
-    def _solve(self, hold: float) -> tuple[Floats, Floats]:
+    def _solve(self, hold: float) -> tuple[Array, Floats]:
         ridge = hold * self.unit
         inverses = np.linalg.inv(self.sums.gram + ridge * np.eye(self.sums.gram.shape[-1]))
         return inverses, inverses @ (self.sums.cross + ridge * self.shared)
