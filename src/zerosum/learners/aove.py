@@ -10,20 +10,20 @@ class AOVE(SetLearner):
     """The seats take turns on one shared data set.
 
     audit: on every other turn of a seat, send the exploiter against the policy that the seat would
-        hand back, in place of its most hopeful one. By default the class decides.
+        hand back, in place of its most hopeful one. By default, when its class asks for that.
     """
 
     regret = "policy"
 
     def __init__(self, setting: Setting, audit: bool | None = None) -> None:
         super().__init__(setting)
-        self.audit = getattr(self.set, "audit", False) if audit is None else audit
-        self.turn = 0
+        self.audit, self.turn = audit, 0
 
     def propose(self, episodes: int) -> Match:
         lap, seat = divmod(self.turn, 2)
         self.turn += 1
-        if self.audit and lap % 2:
+        audit = getattr(self.set, "needs_audit", bool)() if self.audit is None else self.audit
+        if audit and lap % 2:
             policy = self.set.recommend(seat)
         else:
             policy = self.set.optimistic(seat).policy  # line 5

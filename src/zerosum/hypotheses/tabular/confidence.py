@@ -27,7 +27,8 @@ Choice = Callable[[int, TableBlock, Floats], tuple[Floats, Floats]]
 # Where play can cycle. Exploring passes go on from where the last round left off.
 _SWEEPS = 15
 _TOLERANCE = 1e-5  # of the width of the returns
-_MOVES_PER_CELL, _MOST_PATIENCE = 2.0, 10.0
+_FEW_MOVES, _MANY_MOVES = 2.0, 20.0  # to a cell
+_MOST_PATIENCE = 10.0
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,6 @@ class Tabular:
 
 
 class TabularSet:
-    audit = True
-
     def __init__(self, spec: Spec, exploration: float, failure_probability: float) -> None:
         self.spec, self.exploration = spec, exploration
         self.failure_probability = failure_probability
@@ -97,10 +96,14 @@ class TabularSet:
 
     def patience(self) -> float:
         """A plan costs as much as there are cells. While few are tried, one plan is as another."""
-        if not len(self.counts):
-            return 1.0
-        moves_per_cell = self.counts.empirical.visits.mean()
-        return float(np.clip(_MOVES_PER_CELL / moves_per_cell, 1, _MOST_PATIENCE))
+        return min(max(_FEW_MOVES / self._moves_per_cell(), 1), _MOST_PATIENCE)
+
+    def needs_audit(self) -> bool:
+        """Only thin data leave holes that are worth the cost of hedging in every round."""
+        return _FEW_MOVES / 2 < self._moves_per_cell() < _MANY_MOVES
+
+    def _moves_per_cell(self) -> float:
+        return float(self.counts.empirical.visits.mean()) if len(self.counts) else np.inf
 
     def bound(self, policy: Policy) -> float | None:
         if not len(self.counts):

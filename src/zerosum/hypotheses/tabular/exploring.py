@@ -18,7 +18,7 @@ from zerosum.planning.stages import equilibria
 _UNTRIED_ERRORS = 1.25  # standard errors, where a tried cell gets one
 _UNTRIED_WIDTHS = 0.07
 _RARE_WIDTHS, _MOST_PLENTY = 0.02, 4.0  # over a cell's visits
-_BOUND_PLENTY, _MOST_BOUND_WIDTHS = 150.0, 15.0  # likewise, for the exploiter alone
+_BOUND_MOVES, _MOST_BOUND_WIDTHS = 900.0, 15.0  # likewise, for the exploiter alone
 _TEMPERATURE = 0.3  # of the stake
 _SACRIFICE = 0.15  # the share of the stake that the optimist gives up to spread its play
 
@@ -32,7 +32,9 @@ class Explorer:
         # The more episodes there are to a cell, the more it is worth to rule out a surprise.
         plenty = model.starts.sum() / tried.sum()
         if exploits:  # `run.bounds` needs many more draws of poor replies than the policy does
-            for_bounds = min((plenty / _BOUND_PLENTY) ** 2, _MOST_BOUND_WIDTHS)
+            for_bounds = min(
+                (model.visits.sum() / tried.sum() / _BOUND_MOVES) ** 2, _MOST_BOUND_WIDTHS
+            )
             rare = _RARE_WIDTHS * np.sqrt(plenty) + for_bounds
         else:  # a bonus that kept growing would cost the optimist regret
             rare = _RARE_WIDTHS * np.sqrt(min(plenty, _MOST_PLENTY))

@@ -16,7 +16,7 @@ from zerosum.games.ragged import offsets_of
 from zerosum.matrix import solve_ragged
 
 _DRAWS = 64
-_MOST_CUTS = 20
+_MOST_CUTS = 8
 _TOLERANCE = 0.03  # of the cost of the errors
 
 

@@ -6,12 +6,13 @@ of them. An untried cell then gets its mean given the tried cells of its own sta
 
 import numpy as np
 
-from zerosum.arrays import Array, Floats
+from zerosum.arrays import Array, Floats, Ints
 from zerosum.games.ragged import offsets_of
 from zerosum.games.schedule import TableBlock, group_by
 
 _FEWEST_STATES = 5
 _MOST_CELLS = 16  # the work grows as the cube of this, and the states needed as its square
+_STATES_AT_ONCE = 2**12
 _ROUNDS = 2
 
 
@@ -19,34 +20,42 @@ def complete(block: TableBlock, tried: Array, means: Floats, errors: Floats) -> 
     """Improve the untried cells' means and errors in place."""
     sizes = block.menus[0].lengths * block.menus[1].lengths
     firsts = offsets_of(sizes)[:-1]
-    small = np.flatnonzero(sizes <= _MOST_CELLS)
-    if len(small) < _FEWEST_STATES or tried.all():
+    known = np.add.reduceat(tried, firsts, dtype=np.int64)
+    useful = np.flatnonzero((sizes <= _MOST_CELLS) & (known > 0))
+    if len(useful) < _FEWEST_STATES or (known == sizes)[useful].all():
         return
-    menus = np.hstack([menu.padded(small) for menu in block.menus])
-    for states in group_by(small, np.unique(menus, axis=0, return_inverse=True)[1]):
-        cells = firsts[states, None] + np.arange(sizes[states[0]])
-        cells = cells[tried[cells].any(axis=1)]
-        if len(cells) >= _FEWEST_STATES and not tried[cells].all():
-            means[cells], errors[cells] = _condition(means[cells], errors[cells], ~tried[cells])
+    menus = np.hstack([menu.padded(useful) for menu in block.menus])
+    kinds = np.zeros(len(sizes), dtype=np.int64)
+    kinds[useful] = np.unique(menus.view(f"V{menus[0].nbytes}").ravel(), return_inverse=True)[1]
+    useful = useful[np.argsort(kinds[useful], kind="stable")]
+    useful = useful[np.bincount(kinds[useful])[kinds[useful]] >= _FEWEST_STATES]
+    for alike in group_by(useful, sizes[useful]) if len(useful) else ():
+        for states in np.array_split(alike, 1 + len(alike) // _STATES_AT_ONCE):
+            cells = firsts[states, None] + np.arange(sizes[states[0]])
+            found = _condition(means[cells], errors[cells], ~tried[cells], kinds[states])
+            means[cells], errors[cells] = found
 
 
-def _condition(means: Floats, errors: Floats, untried: Array) -> tuple[Floats, Floats]:
+def _condition(means: Floats, errors: Floats, untried: Array, kinds: Ints) -> tuple[Floats, Floats]:
     """Expectation-maximisation on [states, cells], with one more state's worth of white noise."""
-    centre, spread = means.mean(), means.var(axis=1).mean()
-    if spread <= 1e-18 * np.mean(means**2):
-        return means, errors
-    known, identity = means - centre, np.eye(means.shape[1])
-    prior = spread * identity + known.mean(axis=1).var()
-    rows = np.flatnonzero(untried.any(axis=1))
-    open_cells = untried[rows]
-    noise = np.where(open_cells, 1e6 * spread, errors[rows] ** 2)[:, :, None] * identity
-    filled, doubt = known.copy(), np.diag((untried * errors**2).sum(axis=0))
+    _, starts, kinds, counts = np.unique(kinds, True, True, True)
+
+    def average(by_state: Floats) -> Floats:
+        return (np.add.reduceat(by_state, starts) / counts)[kinds]
+
+    centres, spreads = average(means.mean(axis=1))[:, None], average(means.var(axis=1))
+    rows = np.flatnonzero(untried.any(axis=1) & (spreads > 1e-18 * average(means[:, 0] ** 2)))
+    filled, identity = means - centres, np.eye(means.shape[1])
+    levels = average(filled.mean(axis=1) ** 2)[rows, None, None]
+    spreads, known, missing = spreads[rows, None], filled[rows], untried[rows]
+    prior = spreads[..., None] * identity + levels
+    noise = np.where(missing, 1e6 * spreads, errors[rows] ** 2 + 1e-9 * spreads)
+    doubts = (untried * errors**2)[:, :, None] * identity
     for _ in range(_ROUNDS):
-        moments = (filled.T @ filled + doubt + prior) / (len(means) + 1)
-        gains = moments @ np.linalg.inv(moments + noise)
-        guesses = np.einsum("sij,sj->si", gains, known[rows])
-        filled[rows] = np.where(open_cells, guesses, known[rows])
-        left = (moments - gains @ moments) * open_cells[:, :, None] * open_cells[:, None, :]
-        doubt = left.sum(axis=0)
-    errors[rows] = np.where(open_cells, np.sqrt(abs(left.diagonal(0, 1, 2))), errors[rows])
-    return filled + centre, errors
+        totals = np.add.reduceat(filled[:, :, None] * filled[:, None, :] + doubts, starts)
+        moments = (totals[kinds[rows]] + prior) / (counts[kinds[rows], None, None] + 1)
+        gains = moments @ np.linalg.inv(moments + noise[..., None] * identity)
+        filled[rows] = np.where(missing, np.einsum("sij,sj->si", gains, known), known)
+        doubts[rows] = (moments - gains @ moments) * (missing[:, :, None] & missing[:, None, :])
+    left = np.sqrt(abs(doubts.diagonal(0, 1, 2)))
+    return np.where(untried, filled + centres, means), np.where(untried, left, errors)
