@@ -1,8 +1,8 @@
 """Sweeps: two local workers against one.
 
 Wall time of `zs.sweep` into a new folder, which includes starting the workers and writing the
-tables and plots. The study has 120 runs of two baselines on two games. A small sweep comes first, so
-that the kernels are compiled. The two sweeps must give the same curves.
+tables and plots. The study has 120 runs of two baselines on two games. A small sweep comes first,
+so that the kernels are compiled. The two sweeps must give the same curves.
 """
 
 import tempfile
