@@ -19,8 +19,8 @@ class ConfidenceSet(Protocol):
     """The functions of a class that the data still allow.
 
     It may also have `details()`, which returns JSON values for `run.details`; `exploiter(policy)`,
-    a best response without exploration, which makes estimates sharper; `patience()`, a factor on the
-    length of the next round; and `needs_audit()`, which asks AOVE to play `recommend`'s policy.
+    a best response without exploration, which makes estimates sharper; `patience()`, a factor on
+    the length of the next round; and `needs_audit()`, which asks AOVE to play `recommend`'s policy.
     """
 
     def observe(self, transitions: Transitions) -> None:

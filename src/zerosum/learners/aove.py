@@ -23,11 +23,10 @@ class AOVE(SetLearner):
         lap, seat = divmod(self.turn, 2)
         self.turn += 1
         audit = getattr(self.set, "needs_audit", bool)() if self.audit is None else self.audit
-        if audit and lap % 2:
-            policy = self.set.recommend(seat)
-        else:
-            policy = self.set.optimistic(seat).policy  # line 5
-        return Match.of(policy, self.set.pessimistic(policy).policy, episodes)  # line 6
+        audited = audit and lap % 2
+        policy = self.set.recommend(seat) if audited else self.set.optimistic(seat).policy  # line 5
+        exploiter = self.set.pessimistic(policy).policy  # line 6
+        return Match.of(policy, exploiter, episodes)
 
     def to_arrays(self) -> Arrays:
         return {**super().to_arrays(), "aove_turn": np.array(self.turn)}

@@ -15,8 +15,7 @@ from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.planning.stages import equilibria
 
 # Tuned on seeds other than those that the manual reports. Widths are of the returns seen.
-_UNTRIED_ERRORS = 1.25  # standard errors, where a tried cell gets one
-_UNTRIED_WIDTHS = 0.07
+_UNTRIED_WIDTHS = 0.04
 _RARE_WIDTHS, _MOST_PLENTY = 0.02, 4.0  # over a cell's visits
 _BOUND_MOVES, _MOST_BOUND_WIDTHS = 900.0, 15.0  # likewise, for the exploiter alone
 _TEMPERATURE = 0.3  # of the stake
@@ -41,7 +40,7 @@ class Explorer:
         untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * plenty)
         widths = np.where(tried, rare / np.maximum(model.visits, 1), untried)
         self.fixed_bonuses = exploration * beliefs.width * widths
-        self.standard_errors = exploration * np.where(tried, 1.0, _UNTRIED_ERRORS)
+        self.exploration = exploration
 
     def back_up(
         self, block: TableBlock, following: Floats, opponent: Floats | None
@@ -50,7 +49,7 @@ class Explorer:
         lotteries, sign = self.beliefs.model.table.lotteries, SIGNS[self.seat]
         payoffs, stakes = self.beliefs.of(block, following[0])
         _add_bonuses(
-            payoffs, stakes, block.cells, self.standard_errors, self.fixed_bonuses, sign,
+            payoffs, stakes, block.cells, self.exploration, self.fixed_bonuses, sign,
             lotteries.offsets, lotteries.successors, lotteries.probabilities,
             block.discount * following[1],
         )  # fmt: skip
@@ -67,7 +66,7 @@ def _add_bonuses(
     means: Floats,
     errors: Floats,
     cells: Ints,
-    standard_errors: Floats,
+    exploration: float,
     fixed_bonuses: Floats,
     sign: float,
     offsets: Ints,
@@ -77,7 +76,7 @@ def _add_bonuses(
 ) -> None:
     """In place, turn means into optimistic payoffs and errors into stakes."""
     for i, cell in enumerate(cells):
-        stake = standard_errors[cell] * errors[i] + fixed_bonuses[cell]
+        stake = exploration * errors[i] + fixed_bonuses[cell]
         means[i] += sign * stake
         for entry in range(offsets[cell], offsets[cell + 1]):
             stake += probabilities[entry] * later_stakes[successors[entry]]
