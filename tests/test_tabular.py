@@ -97,7 +97,7 @@ def test_the_robust_mean_is_just_below_the_optimum_over_its_ball():
         offsets, first = np.array([0, 3]), np.array([0])
         radius = bounds._radii(offsets, draws, np.array([5.0]))
         least = bounds._least_means(
-            offsets, np.arange(3), draws, radius, first, values, np.zeros(1)
+            offsets, np.arange(3), draws, radius, first, np.zeros(3), values, np.zeros(1)
         )[0]
         shares = (draws - 1) / (draws - 1).sum()
         limits = [

@@ -2,7 +2,7 @@
 
 The sets below hold at all times and for all value functions, so they cover policies that depend on
 the data. The i-th node met gets a share 1 / (i (i + 1)) of the failure probability, split evenly
-between the transitions and the rewards of its cells; the start has a share of its own.
+among its cells; the start has a share of its own.
 
 Transitions. A cell's n draws gave successor x n_x times. Predicting each draw by the Chinese
 restaurant process, and a new successor by the true law P itself, gives a martingale, so by Ville's
@@ -10,6 +10,9 @@ inequality  sum_x (n_x - 1) log P(x) >= log(share * prod_x (n_x - 1)! / n!)  for
 Kullback-Leibler ball which needs no list of states, and it leaves room for unseen successors.
 
 Rewards. An empirical Bernstein bound from a fixed grid of bets, also for ever.
+
+Both at once. While each successor has always come with one reward, the same ball holds for those
+pairs. It is often tighter, and needs no range of rewards.
 
 Values here are in the rewards of the policy's own seat.
 """
@@ -49,8 +52,8 @@ class RobustBackup:
         lotteries, sizes = model.table.lotteries, np.diff(model.table.cell_offsets)
         ranks = counts.ranks.astype(float)
         node_share = (1 - _START_SHARE) * failure_probability / np.maximum(ranks * (ranks + 1), 1)
-        # A third each for the transitions and for the two sides of the mean reward.
-        surprise = -np.log(np.repeat(node_share / np.maximum(3 * sizes, 1), sizes))
+        # A quarter each for the two balls and for the two sides of the mean reward.
+        surprise = -np.log(np.repeat(node_share / np.maximum(4 * sizes, 1), sizes))
         self._start_surprise = -math.log(_START_SHARE * failure_probability)
         self.draws = model.draws
         self.radii = _radii(lotteries.offsets, self.draws, surprise)
@@ -73,22 +76,19 @@ class RobustBackup:
                 floors, np.where(known[at] == block.nodes, known_floors[at], -np.inf)
             )
         floors = np.repeat(floors, np.diff(table.cell_offsets)[block.nodes])
-        # From here on, values are discounted to this step.
-        unseen = (
-            np.maximum(
-                floors - self.best_reward, spec.discount * self._own(spec.value_range(step + 1))[0]
-            )
-            if spec.discount
-            else np.zeros(len(floors))
-        )
-        if step + 1 == spec.horizon:
-            return np.maximum(self.rewards[block.cells], floors)
-        lotteries = table.lotteries
-        future = _least_means(
-            lotteries.offsets, lotteries.successors, self.draws, self.radii, block.cells,
-            following * spec.discount if spec.discount else np.zeros(len(following)), unseen,
-        )  # fmt: skip
-        return np.maximum(self.rewards[block.cells] + future, floors)
+        lotteries, cells = table.lotteries, block.cells
+        last = step + 1 == spec.horizon or not spec.discount
+        later = np.zeros(len(following)) if last else spec.discount * following
+        balls = lotteries.offsets, lotteries.successors, self.draws, self.radii, cells
+
+        together = _least_means(*balls, self.sign * lotteries.rewards, later, floors)
+        least = np.where(self.model.reward_variance[cells] == 0, together, floors)
+        apart = self.rewards[cells]
+        if not last:
+            lowest = spec.discount * self._own(spec.value_range(step + 1))[0]
+            unseen = np.maximum(floors - self.best_reward, lowest)
+            apart += _least_means(*balls, np.zeros(len(self.draws)), later, unseen)
+        return np.maximum(least, apart)
 
     def value(self, policy: Policy) -> float:
         model, spec = self.model, self.counts.spec
@@ -106,9 +106,8 @@ class RobustBackup:
         settle(model.schedule, backup, values, 1e-6 * abs(floor), spec.cutoff)
         offsets, first = np.array([0, len(model.starts)]), np.zeros(1, dtype=np.int64)
         radius = _radii(offsets, model.starts, np.array([self._start_surprise]))
-        least = _least_means(
-            offsets, model.table.start, model.starts, radius, first, values[0], np.array([floor])
-        )
+        ball = offsets, model.table.start, model.starts, radius, first
+        least = _least_means(*ball, np.zeros(len(model.starts)), values[0], np.array([floor]))
         return self.sign * max(float(least[0]), floor)
 
 
@@ -190,10 +189,11 @@ def _least_means(
     draws: Floats,
     radii: Floats,
     rows: Ints,
+    rewards: Floats,
     values: Floats,
     floors: Floats,
 ) -> Floats:
-    """The least mean of `values` over each ball, where any successor is worth at least the floor.
+    """The least mean of reward plus value over each ball, where no outcome is below the floor.
 
     By duality it is the most, over t >= 0, of exp(E log(v + t) - radius) - t, for v measured from
     the floor. Every t gives a valid bound, so two good guesses are enough.
@@ -205,7 +205,7 @@ def _least_means(
             continue
         repeats = mean = square = 0.0
         for entry in range(offsets[row], offsets[row + 1]):
-            above = max(values[successors[entry]] - floor, 0.0)
+            above = max(rewards[entry] + values[successors[entry]] - floor, 0.0)
             repeats += draws[entry] - 1
             mean += (draws[entry] - 1) * above
             square += (draws[entry] - 1) * above**2
@@ -216,7 +216,7 @@ def _least_means(
             logs = 0.0
             for entry in range(offsets[row], offsets[row + 1]):
                 if draws[entry] > 1:
-                    above = max(values[successors[entry]] - floor, 0.0)
+                    above = max(rewards[entry] + values[successors[entry]] - floor, 0.0)
                     logs += (draws[entry] - 1) * np.log(above + t)
             least[i] = max(least[i], floor + math.exp(logs / repeats - radius) - t)
             if deviation == 0:

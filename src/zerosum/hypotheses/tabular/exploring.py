@@ -17,7 +17,7 @@ from zerosum.planning.stages import equilibria
 # Tuned on seeds other than those that the manual reports. Widths are of the returns seen.
 _UNTRIED_WIDTHS = 0.04
 _RARE_WIDTHS, _MOST_PLENTY = 0.02, 4.0  # over a cell's visits
-_BOUND_MOVES, _MOST_BOUND_WIDTHS = 900.0, 15.0  # likewise, for the exploiter alone
+_BOUND_MOVES, _MOST_BOUND_WIDTHS = 400.0, 15.0  # likewise, for the exploiter alone
 _TEMPERATURE = 0.3  # of the stake
 _SACRIFICE = 0.15  # the share of the stake that the optimist gives up to spread its play
 
@@ -32,7 +32,7 @@ class Explorer:
         plenty = model.starts.sum() / tried.sum()
         if exploits:  # `run.bounds` needs many more draws of poor replies than the policy does
             for_bounds = min(
-                (model.visits.sum() / tried.sum() / _BOUND_MOVES) ** 2, _MOST_BOUND_WIDTHS
+                (model.visits.sum() / tried.sum() / _BOUND_MOVES) ** 4, _MOST_BOUND_WIDTHS
             )
             rare = _RARE_WIDTHS * np.sqrt(plenty) + for_bounds
         else:  # a bonus that kept growing would cost the optimist regret
