@@ -1,0 +1,20 @@
+"""Reruns the benchmarks, one process at a time: `all.py [speed] [learning]`; by default both."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+GROUPS = {
+    # These need a quiet machine.
+    "speed": "matrix discounted large_games learning simulator_overhead startup files finite aoe "
+    "workers breadth",
+    # These count episodes, regret and failures, which the clock does not change.
+    "learning": "tabular regret linear omni_vi finite_coverage kernel neural estimates "
+    "pettingzoo_rps pettingzoo_tag studies readme_picture",
+}
+
+if __name__ == "__main__":
+    for group in sys.argv[1:] or GROUPS:
+        for name in GROUPS[group].split():
+            print(f"\n== {name}", flush=True)
+            subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
