@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 import zerosum as zs
 from zerosum.games import END, UniformPolicy, play
 from zerosum.hypotheses.counts import Counts
+from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.tabular import bounds
-from zerosum.hypotheses.tabular.hedging import hedge
 from zerosum.hypotheses.tabular.smoothing import smooth
 
 

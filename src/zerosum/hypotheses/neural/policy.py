@@ -9,10 +9,10 @@ from zerosum.arrays import Array, Arrays, Bools, Floats, nest, part
 from zerosum.errors import InputError
 from zerosum.games import SEATS, SIGNS, Policy, Spec, View
 from zerosum.games.labels import keys_from_array
+from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.neural.description import Neural
 from zerosum.hypotheses.neural.last_layer import leverages
 from zerosum.hypotheses.neural.network import Network, Perceptron
-from zerosum.hypotheses.tabular.hedging import hedge
 from zerosum.matrix import solve_matrix
 
 _NUMBERS_AT_ONCE = 2**20  # of a policy's working arrays

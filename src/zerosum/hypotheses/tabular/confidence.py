@@ -12,11 +12,11 @@ from zerosum.games.schedule import Block, TableBlock
 from zerosum.games.spec import check_number
 from zerosum.games.table_policy import PolicyRecorder
 from zerosum.hypotheses.counts import Counts
+from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.protocol import Member
 from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.hypotheses.tabular.bounds import robust_value
 from zerosum.hypotheses.tabular.exploring import Explorer
-from zerosum.hypotheses.tabular.hedging import hedge
 from zerosum.hypotheses.tabular.likeness import complete
 from zerosum.planning.induction import settle
 from zerosum.planning.stages import best_reply, equilibria, strategies_of
