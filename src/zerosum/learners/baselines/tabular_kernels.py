@@ -3,7 +3,7 @@
 import numpy as np
 
 from zerosum.arrays import Bools, Floats, Ints
-from zerosum.games.kernels import kernel
+from zerosum.compiling import kernel
 
 
 @kernel
