@@ -13,12 +13,10 @@ import time
 
 import numpy as np
 from candidates import complete_class, random_models
+from regret import OPTIONS, report_exponent
 from timing import report
 
 import zerosum as zs
-
-OPTIONS = {"onemg": {"opponent": "best-response"}, "aove": {"regret": True}}
-EPISODES = 200_000
 
 
 def times():
@@ -59,18 +57,7 @@ def regrets():
         ("a complete product class", product_case, "aove"),
         ("a class from models", models_case, "aove"),
     ]:
-        totals = []
-        for seed in range(10):
-            game, hypotheses = case(seed)
-            options = {"episodes": EPISODES, "seed": seed, "record": 0.2, **OPTIONS[algorithm]}
-            history = zs.learn(game, algorithm, hypotheses=hypotheses, **options).history
-            played, regret = zip(
-                *((row["episodes"], row["regret"]) for row in history), strict=True
-            )
-            totals.append(np.interp([EPISODES / 10, EPISODES], played, regret))
-        early, late = np.mean(totals, axis=0)
-        report(f"{algorithm} on {name}: exponent", np.log10(late / early), "", most=0.6)
-        print(f"  mean regret {early:.1f}, then {late:.1f}")
+        report_exponent(name, algorithm, case)
 
 
 if __name__ == "__main__":
