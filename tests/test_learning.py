@@ -27,6 +27,12 @@ def simulator_of(dense, horizon=None, scale=1.0, shift=0.0, **settings):
     )
 
 
+def test_states_that_were_never_met_are_not_said_to_be_sparse():
+    run = zs.learn("soccer", episodes=120, score=False, replan=1)
+    assert 1000 < run.history[-1]["steps"] < 2 * len(run.game.spec.states)
+    assert "warning" not in run.details
+
+
 def test_a_noisy_matrix_game_is_learned():
     game = zs.Simulator(
         reset=lambda rng: "only",

@@ -27,8 +27,9 @@ def sparse_states(distinct: int, steps: int) -> str | None:
     if steps < _ENOUGH_STEPS or distinct < steps / 2:
         return None
     return (
-        f"{steps:,} steps met {distinct:,} different states, so a table learns little: make the "
-        "state a NumPy vector of floats, over which Neural and Kernel generalise"
+        f"{steps:,} steps met {distinct:,} different states, so a table learns little: use a "
+        "smaller game or many more episodes; or, if the simulator is your own, make the state a "
+        "NumPy vector of floats, over which Neural and Kernel generalise"
     )
 
 

@@ -112,7 +112,7 @@ def learn(
         nash_conv=history[-1].get("nash_conv"),
         history=history,
         settings=settings,
-        details=learner.details() | _remarks(training, chosen, judge),
+        details=learner.details() | _remarks(game, training, chosen, judge),
         game=game,
     )
     if folder is not None:
@@ -132,13 +132,17 @@ def _for_views(hypotheses: Any, kind: type, algorithm: str, spec: Spec) -> Any:
     return EachView(hypotheses)
 
 
-def _remarks(training: Training, chosen: bool, judge: Judge | None) -> dict[str, str]:
+def _remarks(
+    game: Playable, training: Training, chosen: bool, judge: Judge | None
+) -> dict[str, str]:
     spec, remarks = training.environment.spec, {}
     if chosen:
         remarks["hypotheses"] = "{}, as {}".format(*default_class(spec))
     if judge is not None and judge.basis:
         remarks["scored_on"] = judge.basis
-    met = 0 if isinstance(spec.states, CodedLabels) or judge else len(spec.states)
+    # A table's labels list all of its states, whether they were met or not.
+    listed = isinstance(game, Game) and spec.states is game.spec.states
+    met = 0 if listed or isinstance(spec.states, CodedLabels) or judge else len(spec.states)
     if advice := sparse_states(met, training.steps):
         remarks["warning"] = advice
     return remarks
