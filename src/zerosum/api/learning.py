@@ -16,7 +16,7 @@ from zerosum.api.settings import describe
 from zerosum.errors import InputError
 from zerosum.games import Game, Playable, Policy, Spec
 from zerosum.games.labels import CodedLabels
-from zerosum.games.spec import check_count, check_number
+from zerosum.games.spec import check_count, check_flag, check_number
 from zerosum.hypotheses.protocol import Hypotheses
 from zerosum.learners.aove import AOVE
 from zerosum.learners.onemg import ONEMG
@@ -82,7 +82,8 @@ def learn(
         _exploiter(game),
     )
     learner = kind(setting, **_with_named_opponent(options))
-    regret = learner.regret == "value" if regret is None else regret
+    regret = learner.regret == "value" if regret is None else check_flag("regret", regret)
+    score = check_flag("score", score)
     settings = describe(
         {"algorithm": algorithm, "hypotheses": hypotheses, "episodes": episodes, "seed": seed}
         | {"failure_probability": failure_probability, "replan": replan, "record": record}

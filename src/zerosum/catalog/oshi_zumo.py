@@ -15,7 +15,7 @@ import numpy as np
 from zerosum.arrays import Array, Bools, Ints
 from zerosum.errors import InputError
 from zerosum.games import Game, Rules
-from zerosum.games.spec import MAX_HORIZON, check_count
+from zerosum.games.spec import MAX_HORIZON, check_count, check_flag
 
 
 def oshi_zumo(
@@ -31,8 +31,7 @@ def oshi_zumo(
         raise InputError("with min_bid=0 play can go on for ever: give a horizon")
     if horizon is not None:
         check_count("horizon", horizon, most=MAX_HORIZON)
-    if alesia not in (False, True):
-        raise InputError(f"alesia must be true or false, not {alesia!r}")
+    alesia = check_flag("alesia", alesia)
     return Game.from_batched_rules(_OshiZumo(coins, size, min_bid, alesia, horizon))
 
 

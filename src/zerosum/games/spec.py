@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from zerosum.arrays import Bools
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games.labels import Labels
@@ -85,6 +87,13 @@ def check_number(name: str, value: Any, low: float = 0, high: float = math.inf) 
         limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise InputError(f"{name} must be a number {limits}, not {value!r}")
     return float(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Text such as "no" would otherwise count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
 
 
 def check_clock(horizon: Any, discount: Any) -> tuple[int | None, float]:

@@ -17,7 +17,7 @@ from zerosum.games import PAD, SEATS, Environment, Labels, Spec, Step, View
 from zerosum.games.environment import RuleError, legal_from_mask
 from zerosum.games.labels import action_labels
 from zerosum.games.positions import check_vectors
-from zerosum.games.spec import Range, check_clock, check_count, check_range
+from zerosum.games.spec import Range, check_clock, check_count, check_flag, check_range
 from zerosum.interop.pettingzoo_seats import Episode, Seats
 from zerosum.options import check_names, choose, parse_options
 
@@ -92,8 +92,7 @@ class PettingZooSimulator:
         self.env, self.seats = env, Seats(env, observe, convert)
         label = getattr(env, "metadata", {}).get("name", type(env).__name__)
         self.name = f"pettingzoo:{label}"
-        if not isinstance(clocked, bool):
-            raise InputError(f"clocked must be True or False, not {clocked!r}")
+        clocked = check_flag("clocked", clocked)
         horizon, discount = check_clock(horizon, discount)
         self.spec = Spec(
             horizon=horizon,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from zerosum.arrays import Arrays
+from zerosum.games.spec import check_flag
 from zerosum.learners.protocol import Match, SetLearner, Setting
 
 
@@ -17,7 +18,8 @@ class AOVE(SetLearner):
 
     def __init__(self, setting: Setting, audit: bool | None = None) -> None:
         super().__init__(setting)
-        self.audit, self.turn = audit, 0
+        self.audit = None if audit is None else check_flag("audit", audit)
+        self.turn = 0
 
     def propose(self, episodes: int) -> Match:
         lap, seat = divmod(self.turn, 2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, SEATS, Spec
-from zerosum.games.spec import check_number
+from zerosum.games.spec import check_flag, check_number
 from zerosum.hypotheses.finite import arrays
 from zerosum.hypotheses.finite.chains import Chains
 from zerosum.hypotheses.finite.confidence import FiniteSet
@@ -43,8 +43,7 @@ class Finite:
     def __post_init__(self) -> None:
         if self.beta is not None:
             check_number("beta", self.beta)
-        if not isinstance(self.certify, bool):
-            raise InputError(f"certify must be True or False, not {self.certify!r}")
+        check_flag("certify", self.certify)
         given = [self.max_policies, self.min_policies]
         if isinstance(self.functions, Models):
             if any(x is not None for x in (*given, self.states, self.actions, self.known_start)):

@@ -9,7 +9,7 @@ import numpy as np
 from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.errors import InputError
 from zerosum.games import END, MAX, MIN, PAD, SEATS, Policy, Transitions, UniformPolicy, View
-from zerosum.games.spec import check_count, check_number
+from zerosum.games.spec import check_count, check_flag, check_number
 from zerosum.hypotheses.neural import Neural
 from zerosum.hypotheses.neural.last_layer import check_size, groups
 from zerosum.hypotheses.neural.network import BATCH, STRIDE, Descent, Examples, Network
@@ -47,8 +47,7 @@ class NashDQN(Learner):
         width: int = Neural.width,
         features: int = Neural.features,
     ) -> None:
-        if not isinstance(exploiter, bool):
-            raise InputError(f"exploiter must be true or false, not {exploiter!r}")
+        exploiter = check_flag("exploiter", exploiter)
         self.spec, self.rng, self.budget = setting.spec, setting.rng, setting.episodes
         self.dithering, self.exploiter = Dithering(exploration, warm_up), exploiter
         self.rates = check_number("rate", rate, 0, 1), check_number("head_rate", head_rate, 0, 1)
