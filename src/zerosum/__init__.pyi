@@ -7,10 +7,10 @@ from .api.evaluating import solve as solve
 from .api.exporting import export as export
 from .api.learning import learn as learn
 from .api.loading import load as load
+from .api.run_folders import load_policies as load_policies
+from .api.run_folders import load_run as load_run
+from .api.run_folders import save as save
 from .api.runs import Run as Run
-from .api.runs import load_policies as load_policies
-from .api.runs import load_run as load_run
-from .api.runs import save as save
 from .errors import InputError as InputError
 from .games import Game as Game
 from .games import Policy as Policy

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.api.runs import PathName, heading, read_run_manifest
+from zerosum.api.run_folders import PathName, heading, read_run_manifest
 from zerosum.api.settings import check_same_settings
 from zerosum.errors import InputError
 from zerosum.games import Game, Playable

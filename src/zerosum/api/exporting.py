@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from zerosum.api.loading import load
-from zerosum.api.runs import AbsentPolicy, PathName, Run
+from zerosum.api.run_folders import AbsentPolicy, PathName
+from zerosum.api.runs import Run
 from zerosum.api.saved_games import AbsentGame
 from zerosum.errors import InputError
 from zerosum.games import Game, Policy

@@ -11,7 +11,8 @@ from zerosum.api.class_regret import judge_for
 from zerosum.api.classes import default_class, function_class, sparse_states
 from zerosum.api.loading import load
 from zerosum.api.registry import ALGORITHMS, look_up
-from zerosum.api.runs import PathName, Run, load_run, write_run
+from zerosum.api.run_folders import PathName, load_run, write_run
+from zerosum.api.runs import Run
 from zerosum.api.settings import describe
 from zerosum.errors import InputError
 from zerosum.games import Game, Playable, Policy, Spec

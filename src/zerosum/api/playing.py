@@ -6,7 +6,7 @@ import numpy as np
 
 from zerosum.api.boards import board_of
 from zerosum.api.captions import Captions
-from zerosum.api.runs import load_policies
+from zerosum.api.run_folders import load_policies
 from zerosum.api.spots import Spot
 from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, SIGNS, Game, Playable, as_policy

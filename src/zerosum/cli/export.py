@@ -30,10 +30,11 @@ def export(
     game
         The folder's GAME, where the folder cannot hold it.
     """
-    from zerosum.api.runs import open_run
+    from zerosum.api.run_folders import open_run
+    from zerosum.storage.folder import MANIFEST
 
     with working():
-        if Path(source, "manifest.json").is_file():
+        if Path(source, MANIFEST).is_file():
             found = open_run(source, game and options.load(game))
         else:
             found = options.load(source)

@@ -12,7 +12,8 @@ from zerosum.api.captions import Captions
 from zerosum.api.estimating import estimate
 from zerosum.api.report import drawing, findings
 from zerosum.api.report.findings import Finding, Pair
-from zerosum.api.runs import EXACT_FIGURES, AbsentPolicy, PathName, Run, load_policies, open_run
+from zerosum.api.run_folders import AbsentPolicy, PathName, load_policies, open_run
+from zerosum.api.runs import EXACT_FIGURES, Run
 from zerosum.api.saved_games import AbsentGame
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy

@@ -1,0 +1,178 @@
+"""The folders that hold runs and solutions."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from zerosum.api.loading import load
+from zerosum.api.registry import POLICY_KINDS, look_up
+from zerosum.api.runs import EXACT_FIGURES, Run
+from zerosum.api.saved_games import AbsentGame, describe_game, saved_game, store_game
+from zerosum.arrays import Floats
+from zerosum.errors import InputError
+from zerosum.games import SEAT_NAMES, SEATS, Playable, Policy, Spec, TablePolicy, View
+from zerosum.planning import Solution
+from zerosum.storage.folder import MANIFEST, Folder
+from zerosum.storage.text import csv_bytes, records_text
+
+PathName = str | os.PathLike[str]
+MOST_ROWS_UNASKED = 200_000  # larger tables are written only by `export`
+
+
+def save(result: Run | Solution, folder: PathName) -> None:
+    """Write a run or a solution into a new folder, which `load_run` opens."""
+    if not isinstance(result, Run | Solution):
+        raise InputError(f"save takes what solve or learn returned, not {result!r}")
+    write_run(result, Folder(folder), claimed=False)
+
+
+def heading(game: Playable, settings: dict[str, Any]) -> dict[str, Any]:
+    """The manifest of a run that is not yet finished."""
+    return {"kind": "run", "game": describe_game(game), "settings": settings}
+
+
+def write_run(result: Run | Solution, folder: Folder, *, claimed: bool) -> None:
+    """The manifest gets its results last, so a folder that has them has everything."""
+    run = Run.of(result) if isinstance(result, Solution) else result
+    policies = (run.max_policy, run.min_policy)
+    manifest, arrays = heading(run.game, run.settings), [p.to_arrays() for p in policies]
+    if not claimed:
+        folder.create(manifest)
+    for seat in SEATS:
+        folder.write_arrays(f"{SEAT_NAMES[seat]}_policy.npz", arrays[seat])
+    store_game(run.game, folder)
+    _write_tables(result, folder)
+    if run.history:
+        folder.write_text("history.csv", records_text(run.history))
+    if run.has_curve():
+        from zerosum.storage.plots import learning_curve
+
+        with folder.writing("bounds.png" if run.nash_conv is None else "nash_conv.png") as file:
+            learning_curve(run.history, run.value).savefig(file, format="png")
+    results = {**run.figures(), "policies": [p.kind for p in policies], "history": run.history}
+    folder.write_manifest({**manifest, "results": results})
+
+
+def _write_tables(result: Run | Solution, folder: Folder) -> None:
+    """Copies for spreadsheets, where they can be made. `export` says why when they cannot."""
+    from zerosum.interop.files.writing import policy_rows, value_rows
+
+    policies, tables = (result.max_policy, result.min_policy), {}
+    scored = result.nash_conv is not None  # otherwise the game may be too costly to tabulate
+    with suppress(InputError):
+        game = result.game if scored else None
+        tables["policy.csv"] = policy_rows(game, policies, MOST_ROWS_UNASKED)
+        if isinstance(result, Solution):
+            tables["values.csv"] = value_rows(result, MOST_ROWS_UNASKED)
+    for name, rows in tables.items():
+        with folder.writing(name) as file:
+            file.write(csv_bytes(rows))
+
+
+def load_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
+    """Open what `--out` or `save` wrote.
+
+    `game` is the game it was made for, or its name. A simulator must be given; most others are
+    found in the folder. `hypotheses` resupplies a class that holds functions of your own.
+    """
+    run = open_run(folder, game, hypotheses)
+    if isinstance(run.game, AbsentGame):
+        run.game.refuse()
+    for policy in (run.max_policy, run.min_policy):
+        if isinstance(policy, AbsentPolicy):
+            raise policy.reason
+    return run
+
+
+class AbsentPolicy(Policy):
+    """Stands in for a policy that cannot be rebuilt from what was given."""
+
+    def __init__(self, spec: Spec, seat: int, reason: InputError) -> None:
+        super().__init__(spec, seat, stationary=True)
+        self.reason = reason
+
+    def weights(self, view: View, step: int) -> Floats:
+        raise self.reason
+
+
+def open_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
+    """As `load_run`, but with stand-ins for the parts that the caller would have to supply."""
+    opened = Folder(folder)
+    game = saved_game(opened, _run_manifest(opened)) if game is None else load(game)
+    manifest = read_run_manifest(opened, game)
+    if "results" not in manifest:
+        raise InputError(f"the run in {folder} is unfinished: go on with it by --resume")
+    with opened.reading(MANIFEST):
+        results = manifest["results"]
+        first, second = (
+            _read_policy(opened, results["policies"][s], game, s, hypotheses) for s in SEATS
+        )
+        figures = {name: results.get(name) for name in EXACT_FIGURES}
+        run = Run(
+            first,
+            second,
+            int(results["episodes"]),
+            results["bounds"] and (float(results["bounds"][0]), float(results["bounds"][1])),
+            **{name: None if x is None else float(x) for name, x in figures.items()},
+            history=[_numbers(row) for row in results["history"]],
+            settings=dict(manifest["settings"]),
+            details=dict(results["details"]),
+            game=game,
+        )
+        run.method()  # it needs the settings, so that their damage shows here
+    return run
+
+
+def _numbers(row: Any) -> dict[str, float]:
+    numbers = {name: x if type(x) is int else float(x) for name, x in dict(row).items()}
+    return {"episodes": row["episodes"], **numbers}
+
+
+def load_policies(source: PathName, game: Any) -> tuple[Any, Any]:
+    """Both seats' policies from a folder, a table such as policy.csv, or "uniform".
+
+    A seat for which a table has no rows gets None.
+    """
+    if source == "uniform":
+        return source, source
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f'there is no folder or file {path}; a policy may also be "uniform"')
+    if path.is_file():
+        from zerosum.interop.files.policies import read_policies
+
+        return read_policies(path, load(game))
+    run = load_run(path, game)
+    return run.max_policy, run.min_policy
+
+
+def _run_manifest(folder: Folder) -> dict[str, Any]:
+    manifest = folder.read_manifest()
+    with folder.reading(MANIFEST):
+        if manifest["kind"] != "run":
+            raise InputError(f"{folder.path} holds a {manifest['kind']}, not a run")
+    return manifest
+
+
+def read_run_manifest(folder: Folder, game: Playable) -> dict[str, Any]:
+    manifest = _run_manifest(folder)
+    with folder.reading(MANIFEST):
+        saved = manifest["game"]
+        if saved["fingerprint"] != game.fingerprint:
+            which = "an earlier form of" if saved["name"] == game.name else f"{saved['name']}, not"
+            raise InputError(f"{folder.path} is for another game: {which} {game.name}")
+    return manifest
+
+
+def _read_policy(folder: Folder, kind: str, game: Playable, seat: int, hypotheses: Any) -> Policy:
+    name = f"{SEAT_NAMES[seat]}_policy.npz"
+    reader, arrays = look_up("kind of policy", kind, POLICY_KINDS), folder.read_arrays(name)
+    spec = game.environment().spec
+    with folder.reading(name):
+        try:
+            if isinstance(game, AbsentGame) and reader is not TablePolicy:
+                game.refuse()
+            return reader.from_arrays(arrays, spec, seat, hypotheses)
+        except InputError as reason:
+            return AbsentPolicy(spec, seat, reason)
