@@ -1,6 +1,5 @@
-"""A study's folder, and the tables made from it."""
+"""A study's results, and the tables made from them."""
 
-import json
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from zerosum.arrays import Floats
-from zerosum.errors import InputError
 from zerosum.options import format_options
-from zerosum.storage.folder import MANIFEST, VERSION, Folder
 from zerosum.studies.intervals import exponent, median_interval
-from zerosum.studies.study import MEASURES, Study
+from zerosum.studies.study import MEASURES
 from zerosum.studies.targets import episodes_to_target
-from zerosum.studies.trials import Outcome, Trial
+from zerosum.studies.trials import Outcome
 
 Record = dict[str, Any]
 NAMES = {
@@ -195,80 +192,6 @@ def _table(groups: list[Group]) -> list[list[str]]:
     columns |= {NAMES[key]: [group.shown(key) for group in groups] for key in measures}
     filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
     return [list(row) for row in zip(*filled, strict=True)]
-
-
-class StudyFolder(Folder):
-    """The manifest lists the runs, and each finished run has a file named by its key."""
-
-    def begin(self, study: Study, rerun: list[str]) -> list[Trial]:
-        """Claim the folder, or take up the study in it. Returns the trials still to run."""
-        trials = {trial.key: trial for trial in study.trials}
-        manifest: Record = {"kind": "study", "title": study.title, "plots": study.plots}
-        manifest["runs"] = [trial.to_json() for trial in study.trials]
-        if self.has(MANIFEST):
-            self._check_related(trials)
-            self.write_manifest(manifest)
-        else:
-            self.create(manifest)
-        with self._explaining_write_errors():
-            (self.path / "runs").mkdir(exist_ok=True)
-        # All at once, so that a sweep that is stopped leaves no mix of old runs and new.
-        for trial in study.trials:
-            if trial.learner in rerun:
-                self.remove(_file(trial.key))
-        return [trial for key, trial in trials.items() if not self._succeeded(key)]
-
-    def _check_related(self, trials: dict[str, Trial]) -> None:
-        earlier = self._manifest()
-        with self.reading(MANIFEST):
-            keys = [run["key"] for run in earlier["runs"]]
-            if trials.keys().isdisjoint(keys) and any(map(self._succeeded, keys)):
-                raise InputError(
-                    f"{self.path} holds {earlier['title']!r}, which shares no run with this "
-                    "study: name a new folder"
-                )
-
-    def save(self, key: str, outcome: Outcome) -> None:
-        self.write_text(_file(key), json.dumps({"version": VERSION, "outcome": outcome}))
-
-    def read(self) -> Results:
-        manifest, unfinished = self._manifest(), 0
-        groups: dict[str, Group] = {}
-        with self.reading(MANIFEST):
-            axes = sorted({axis for run in manifest["runs"] for axis in run["axes"]})
-            for run in manifest["runs"]:
-                place = run["game"], run["learner"], run["axes"], run["target"]
-                group = groups.setdefault(repr(place), Group(*place, {}, axes))
-                if outcome := self._outcome(run["key"]):
-                    group.outcomes[run["seed"]] = outcome
-                else:
-                    unfinished += 1
-            return Results(manifest["title"], manifest["plots"], list(groups.values()), unfinished)
-
-    def _manifest(self) -> Record:
-        manifest = self.read_manifest()
-        if manifest.get("kind") != "study":
-            raise InputError(f"{self.path} holds a {manifest.get('kind')}, not a study")
-        return manifest
-
-    def _succeeded(self, key: str) -> bool:
-        try:
-            return "history" in self._outcome(key)
-        except InputError:  # a damaged run is simply run again
-            return False
-
-    def _outcome(self, key: str) -> Outcome:
-        """Empty if the run has not finished."""
-        if not self.has(name := _file(key)):
-            return {}
-        with self.reading(name):
-            outcome = json.loads((self.path / name).read_bytes())["outcome"]
-            needed = ("error",) if "error" in outcome else ("history", "final", "bounds", "details")
-            return {**{part: outcome[part] for part in needed}, **outcome}
-
-
-def _file(key: str) -> str:
-    return f"runs/{key}.json"
 
 
 def _finite(figure: Any) -> Any:

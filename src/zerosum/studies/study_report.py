@@ -7,7 +7,8 @@ from pathlib import Path
 
 from zerosum.storage.pages import render
 from zerosum.storage.text import records_text
-from zerosum.studies.results import Results, StudyFolder
+from zerosum.studies.results import Results
+from zerosum.studies.study_folder import StudyFolder
 
 PAGE = "report.html"
 _TEMPLATE = """{% extends "page.html" %}

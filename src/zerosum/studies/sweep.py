@@ -6,8 +6,9 @@ from contextlib import closing
 from typing import Any
 
 from zerosum.options import check_names
-from zerosum.studies.results import Results, StudyFolder
+from zerosum.studies.results import Results
 from zerosum.studies.study import read_study
+from zerosum.studies.study_folder import StudyFolder
 from zerosum.studies.study_report import write_results
 from zerosum.studies.workers import choose_pool, run_trials
 
