@@ -33,11 +33,6 @@ class GameSource:
         script = split_script(name, "game")
         if script or (home / name).is_file():
             name = f"{home / script[0]}:{script[1]}" if script else str(home / name)
-        if script and callable(found := read_script(home / script[0], script[1])):
-            try:
-                inspect.signature(found).bind(**options)
-            except TypeError as error:
-                raise InputError(f"{script[1]}() {error}") from None
         game = load(name, **options)
         if scored and judge_of(game) is None:
             raise InputError("a target needs a game whose NashConv can be computed")
