@@ -53,7 +53,8 @@ class GameEnv(ParallelEnv):
             raise InputError("this simulator names its actions state by state: give actions=")
         self.metadata = {"name": game.name, "render_modes": []}
         self.render_mode, self.max_cycles = None, game.spec.cutoff
-        self.possible_agents, self.agents = list(SEAT_NAMES), []
+        self.possible_agents = list(SEAT_NAMES)
+        self.agents: list[str] = []
         self.actions = dict(zip(SEAT_NAMES, map(list, self._labels), strict=True))
         self.action_spaces = {x: spaces.Discrete(len(self.actions[x])) for x in SEAT_NAMES}
         self._rng = np.random.default_rng()
