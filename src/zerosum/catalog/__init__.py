@@ -46,8 +46,7 @@ def build(name: str, options: dict[str, Any]) -> Any:
     game = _builder(name)(**options)
     changed = {key: options[key] for key in sorted(options) if options[key] != usual[key]}
     if len(set_clock := [key for key in clock if options.get(key) is not None]) == 2:
-        changed |= {
-            key: options[key] for key in sorted(set_clock)
-        }  # one alone would drop the other
+        # The name needs both, as one alone would drop the other.
+        changed |= {key: options[key] for key in sorted(set_clock)}
     game.name = game.identity = f"{name}:{format_options(changed)}" if changed else name
     return game
