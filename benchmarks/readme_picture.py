@@ -30,7 +30,7 @@ def draw_curve(axes, run: zs.Run) -> None:
     axes.annotate(
         f"{run.nash_conv:.4f}",
         (episodes[-1], gaps[-1]),
-        (0, -15),
+        (0, 9),
         textcoords="offset points",
         ha="center",
         color=COLOURS[0],
