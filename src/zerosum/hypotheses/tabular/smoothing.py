@@ -6,6 +6,7 @@ is recognised as one, and a few draws then settle a cell. The mixture also holds
 of each small size. Only counts matter, not states' names.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -39,61 +40,67 @@ class Smoothed(NamedTuple):
 
 
 def smooth(model: Empirical) -> Smoothed:
-    lotteries, tried = model.table.lotteries, np.flatnonzero(model.visits)
-    all_groups = _groups(model)
-    groups = all_groups[tried]
+    lotteries, tried, groups = model.table.lotteries, np.flatnonzero(model.visits), _groups(model)
+    lengths = np.diff(lotteries.offsets)
     # Cells of a group with the same counts share all the work. The sum tells counts apart.
-    signatures = np.add.reduceat(np.sqrt(model.draws + np.e), lotteries.offsets[tried])
+    signatures = np.add.reduceat(np.sqrt(model.draws + math.e), lotteries.offsets[tried])
     _, examples, patterns, repeats = np.unique(
-        (groups + signatures / (signatures.max() + 1)).round(13),
+        (groups[tried] + signatures / (signatures.max() + 1)).round(13),
         return_index=True,
         return_inverse=True,
         return_counts=True,
     )
     cells = tried[examples]
-    seen, visits = np.diff(lotteries.offsets)[cells], model.visits[cells]
+    seen, visits, counts = lengths[cells], model.visits[cells], _first_counts(model, cells)
     support = np.where(_SIZES[-1] == _SUPPORT, np.maximum(_SUPPORT, 2 * seen.max()), _SUPPORT)
     draws = model.draws[positions_of_rows(lotteries.offsets, cells)]
-    counts = _first_counts(model, cells)
     shapes = [
         Shape(size, counts, seen, repeats)
         for size in range(2, MOST_SUCCESSORS + 1)
         if repeats[seen == size].sum() > 1
     ]
     logs = _log_likelihoods(draws, seen, visits, support)
-    weights, memberships = _posterior(logs, shapes, repeats, groups[examples])
+    weights, memberships = _posterior(logs, shapes, repeats, groups[cells])
 
-    totals = support * _ALPHA + visits[:, None]
-    unseen = np.maximum(support - seen[:, None], 0) * _ALPHA / totals
-    per_draw, doubts = weights / totals, weights / (totals + 1)
-    by_cell = np.zeros((4, len(model.visits)))
-    by_cell[:, tried] = np.array(
-        [per_draw.sum(1), per_draw @ _ALPHA, doubts.sum(1), (doubts * unseen) @ (_ALPHA + 1)]
-    )[:, patterns]
-    slope, base, doubt, unseen_doubt = by_cell
-    owners = lotteries.owners
-    probabilities = slope[owners] * model.draws + base[owners]
-
-    shared = np.zeros((len(cells), MOST_SUCCESSORS + 2))
-    for shape, membership in zip(shapes, memberships.T, strict=True):
-        chances, *own_doubts = shape.posterior()
-        weight = membership[shape.patterns, None]
-        shared[shape.patterns, : chances.shape[1]] += weight * chances
-        shared[shape.patterns, -2:] += weight * np.transpose(own_doubts)
-    doubt[tried] += shared[patterns, -2]
-    unseen_doubt[tried] += shared[patterns, -1]
+    slope, base, doubts = _from_dirichlets(weights, support, seen, visits)
+    chances, shape_doubts = _from_shapes(shapes, memberships)
+    doubt, unseen_doubt = by_cell = np.zeros((2, len(lengths)))
+    by_cell[:, tried] = (doubts + shape_doubts)[:, patterns]
     # A cell lists its successors in another order than its pattern's example, so match by count.
-    of_entries = patterns.repeat(seen[patterns])
-    places = (counts[of_entries] == model.draws[:, None]).argmax(axis=1)
-    probabilities += shared[of_entries, places]
+    owners = patterns.repeat(lengths[tried])
+    places = (counts[owners] == model.draws[:, None]).argmax(axis=1)
+    probabilities = slope[owners] * model.draws + base[owners] + chances[owners, places]
 
-    lone = seen[patterns] == 1
+    lone = lengths[tried] == 1
     sure, cells = weights[patterns[lone], 0], tried[lone]
-    odds = odds_of_chance(model, all_groups)[cells]
+    odds = odds_of_chance(model, groups)[cells]
     scale, entries = odds / (sure + (1 - sure) * odds), lotteries.offsets[cells]
     probabilities[entries] = 1 - scale * (1 - probabilities[entries])
     unseen_doubt[cells] *= scale
     return Smoothed(probabilities, doubt, unseen_doubt)
+
+
+def _from_dirichlets(
+    weights: Floats, support: Floats, seen: Ints, visits: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """By pattern: a successor's chance as slope * count + base, and the two doubts."""
+    totals = support * _ALPHA + visits[:, None]
+    unseen = np.maximum(support - seen[:, None], 0) * _ALPHA / totals
+    per_draw, doubts = weights / totals, weights / (totals + 1)
+    both = np.array([doubts.sum(1), (doubts * unseen) @ (_ALPHA + 1)])
+    return per_draw.sum(1), per_draw @ _ALPHA, both
+
+
+def _from_shapes(shapes: list[Shape], memberships: Floats) -> tuple[Floats, Floats]:
+    """By pattern: what the shapes add to the chances of its successors, and to the two doubts."""
+    chances = np.zeros((len(memberships), MOST_SUCCESSORS))
+    doubts = np.zeros((2, len(memberships)))
+    for shape, membership in zip(shapes, memberships.T, strict=True):
+        own_chances, *own_doubts = shape.posterior()
+        weights = membership[shape.patterns]
+        chances[shape.patterns, : own_chances.shape[1]] += weights[:, None] * own_chances
+        doubts[:, shape.patterns] += weights * np.array(own_doubts)
+    return chances, doubts
 
 
 def _first_counts(model: Empirical, cells: Ints) -> Floats:
