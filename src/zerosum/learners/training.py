@@ -15,6 +15,8 @@ from zerosum.learners.scoring import Judge
 
 Row = dict[str, float]
 
+_MOST_PATIENT_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class Pace:
@@ -48,8 +50,8 @@ class Training:
         """Play on, pausing after each round, until the budget is spent or the learner stops."""
         pace, learner = self.pace, self.learner
         while (left := pace.episodes - self.played) > 0:
-            length = math.ceil(pace.replan * self.played * learner.patience())
-            match = learner.propose(min(max(length, 1), left))
+            share = max(min(pace.replan * learner.patience(), _MOST_PATIENT_SHARE), pace.replan)
+            match = learner.propose(min(max(math.ceil(share * self.played), 1), left))
             if match is None:
                 return
             count = min(match.episodes, left)
