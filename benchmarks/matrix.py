@@ -78,7 +78,7 @@ def two_threads():
     for count, n in (400_000, 5), (2000, 50):
         games = FAMILIES["square"](count, n)
         calls = [using_threads(k)(lambda games=games: solve_matrix(games)) for k in (1, 2)]
-        one, two = best_times(*calls, rounds=10)
+        one, two = best_times(*calls, rounds=30)
         report(f"two threads against one, {count:,} games of {n}x{n}", one / two, "x", least=1.7)
 
 

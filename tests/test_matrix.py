@@ -29,7 +29,8 @@ SHAPES = [
     (5, 5),
     (9, 8),
     (16, 16),
-    (17, 16),
+    (20, 32),
+    (26, 25),
     (128, 2),
     (3, 100),
     (33, 16),
@@ -138,7 +139,7 @@ def test_large_tied_game_does_not_stall(monkeypatch):
     assert_solved(games, solve_matrix(games))
 
 
-@pytest.mark.parametrize("shape", [(4, 4), (18, 18), (2, 20), (3, 35)])
+@pytest.mark.parametrize("shape", [(4, 4), (18, 18), (27, 27), (2, 20), (3, 35)])
 @pytest.mark.parametrize(
     ("scale", "offset"),
     [(1e-9, 0), (1e9, 0), (1e-300, 0), (5e-324, 0), (1e300, 0), (4e307, 0), (1, 1e12), (1, -2e15)],

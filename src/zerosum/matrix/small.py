@@ -20,7 +20,7 @@ from zerosum.matrix.vectors import (
     where,
 )
 
-SMALL = 256  # the most payoffs of a small game
+SMALL = 640  # the most payoffs of a small game
 
 # A queue holds small games of one shape until they fill the lanes. These are offsets into it:
 # five vectors with a lane for each game, then three numbers.

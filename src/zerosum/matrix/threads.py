@@ -19,7 +19,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Several parts a thread even out uneven work and busy cores.
-PARTS_PER_THREAD = 4
+PARTS_PER_THREAD = 8
 
 
 def count() -> int:
