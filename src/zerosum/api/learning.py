@@ -103,15 +103,16 @@ def learn(
     )  # fmt: skip
     train(training, folder, game, settings, progress)
     policies, history = training.finish()
+    last = history[-1]
     run = Run(
         policies[0],
         policies[1],
         training.played,
-        learner.bounds(policies),
+        (last["floor"], last["ceiling"]) if "floor" in last else learner.bounds(policies),
         None if judge is None else judge.value(),
-        lower=history[-1].get("lower"),
-        upper=history[-1].get("upper"),
-        nash_conv=history[-1].get("nash_conv"),
+        lower=last.get("lower"),
+        upper=last.get("upper"),
+        nash_conv=last.get("nash_conv"),
         history=history,
         settings=settings,
         details=learner.details() | _remarks(game, training, chosen, judge),

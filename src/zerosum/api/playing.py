@@ -12,6 +12,7 @@ from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, SIGNS, Game, Playable, as_policy
 from zerosum.games.spec import check_count, check_seat
 from zerosum.planning import solve
+from zerosum.storage.meanings import printable
 
 
 class Duel:
@@ -108,5 +109,4 @@ class Duel:
 
 
 def _printable(text: str) -> str:
-    """Labels must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    return "\n".join(map(printable, text.split("\n")))

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from zerosum.storage.meanings import MEANINGS, without_noise
+from zerosum.storage.meanings import MEANINGS, printable, without_noise
 
 _NARROWEST_COLUMN = 20
 
@@ -90,7 +90,7 @@ def _shown(value: Any, digits: int = 8) -> str:
         return f"{value:,}"
     if isinstance(value, tuple | list):
         return f"[{', '.join(_shown(x, 4) for x in value)}]"
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    return printable(str(value))
 
 
 @contextlib.contextmanager

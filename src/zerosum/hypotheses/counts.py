@@ -31,6 +31,10 @@ class Empirical:
     first_steps: Ints  # [nodes]: the step at which each was first seen
 
     @cached_property
+    def cell_nodes(self) -> Ints:
+        return np.repeat(np.arange(len(self.table)), np.diff(self.table.cell_offsets))
+
+    @cached_property
     def schedule(self) -> Schedule:
         return schedule_of(self.table, self.spec.horizon, self.spec.discount)
 

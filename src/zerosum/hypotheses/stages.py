@@ -62,13 +62,21 @@ Respond = Callable[[int, Points, Floats], Play]  # (stage, its points, their pay
 Payoffs = Callable[[int, Floats], Floats]  # (stage, the next values) -> [n, A, B]
 
 
+def is_stationary(spec: Spec) -> bool:
+    return spec.horizon is None and not spec.clocked
+
+
+def steps_of(spec: Spec) -> int:
+    """How many steps have values of their own."""
+    return 1 if is_stationary(spec) else spec.cutoff
+
+
 class Stages:
     """A game's stages, and how large their values can be."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.stationary = spec.horizon is None and not spec.clocked
-        self.steps = 1 if self.stationary else spec.cutoff
+        self.stationary, self.steps = is_stationary(spec), steps_of(spec)
         self.count = 2 if self.stationary else self.steps
         self.groups = self.count if spec.clocked else min(self.count, 2)
         self.rewards_seen = np.array([np.inf, -np.inf])
@@ -146,7 +154,7 @@ class PayoffPolicy(Policy):
     _CELLS_PER_CHUNK = 2**17
 
     def __init__(self, spec: Spec, seat: int, against: Policy | None) -> None:
-        super().__init__(spec, seat, stationary=Stages(spec).stationary)
+        super().__init__(spec, seat, stationary=is_stationary(spec))
         self.against = against
 
     def _in_own_actions(self, view: View) -> View:

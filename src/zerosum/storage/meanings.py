@@ -25,3 +25,8 @@ def without_noise(figure: Any, game: Any) -> Any:
     if limits and isinstance(figure, float) and abs(figure) < 1e-13 * (limits[1] - limits[0]):
         return 0.0
     return figure
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that labels cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

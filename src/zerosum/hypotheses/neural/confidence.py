@@ -21,11 +21,10 @@ from zerosum.hypotheses.neural.policy import (
     Doubt,
     NeuralPolicy,
     Seen,
-    is_stationary,
-    steps_of,
 )
 from zerosum.hypotheses.neural.replay import Replay
 from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.stages import is_stationary, steps_of
 
 GROWTH = 1.25  # of the data, between trainings of the network
 ANCHORS, POOLED_ANCHORS = 256, 1024  # of each step; of all steps, where they share dynamics

@@ -13,6 +13,7 @@ from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.neural.description import Neural
 from zerosum.hypotheses.neural.last_layer import leverages
 from zerosum.hypotheses.neural.network import Network, Perceptron
+from zerosum.hypotheses.stages import in_columns, is_stationary, steps_of
 from zerosum.matrix import solve_matrix
 
 _NUMBERS_AT_ONCE = 2**20  # of a policy's working arrays
@@ -107,18 +108,12 @@ class NeuralPolicy(Policy):
             view.legal[s].shape[1] == counts[s] and (view.legal[s] == np.arange(counts[s])).all()
             for s in SEATS
         )
-
-        def in_columns(by_code: Floats) -> Floats:
-            if whole:
-                return by_code
-            a, b = (np.where(known[s], view.legal[s], 0) for s in SEATS)
-            return by_code[np.arange(len(view))[:, None, None], a[:, :, None], b[:, None]]
-
-        payoffs = in_columns(payoffs)
+        slots = np.where(known[0], view.legal[0], 0), np.where(known[1], view.legal[1], 0)
+        payoffs = in_columns(payoffs, slots)
         masks = [] if whole else [mask | ~mask.any(axis=1, keepdims=True) for mask in known]
         if self.doubt is not None and seen.leverage is not None:
             deviation = self.doubt.deviations[min(step, len(self.heads) - 1)]
-            errors = in_columns(deviation * np.sqrt(seen.leverage).reshape(-1, *counts))
+            errors = in_columns(deviation * np.sqrt(seen.leverage).reshape(-1, *counts), slots)
             values, strategies = _hedged(payoffs, errors, masks or known, seat)
             return values, strategies * known[seat]
         if self.against is None:
@@ -203,12 +198,3 @@ def _recoded(saved: Array, codes: list[list[int]]) -> Array:
     recoded = np.zeros(shape, saved.dtype)
     recoded[:, np.array(codes[0])[:, None], codes[1]] = saved
     return recoded
-
-
-def is_stationary(spec: Spec) -> bool:
-    return spec.horizon is None and not spec.clocked
-
-
-def steps_of(spec: Spec) -> int:
-    """How many steps have values of their own."""
-    return 1 if is_stationary(spec) else spec.cutoff

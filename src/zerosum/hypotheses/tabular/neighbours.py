@@ -16,7 +16,7 @@ def odds_of_chance(model: Empirical, groups: Ints) -> Floats:
     caught = (np.diff(table.lotteries.offsets) > 1).astype(float)
     # How likely a coin is to have shown both of its sides by now.
     watched = np.maximum(1 - np.exp2(1 - model.visits.clip(1, 50)), caught)
-    nodes = np.repeat(np.arange(len(table)), np.diff(table.cell_offsets))
+    nodes = model.cell_nodes
     rows, columns = np.divmod(
         np.arange(len(nodes)) - table.cell_offsets[nodes], table.menus[1].lengths[nodes]
     )

@@ -20,7 +20,7 @@ class Rewards(NamedTuple):
 
 def estimate_rewards(model: Empirical) -> Rewards:
     table, lotteries = model.table, model.table.lotteries
-    nodes = np.repeat(np.arange(len(table)), np.diff(table.cell_offsets))
+    nodes = model.cell_nodes
     usual = _paid_for_going_on(model, nodes)
     if not model.reward_variance.any():
         return Rewards(usual, lotteries.rewards - usual[lotteries.owners], np.zeros(len(usual)))

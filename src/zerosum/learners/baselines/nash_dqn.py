@@ -13,8 +13,9 @@ from zerosum.games.spec import check_count, check_flag, check_number
 from zerosum.hypotheses.neural import Neural
 from zerosum.hypotheses.neural.last_layer import check_size, groups
 from zerosum.hypotheses.neural.network import BATCH, STRIDE, Descent, Examples, Network
-from zerosum.hypotheses.neural.policy import NeuralPolicy, Seen, is_stationary, steps_of
+from zerosum.hypotheses.neural.policy import NeuralPolicy, Seen
 from zerosum.hypotheses.neural.replay import Replay
+from zerosum.hypotheses.stages import is_stationary, steps_of
 from zerosum.learners.baselines.tabular import Dithering
 from zerosum.learners.protocol import Learner, Match, Pair, Setting
 
