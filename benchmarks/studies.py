@@ -23,6 +23,7 @@ PAGE = ROOT / "docs" / "studies.md"
 # The figure that answers each study's question, and the measure in its table.
 STUDIES = {
     "tabular": ("nash_conv", "episodes_to_target"),
+    "unseen": ("nash_conv", "episodes_to_target"),
     "regret": ("regret", None),
     "dimension": ("regret_by_dimension", None),
     "aoe_epsilon": ("episodes_by_epsilon", None),
@@ -59,7 +60,9 @@ def main(
         print(f"{results.title}\n")
         if measure:
             rows = table(results.groups, measure)
-            text = compared(results.groups, rows) if name == "tabular" else markdown(rows)
+            text = (
+                compared(results.groups, rows) if name in ("tabular", "unseen") else markdown(rows)
+            )
             print(text, end="\n\n")
             between = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
             PAGE.write_text(re.sub(between, f"{text}\n", PAGE.read_text(), count=1))
@@ -83,13 +86,18 @@ def compared(groups, rows):
         needed = {group.learner: medians(group.samples("episodes_to_target"), rng) for group in own}
         ratios.append(needed.pop("default") / np.min([*needed.values()], axis=0))
         row |= {"game": f"{row['game']}, {own[0].target:g}", "ratio": f"{ratios[-1][0]:.2f}"}
-    (mean, *resampled), worst = np.exp(np.log(ratios).mean(axis=0)), np.max(ratios, axis=0)[0]
-    low, high = np.quantile(resampled, [0.025, 0.975])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        (mean, *resampled), worst = np.exp(np.log(ratios).mean(axis=0)), np.max(ratios, axis=0)[0]
+    interval = "no interval, as some runs never reach their target"
+    if np.isfinite(resampled).all():
+        interval = "a 95% interval of {:.2f} to {:.2f}".format(
+            *np.quantile(resampled, [0.025, 0.975])
+        )
     report("episodes over the best baseline's, geometric mean", mean, "x", most=0.5)
     report("episodes over the best baseline's, worst game", worst, "x", most=1.1)
     return (
         f"{markdown(rows)}\n\nThe geometric mean of the ratios is **{mean:.3f}**, where the aim is "
-        f"at most 0.5; resampling the seeds\ngives a 95% interval of {low:.2f} to {high:.2f}. "
+        f"at most 0.5; resampling the seeds\ngives {interval}. "
         f"The worst ratio is **{worst:.2f}**, where the aim is at most 1.1."
     )
 
