@@ -14,7 +14,7 @@ import numpy as np
 from timing import report
 
 import zerosum as zs
-from zerosum.games.probing import random_play
+from zerosum.games.episodes.probing import random_play
 
 STEPS, SIZE = 300_000, 7
 MOVES = ("left", "stay", "right")

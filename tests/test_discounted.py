@@ -10,9 +10,9 @@ from scipy import sparse
 
 import zerosum as zs
 from zerosum.games import Labels, Table
+from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import CodedLabels
 from zerosum.games.ragged import Ragged
-from zerosum.games.table import Lotteries
 from zerosum.planning import chain, stages
 
 

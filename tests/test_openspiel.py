@@ -14,7 +14,7 @@ from pytest import approx
 
 import zerosum as zs
 from zerosum.errors import TooLargeError
-from zerosum.games.probing import random_play
+from zerosum.games.episodes.probing import random_play
 from zerosum.interop.openspiel_keys import history_key, state_key, steps_played
 from zerosum.interop.openspiel_moves import outgrows
 

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv, make
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import zerosum as zs
-from zerosum.games.probing import random_play
+from zerosum.games.episodes.probing import random_play
 from zerosum.hypotheses.counts import Counts
 from zerosum.planning import game_value
 

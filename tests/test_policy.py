@@ -7,7 +7,7 @@ import pytest
 
 import zerosum as zs
 from zerosum.games import as_policy
-from zerosum.games.probing import random_play
+from zerosum.games.episodes.probing import random_play
 
 MENUS = {"door": (["knock", "wait"], ["open", "bolt"]), "hall": (["left", "wait", "right"], [])}
 REWARDS = {("knock", "open"): 4, ("knock", "bolt"): -1, ("wait", "open"): -2, ("wait", "bolt"): 1}

@@ -9,7 +9,7 @@ import pytest
 import zerosum as zs
 from zerosum.api import classes
 from zerosum.games import END, UniformPolicy, play
-from zerosum.games.probing import random_play
+from zerosum.games.episodes.probing import random_play
 
 # A toll that max can raise: in state 1 the payoffs double. Playing (1, 1) leads there, and (0, 1)
 # ends the game.

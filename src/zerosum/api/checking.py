@@ -12,9 +12,9 @@ from zerosum.api.classes import default_class, sparse_states
 from zerosum.api.loading import load
 from zerosum.errors import InputError
 from zerosum.games import END, PAD, SEAT_NAMES, SEATS, Game, Playable, Simulator, Transitions
-from zerosum.games.environment import RuleError
-from zerosum.games.probing import digest_of_play, random_play
-from zerosum.games.rollout import joined
+from zerosum.games.episodes.environment import RuleError
+from zerosum.games.episodes.loop import joined
+from zerosum.games.episodes.probing import digest_of_play, random_play
 from zerosum.games.spec import check_count
 
 TOPICS = ("play", "zero-sum", "seed", "masks", "markov", "ends", "ranges", "states")

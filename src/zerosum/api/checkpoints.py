@@ -11,7 +11,7 @@ from zerosum.api.run_folders import PathName, heading, read_run_manifest
 from zerosum.api.settings import check_same_settings
 from zerosum.errors import InputError
 from zerosum.games import Game, Playable
-from zerosum.games.probing import digest_of_play
+from zerosum.games.episodes.probing import digest_of_play
 from zerosum.learners.training import Training
 from zerosum.storage.folder import Folder
 

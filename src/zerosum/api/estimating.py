@@ -9,8 +9,8 @@ import numpy as np
 from zerosum.api.classes import function_class
 from zerosum.arrays import Floats
 from zerosum.games import SEAT_NAMES, SEATS, Environment, Playable, Policy, UniformPolicy, play
+from zerosum.games.known.table import END
 from zerosum.games.spec import check_count, check_number
-from zerosum.games.table import END
 from zerosum.learners.private_views import Facing
 from zerosum.learners.protocol import Match, Pair, SetLearner, Setting
 from zerosum.learners.training import Pace, Training

@@ -13,11 +13,11 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import END, UNKNOWN, Environment, Game, Spec, Step, Table, View, kernels
+from zerosum.games.known.schedule import Block, Schedule
+from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import CodedLabels, action_labels
 from zerosum.games.ragged import Ragged
-from zerosum.games.schedule import Block, Schedule
 from zerosum.games.spec import Menus, check_count
-from zerosum.games.table import Lotteries
 
 MAX_NUMBERS = 200_000_000  # in the features and the laws together
 MAX_TABLE_ENTRIES = 20_000_000

@@ -6,8 +6,8 @@ import numpy as np
 
 from zerosum.errors import TooLargeError
 from zerosum.games import Game
+from zerosum.games.known.table import Lotteries
 from zerosum.games.spec import check_clock, check_count, check_number
-from zerosum.games.table import Lotteries
 
 MAX_TRANSITIONS = 100_000_000
 

@@ -14,10 +14,10 @@ from zerosum.arrays import Floats, Ints
 from zerosum.catalog.lock import lock
 from zerosum.catalog.random_games import random_game
 from zerosum.games import PAD, Environment, Game, Labels, Step, View
-from zerosum.games.positions import check_vectors
+from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import Index
-from zerosum.games.schedule import Block
 from zerosum.games.spec import Menus, check_count, check_number
+from zerosum.games.states.positions import check_vectors
 from zerosum.learners.scoring import Payoffs, PointJudge, Stage
 from zerosum.planning import game_value
 from zerosum.planning.induction import settle

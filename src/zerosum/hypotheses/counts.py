@@ -9,10 +9,10 @@ import numpy as np
 from zerosum.arrays import Array, Arrays, Floats, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import END, PAD, SEATS, UNKNOWN, Labels, Spec, Table, Transitions, View
+from zerosum.games.known.schedule import Schedule, schedule_of
+from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import keys_from_array
 from zerosum.games.ragged import Index, Ragged, offsets_of, sum_by
-from zerosum.games.schedule import Schedule, schedule_of
-from zerosum.games.table import Lotteries
 from zerosum.hypotheses import count_kernels
 
 MAX_CELLS = 50_000_000

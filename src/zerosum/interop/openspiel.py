@@ -11,9 +11,9 @@ from typing import Any
 from zerosum.errors import InputError, TooLargeError
 from zerosum.extras import require
 from zerosum.games import SEATS, Environment, Game, Policy, Spec, Table, as_policy
-from zerosum.games.from_rules import MAX_STATES, Walk
+from zerosum.games.known.from_rules import MAX_STATES, Walk
 from zerosum.games.labels import KeysOnly, action_labels
-from zerosum.games.simulator import FunctionEnvironment
+from zerosum.games.simulators.simulator import FunctionEnvironment
 from zerosum.games.spec import Menus, check_clock, check_count
 from zerosum.interop import openspiel_moves as moves
 from zerosum.interop.openspiel_keys import horizon_of, state_key, steps_played

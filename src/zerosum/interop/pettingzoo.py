@@ -14,10 +14,10 @@ from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError
 from zerosum.extras import require
 from zerosum.games import PAD, SEATS, Environment, Labels, Spec, Step, View
-from zerosum.games.environment import RuleError, legal_from_mask
+from zerosum.games.episodes.environment import RuleError, legal_from_mask
 from zerosum.games.labels import action_labels
-from zerosum.games.positions import check_vectors
 from zerosum.games.spec import Range, check_clock, check_count, check_flag, check_range
+from zerosum.games.states.positions import check_vectors
 from zerosum.interop.pettingzoo_seats import Episode, Seats
 from zerosum.options import check_names, choose, parse_options
 

@@ -11,8 +11,8 @@ from zerosum.errors import InputError
 from zerosum.extras import require
 from zerosum.games import PAD, SEAT_NAMES, SEATS, SIGNS, Game, Playable, View
 from zerosum.games.labels import action_labels
-from zerosum.games.positions import as_floats
 from zerosum.games.spec import check_menus
+from zerosum.games.states.positions import as_floats
 from zerosum.interop.pettingzoo_seats import MASK, spaces
 from zerosum.options import check_names
 

@@ -10,8 +10,8 @@ from zerosum.arrays import Bools
 from zerosum.errors import InputError
 from zerosum.extras import require
 from zerosum.games import SEATS
-from zerosum.games.environment import RuleError
-from zerosum.games.simulator import MAX_ACTIONS
+from zerosum.games.episodes.environment import RuleError
+from zerosum.games.simulators.simulator import MAX_ACTIONS
 from zerosum.games.spec import check_count
 from zerosum.options import check_names, choose
 

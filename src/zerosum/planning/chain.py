@@ -13,8 +13,8 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.games.kernels import positions_of_rows, postorder
+from zerosum.games.known.table import Table
 from zerosum.games.ragged import offsets_of
-from zerosum.games.table import Table
 from zerosum.planning import kernels
 
 _ACCURACY = 0.01  # of a sum, as a share of its terms. Newton's next step removes what is left.

@@ -24,7 +24,7 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.games import MAX, SIGNS
-from zerosum.games.schedule import Schedule, TableBlock
+from zerosum.games.known.schedule import Schedule, TableBlock
 from zerosum.planning import stages
 from zerosum.planning.chain import Chain
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from zerosum.arrays import Floats
-from zerosum.games.schedule import Block, Schedule
+from zerosum.games.known.schedule import Block, Schedule
 
 # (step, block, next values [K, nodes + 1]) -> the block's values [K, states]
 Backup = Callable[[int, Block, Floats], Floats]

@@ -7,8 +7,8 @@ import numpy as np
 from zerosum.arrays import Floats
 from zerosum.errors import TooLargeError
 from zerosum.games import UNKNOWN, Policy, Spec, TablePolicy, View
-from zerosum.games.schedule import Schedule
-from zerosum.games.table_policy import MAX_SAVED_STATES, Layer, PolicyRecorder
+from zerosum.games.known.schedule import Schedule
+from zerosum.games.policies.table import MAX_SAVED_STATES, Layer, PolicyRecorder
 from zerosum.planning.stages import equilibria
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
 from zerosum.games import UNKNOWN, Game, Policy, TablePolicy
-from zerosum.games.schedule import Block, Schedule
-from zerosum.games.table_policy import PolicyRecorder
+from zerosum.games.known.schedule import Block, Schedule
+from zerosum.games.policies.table import PolicyRecorder
 from zerosum.planning import discounted
 from zerosum.planning.induction import induct
 from zerosum.planning.solving import TOLERANCE, check_scale, reward_scale, solve, solved

@@ -11,11 +11,11 @@ import numpy as np
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
 from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, Spec, TablePolicy
-from zerosum.games.policy import check_step
+from zerosum.games.known.schedule import Block, Schedule
+from zerosum.games.policies.policy import check_step
+from zerosum.games.policies.table import PolicyRecorder, Recorder
 from zerosum.games.ragged import EveryCode, Index
-from zerosum.games.schedule import Block, Schedule
 from zerosum.games.spec import check_number
-from zerosum.games.table_policy import PolicyRecorder, Recorder
 from zerosum.planning import discounted, replanned
 from zerosum.planning.induction import induct
 from zerosum.planning.stages import best_reply, equilibria

@@ -6,8 +6,8 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.games import PAD, Policy, Spec, View
+from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import offsets_of
-from zerosum.games.schedule import Block
 from zerosum.matrix import MatrixSolution, solve_ragged
 from zerosum.planning import kernels
 

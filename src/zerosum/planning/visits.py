@@ -8,8 +8,8 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.games import END, Game, Policy
 from zerosum.games.kernels import positions_of_rows
+from zerosum.games.known.schedule import TableBlock
 from zerosum.games.ragged import sum_by
-from zerosum.games.schedule import TableBlock
 from zerosum.planning.stages import joint_probabilities, strategies_of
 
 

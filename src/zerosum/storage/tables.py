@@ -4,9 +4,9 @@ import numpy as np
 
 from zerosum.arrays import Arrays, Ints, nest, part
 from zerosum.games import END, SEAT_NAMES, Game, Labels, Table
+from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import action_labels, keys_from_array
 from zerosum.games.ragged import Ragged
-from zerosum.games.table import Lotteries
 
 _PLAIN = ("rewards", "lottery", "start", "start_probabilities", "codes")
 _LOTTERIES = ("offsets", "successors", "probabilities", "rewards")

@@ -9,9 +9,9 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import PAD, SEAT_NAMES, SEATS, UNKNOWN, Labels, Spec
-from zerosum.games.from_rules import start_chances
+from zerosum.games.known.from_rules import start_chances
+from zerosum.games.known.table import PROBABILITY_TOLERANCE
 from zerosum.games.labels import action_labels
-from zerosum.games.table import PROBABILITY_TOLERANCE
 from zerosum.hypotheses.models.board import Board, Stage
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import END, PAD, SEAT_NAMES, SEATS, UNKNOWN, Game, Labels, Spec
+from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import action_labels
-from zerosum.games.table import Lotteries
 from zerosum.hypotheses.models.board import Board, Stage, check_same_clock, named
 
 MAX_CELLS = 100_000_000  # models x steps x states x pairs of actions

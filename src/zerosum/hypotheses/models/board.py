@@ -29,8 +29,8 @@ from zerosum.games import (
     Transitions,
     View,
 )
+from zerosum.games.policies.table import Layer
 from zerosum.games.ragged import Index, offsets_of
-from zerosum.games.table_policy import Layer
 from zerosum.matrix import MatrixSolution, solve_matrix
 
 START = -1  # the draw of the first state, as a step with one cell and no reward

@@ -10,7 +10,7 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
-from zerosum.games.schedule import TableBlock
+from zerosum.games.known.schedule import TableBlock
 from zerosum.hypotheses.counts import Empirical
 from zerosum.hypotheses.tabular.rewards import estimate_rewards
 from zerosum.hypotheses.tabular.smoothing import smooth

@@ -25,7 +25,7 @@ from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
 from zerosum.games import END, SIGNS, Policy
 from zerosum.games.kernels import positions_of_rows
-from zerosum.games.schedule import Block, TableBlock
+from zerosum.games.known.schedule import Block, TableBlock
 from zerosum.games.spec import Range
 from zerosum.hypotheses.counts import Counts, Empirical
 from zerosum.planning.induction import settle

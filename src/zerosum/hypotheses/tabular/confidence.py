@@ -8,9 +8,9 @@ import numpy as np
 from zerosum.arrays import Arrays, Floats, nest, part
 from zerosum.errors import InputError
 from zerosum.games import Policy, Spec, Transitions, UniformPolicy
-from zerosum.games.schedule import Block, TableBlock
+from zerosum.games.known.schedule import Block, TableBlock
+from zerosum.games.policies.table import PolicyRecorder
 from zerosum.games.spec import check_number
-from zerosum.games.table_policy import PolicyRecorder
 from zerosum.hypotheses.counts import Counts
 from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.protocol import Member

@@ -10,7 +10,7 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
 from zerosum.games import SIGNS
-from zerosum.games.schedule import TableBlock
+from zerosum.games.known.schedule import TableBlock
 from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.planning.stages import equilibria
 

@@ -7,8 +7,8 @@ of them. An untried cell then gets its mean given the tried cells of its own sta
 import numpy as np
 
 from zerosum.arrays import Array, Floats, Ints
+from zerosum.games.known.schedule import TableBlock, group_by
 from zerosum.games.ragged import offsets_of
-from zerosum.games.schedule import TableBlock, group_by
 
 _FEWEST_STATES = 5
 _MOST_CELLS = 16  # the work grows as the cube of this, and the states needed as its square

@@ -9,10 +9,10 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import Game, Labels, Table
+from zerosum.games.known.schedule import return_range, schedule_of
+from zerosum.games.known.table import PROBABILITY_TOLERANCE, Lotteries
 from zerosum.games.labels import action_labels
 from zerosum.games.ragged import Ragged
-from zerosum.games.schedule import return_range, schedule_of
-from zerosum.games.table import PROBABILITY_TOLERANCE, Lotteries
 from zerosum.interop.files.lotteries import checked_totals, read_entries
 from zerosum.interop.files.names import quoted, text_of
 from zerosum.interop.files.numbers import Where, read_numbers

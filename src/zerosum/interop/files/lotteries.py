@@ -10,8 +10,8 @@ import numpy as np
 
 from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import InputError
+from zerosum.games.known.table import PROBABILITY_TOLERANCE
 from zerosum.games.ragged import sum_by
-from zerosum.games.table import PROBABILITY_TOLERANCE
 from zerosum.interop.files.names import label_of, quoted, text_of, unquoted
 from zerosum.interop.files.numbers import Where
 from zerosum.interop.files.sheets import distinct, listed

@@ -9,10 +9,10 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import END, Game, Table
-from zerosum.games.from_arrays import lotteries_with_ends
+from zerosum.games.known.from_arrays import lotteries_with_ends
+from zerosum.games.known.table import PROBABILITY_TOLERANCE, Lotteries
 from zerosum.games.ragged import Ragged, offsets_of
 from zerosum.games.spec import check_clock
-from zerosum.games.table import PROBABILITY_TOLERANCE, Lotteries
 from zerosum.interop.files.building import (
     Options,
     check_constant_sum,

@@ -4,7 +4,7 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.games import SIGNS, Table
-from zerosum.games.schedule import TableBlock
+from zerosum.games.known.schedule import TableBlock
 from zerosum.games.spec import check_number
 from zerosum.learners.baselines.q_learning import QLearning
 from zerosum.learners.baselines.tabular import TIE

@@ -4,9 +4,9 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.games import UNKNOWN, Labels, Policy, Spec, View, kernels
+from zerosum.games.known.schedule import TableBlock
+from zerosum.games.policies.table import Recorder
 from zerosum.games.ragged import Index, offsets_of
-from zerosum.games.schedule import TableBlock
-from zerosum.games.table_policy import Recorder
 from zerosum.learners.protocol import Pair
 
 JointStrategies = dict[tuple[int, TableBlock], Floats]  # the chance of each cell, by step and block

@@ -2,7 +2,7 @@
 
 from zerosum.arrays import Floats, Ints
 from zerosum.games import Table
-from zerosum.games.schedule import TableBlock
+from zerosum.games.known.schedule import TableBlock
 from zerosum.learners.baselines.q_learning import QLearning
 
 

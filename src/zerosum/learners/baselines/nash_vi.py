@@ -8,8 +8,8 @@ import numpy as np
 from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.games import SEAT_NAMES, SEATS, TablePolicy, Transitions
 from zerosum.games.kernels import positions_of_rows
+from zerosum.games.known.schedule import TableBlock
 from zerosum.games.ragged import offsets_of
-from zerosum.games.schedule import TableBlock
 from zerosum.games.spec import check_number
 from zerosum.learners.baselines import tabular_kernels
 from zerosum.learners.baselines.mediator import JointStrategies, mediated

@@ -10,8 +10,8 @@ from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.errors import TooLargeError
 from zerosum.games import END, SEAT_NAMES, SEATS, SIGNS, Table, Transitions
 from zerosum.games.kernels import positions_of_rows
+from zerosum.games.known.schedule import TableBlock, group_by
 from zerosum.games.ragged import offsets_of
-from zerosum.games.schedule import TableBlock, group_by
 from zerosum.games.spec import check_number
 from zerosum.hypotheses.counts import MAX_CELLS
 from zerosum.learners.baselines import tabular_kernels

@@ -9,9 +9,9 @@ import numpy as np
 from zerosum.arrays import Arrays, Floats
 from zerosum.errors import InputError
 from zerosum.games import SEATS, Policy, Transitions, UniformPolicy, View
-from zerosum.games.schedule import Block, TableBlock
+from zerosum.games.known.schedule import Block, TableBlock
+from zerosum.games.policies.table import PolicyRecorder
 from zerosum.games.spec import Range, check_number
-from zerosum.games.table_policy import PolicyRecorder
 from zerosum.hypotheses.counts import Counts
 from zerosum.learners.baselines import tabular_kernels
 from zerosum.learners.protocol import Learner, Pair, Setting

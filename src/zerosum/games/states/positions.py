@@ -8,7 +8,7 @@ import numpy as np
 
 from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import InputError
-from zerosum.games.environment import View, all_legal, legal_from_mask
+from zerosum.games.episodes.environment import View, all_legal, legal_from_mask
 from zerosum.games.labels import Labels, action_labels
 from zerosum.games.ragged import PAD
 from zerosum.games.spec import Spec

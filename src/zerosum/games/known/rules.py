@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zerosum.arrays import Bools, Ints
+from zerosum.games.known.table import END
 from zerosum.games.spec import Range
-from zerosum.games.table import END
 
 
 class Rules(ABC):

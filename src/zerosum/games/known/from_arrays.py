@@ -6,9 +6,9 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.errors import InputError
+from zerosum.games.known.table import END, PROBABILITY_TOLERANCE, Lotteries, Table
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
 from zerosum.games.spec import SEAT_NAMES, SEATS
-from zerosum.games.table import END, PROBABILITY_TOLERANCE, Lotteries, Table
 
 
 def tabulate_arrays(

@@ -8,10 +8,10 @@ import numpy as np
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import kernels
+from zerosum.games.known.rules import Rules
+from zerosum.games.known.table import END, PROBABILITY_TOLERANCE, Lotteries
 from zerosum.games.labels import CodedLabels
-from zerosum.games.rules import Rules
 from zerosum.games.spec import check_count, check_menus
-from zerosum.games.table import END, PROBABILITY_TOLERANCE, Lotteries
 
 _MOST_POSITIONS = 2**62  # their numbers must fit in 64 bits
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import InputError
-from zerosum.games.environment import Environment, Step, View, all_legal
+from zerosum.games.episodes.environment import Environment, Step, View, all_legal
 from zerosum.games.labels import CopiedLabels, Key, Labels, action_labels
-from zerosum.games.positions import check_vectors, padded
 from zerosum.games.ragged import PAD
 from zerosum.games.spec import (
     SEATS,
@@ -24,6 +23,7 @@ from zerosum.games.spec import (
     check_menus,
     check_range,
 )
+from zerosum.games.states.positions import check_vectors, padded
 
 MAX_ACTIONS = 100_000
 
@@ -87,7 +87,7 @@ class Simulator:
         step(states, a, b, rng) gives (next states, max's rewards [n], whether each is over [n]).
         legal(states) gives max's mask [n, A] and min's [n, B]; by default every action is legal.
         """
-        from zerosum.games.batched_simulator import BatchedSimulator
+        from zerosum.games.simulators.batched import BatchedSimulator
 
         simulator = BatchedSimulator(
             reset, step, _check_counts(actions), horizon,  # type: ignore[arg-type]

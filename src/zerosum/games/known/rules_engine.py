@@ -7,14 +7,14 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import checked_rules as checked
 from zerosum.games import kernels
-from zerosum.games.environment import Step, View
+from zerosum.games.episodes.environment import Step, View
+from zerosum.games.known import checked_rules as checked
+from zerosum.games.known.rules import Rules
+from zerosum.games.known.schedule import MAX_STAGE_GAMES, Block, Schedule, group_by
+from zerosum.games.known.table import END, Lotteries, Table
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
-from zerosum.games.rules import Rules
-from zerosum.games.schedule import MAX_STAGE_GAMES, Block, Schedule, group_by
 from zerosum.games.spec import Spec
-from zerosum.games.table import END, Lotteries, Table
 
 MAX_TABLE_CELLS = 50_000_000
 MAX_STREAMED_CELLS = 5_000_000_000

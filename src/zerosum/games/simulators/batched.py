@@ -9,11 +9,11 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Ints
 from zerosum.errors import InputError
-from zerosum.games.environment import Environment, Step, View, all_legal, legal_from_mask
-from zerosum.games.positions import as_floats, check_mask, check_vectors
+from zerosum.games.episodes.environment import Environment, Step, View, all_legal, legal_from_mask
 from zerosum.games.ragged import PAD
-from zerosum.games.simulator import Simulator
+from zerosum.games.simulators.simulator import Simulator
 from zerosum.games.spec import SEAT_NAMES, SEATS, Menus, Spec
+from zerosum.games.states.positions import as_floats, check_mask, check_vectors
 
 
 class BatchedSimulator(Simulator):

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from zerosum.errors import InputError, TooLargeError
+from zerosum.games.known.table import END, PROBABILITY_TOLERANCE, Lotteries, Table
 from zerosum.games.labels import UNKNOWN, Key, KeysOnly, Labels, action_labels
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
 from zerosum.games.spec import SEATS, Menus, check_count, check_menus
-from zerosum.games.table import END, PROBABILITY_TOLERANCE, Lotteries, Table
 
 MAX_STATES = 500_000
 OUTCOMES_PER_STATE = 40  # the limit on stored moves and outcomes is this times the state limit

@@ -11,12 +11,12 @@ import numpy as np
 from zerosum.arrays import Array, Arrays, Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import kernels
-from zerosum.games.environment import View
+from zerosum.games.episodes.environment import View
+from zerosum.games.known.table import PROBABILITY_TOLERANCE
 from zerosum.games.labels import Labels, action_labels
-from zerosum.games.positions import as_floats, batch_view_of, check_vectors, view_of
 from zerosum.games.ragged import PAD
 from zerosum.games.spec import SEAT_NAMES, SEATS, Spec, check_count
-from zerosum.games.table import PROBABILITY_TOLERANCE
+from zerosum.games.states.positions import as_floats, batch_view_of, check_vectors, view_of
 
 
 class Chances(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.games import kernels
-from zerosum.games.environment import Environment, RuleError, View
-from zerosum.games.policy import Policy
+from zerosum.games.episodes.environment import Environment, RuleError, View
+from zerosum.games.known.table import END
+from zerosum.games.policies.policy import Policy
 from zerosum.games.spec import Range
-from zerosum.games.table import END
 
 STEPS_PER_BATCH = 2**18
 

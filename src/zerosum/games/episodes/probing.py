@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zerosum.games.environment import Playable
-from zerosum.games.policy import UniformPolicy
-from zerosum.games.rollout import Transitions, play
+from zerosum.games.episodes.environment import Playable
+from zerosum.games.episodes.loop import Transitions, play
+from zerosum.games.policies.policy import UniformPolicy
 from zerosum.games.spec import SEATS
 
 

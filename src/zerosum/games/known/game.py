@@ -10,19 +10,20 @@ import numpy as np
 
 from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import checked_rules
-from zerosum.games.environment import Environment, Step, View
-from zerosum.games.from_arrays import tabulate_arrays
-from zerosum.games.from_rules import MAX_STATES, Actions, Outcomes, Walk, start_chances
-from zerosum.games.labels import UNKNOWN, CodedLabels, Key, Labels, action_labels
-from zerosum.games.rules import Rules
-from zerosum.games.rules_engine import (
+from zerosum.games.episodes.environment import Environment, Step, View
+from zerosum.games.known import checked_rules
+from zerosum.games.known.from_arrays import tabulate_arrays
+from zerosum.games.known.from_rules import MAX_STATES, Actions, Outcomes, Walk, start_chances
+from zerosum.games.known.rules import Rules
+from zerosum.games.known.rules_engine import (
     MAX_TABLE_CELLS,
     RulesEngine,
     RulesEnvironment,
     legal_listings,
 )
-from zerosum.games.schedule import Schedule, return_range, schedule_of
+from zerosum.games.known.schedule import Schedule, return_range, schedule_of
+from zerosum.games.known.table import END, Table
+from zerosum.games.labels import UNKNOWN, CodedLabels, Key, Labels, action_labels
 from zerosum.games.spec import (
     SEATS,
     Menus,
@@ -31,7 +32,6 @@ from zerosum.games.spec import (
     check_menus,
     check_range,
 )
-from zerosum.games.table import END, Table
 
 
 class Game:

@@ -11,9 +11,9 @@ import numpy as np
 from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import TooLargeError
 from zerosum.games import kernels
+from zerosum.games.known.table import Table
 from zerosum.games.ragged import Ragged
 from zerosum.games.spec import Range
-from zerosum.games.table import Table
 
 MAX_STAGE_GAMES = 50_000_000
 _CHEAP_CELLS = 2_000_000

@@ -1,0 +1,1 @@
+"""Games known only through functions that reset and step them."""

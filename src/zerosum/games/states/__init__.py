@@ -1,0 +1,1 @@
+"""Batches of positions, and how states become numbers."""
