@@ -11,14 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 import zerosum as zs
-from zerosum.api.boards import board_of
-from zerosum.api.report.drawing import draw_field, draw_position
-from zerosum.api.report.findings import spot_at
-from zerosum.storage.pages import COLOURS
+from zerosum.report.boards import draw_field, draw_position
+from zerosum.report.key_states import situation_at
+from zerosum.report.pages import COLOURS, GREY, INK
 
 PICTURE = Path(__file__).parent.parent / "docs/images/soccer.png"
 STAND_OFF, STEP, FIRST_EPISODES = ((2, 2), (2, 3), "max"), 6, 50
-INK, GREY = "#1c2430", "#566170"
 
 
 def draw_curve(axes, run: zs.Run) -> None:
@@ -53,16 +51,16 @@ def mix(strategy: dict[str, float]) -> str:
 @rc_context({"font.size": 10})
 def main() -> None:
     run = zs.learn("soccer")
-    game, board = run.game, board_of(run.game)
+    game, board = run.game, run.game.drawing
     node = game.table.codes.tolist().index(game.spec.states.find(STAND_OFF))
-    spot = spot_at(game, node, STEP)
-    strategies = [spot.strategy(policy) for policy in (run.max_policy, run.min_policy)]
+    situation = situation_at(game, node, STEP)
+    strategies = [situation.strategy(policy) for policy in (run.max_policy, run.min_policy)]
 
     figure = Figure(figsize=(12, 3.7), dpi=150)
     draw_curve(figure.add_axes((0.05, 0.15, 0.3, 0.66)), run)
     field, stand_off = (figure.add_axes((left, 0.09, 0.3, 0.76)) for left in (0.38, 0.69))
-    draw_field(field, board, zs.solve(game), run.max_policy, spot)
-    draw_position(stand_off, board, board.position(STAND_OFF), strategies)
+    draw_field(field, board, zs.solve(game), run.max_policy, situation)
+    draw_position(stand_off, board, board.placement(STAND_OFF), strategies)
     for left, title, line in [
         (0.015, "Harder and harder to exploit", "NashConv, from exact best responses"),
         (0.397, "The learned policy", "Blue's move on each cell, with the ball"),

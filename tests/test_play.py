@@ -6,8 +6,8 @@ import pytest
 from file_samples import written
 
 import zerosum as zs
-from zerosum.api.playing import Duel
 from zerosum.cli import main
+from zerosum.cli.duel import Duel
 
 MATRIX = ",left,right\nhigh,4,-1\nlow,-2,1\n"
 

@@ -5,15 +5,16 @@ import html
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from file_samples import TABLE, load, written
+from file_samples import TABLE, load, moves_of, written
 
 import zerosum as zs
-from zerosum.api.boards import board_of
-from zerosum.api.report import findings, report_page
 from zerosum.cli import main
 from zerosum.games import as_policy
-from zerosum.storage.plots import learning_curve
+from zerosum.report import key_states
+from zerosum.report.plots import learning_curve
+from zerosum.report.result_page import report_page
 
 MARKUP = "<b onclick='x'>$a$</b>"
 SIMULATOR = """
@@ -77,9 +78,9 @@ def test_a_typed_policy_is_shown_its_weakness(tmp_path):
 def test_the_gains_by_state_add_up_to_the_exploitability(seat, clock, tmp_path):
     game = load(tmp_path, TABLE.replace("1250.25", "6"), **clock)
     policy, report = as_policy("uniform", game.spec, seat), zs.evaluate(game, "uniform", "uniform")
-    found = findings.leaks(zs.solve(game), policy, zs.best_response(game, policy).policy)
+    found = key_states.exploited(zs.solve(game), policy, zs.best_response(game, policy).policy)
     total = (report.max_exploitability, report.min_exploitability)[seat]
-    assert total > 0.1 and sum(finding.score for finding in found) == pytest.approx(total)
+    assert total > 0.1 and sum(key_state.score for key_state in found) == pytest.approx(total)
 
 
 def test_a_simulator_with_and_without_its_code(tmp_path):
@@ -102,7 +103,14 @@ def test_continuous_states_come_from_different_steps():
         lambda rng: rng.random(12), lambda s, a, b, rng: (s + 1, 0), (2, 2), horizon=11
     )
     pair = tuple(as_policy("uniform", game.spec, seat) for seat in (0, 1))
-    assert [finding.spot.step for finding in findings.most_met(game, pair)] == [0, 2, 4, 6, 8, 10]
+    assert [key_state.situation.step for key_state in key_states.most_met(game, pair)] == [
+        0,
+        2,
+        4,
+        6,
+        8,
+        10,
+    ]
 
 
 def test_labels_stay_text_in_pages_and_notebooks():
@@ -131,12 +139,34 @@ def test_the_curve_draws_the_history(names):
     assert [list(line.get_ydata()) for line in worth.lines] == [[5, 1], [-3, 0]]
 
 
-def test_boards_are_found_by_how_states_move():
-    up, down, left, right = (-1, 0), (1, 0), (0, -1), (0, 1)
-    board = board_of(zs.load("openspiel:markov_soccer(horizon=8)"))
-    assert (board.rows, board.columns) == (4, 5)
-    assert board.moves[1] == {0: up, 1: down, 2: left, 3: right, 4: (0, 0)}
-    assert [board.shift(0, (row, 4), 3) for row in (0, 1)] == [(0, 0), right]  # a wall, a goal
-    board = board_of(zs.load("pursuit:size=3"))
-    assert [board.shift(1, (0, column), "left") for column in (0, 1)] == [(0, 0), left]
-    assert board_of(zs.load("goofspiel:cards=2")) is None  # two hands of two cards look like cells
+@pytest.mark.parametrize("name", ["soccer:horizon=3", "openspiel:markov_soccer(horizon=5)"])
+def test_a_declared_board_agrees_with_the_rules(name):
+    """Wherever max moves alone, it gets to the cell that the arrow points at."""
+    game = zs.load(name)
+    board, checked = game.drawing, 0
+    for (state, a, b), (_, successors) in moves_of(game).items():
+        cell, other = board.placement(state).cells
+        target = tuple(np.add(cell, board.shift(0, cell, a)).tolist())
+        if board.shift(1, other, b) == (0, 0) and target != other:
+            for successor in successors:
+                assert board.placement(successor).cells[0] == target
+                checked += 1
+    assert checked > 20
+    right = {"soccer": "right", "openspiel": 3}[name.partition(":")[0]]
+    assert [board.shift(0, (row, 4), right) for row in (0, 1)] == [(0, 0), (0, 1)]  # wall, goal
+
+
+def test_a_users_board_is_drawn_and_saved(tmp_path):
+    def outcomes(state, a, b):
+        return [(1, ((0, min(state[0][1] + a, 2)), state[1]), state[0][1] * b)]
+
+    game = zs.Game.from_rules(((0, 0), (1, 2)), lambda _: ([0, 1], [1, 2]), outcomes, 3)
+    assert "on the board" not in report_page(zs.solve(game))
+    game.drawing = zs.Board(2, 3, moves={1: (0, 1)})
+    zs.save(zs.solve(game), tmp_path)
+    assert zs.load_run(tmp_path).game.drawing == game.drawing
+    main(["report", str(tmp_path)])
+    page = (tmp_path / "report.html").read_text()
+    assert "The state on the board" in page and "max right (1) 100.0%" in words(page)
+    with pytest.raises(zs.InputError, match="moves must give each action"):
+        zs.Board(2, 3, moves=["up"])

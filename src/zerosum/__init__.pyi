@@ -16,6 +16,7 @@ from .games import Game as Game
 from .games import Policy as Policy
 from .games import Rules as Rules
 from .games import Simulator as Simulator
+from .games.drawing import Board as Board
 from .hypotheses.finite import Finite as Finite
 from .hypotheses.kernel import Kernel as Kernel
 from .hypotheses.linear import Linear as Linear

@@ -45,7 +45,7 @@ def _content(source: Any, suffix: str, what: str | None) -> bytes:
     if suffix == ".nfg":
         return game_nfg(_known(source)).encode()
     if suffix == ".html":
-        from zerosum.api.report import report_page
+        from zerosum.report.result_page import report_page
 
         return report_page(source if is_result else solve(_known(source))).encode()
     if what == "values":

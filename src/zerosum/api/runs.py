@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from zerosum.api.spots import openings
 from zerosum.games import Playable, Policy
 from zerosum.planning import Solution
 
@@ -45,8 +44,9 @@ class Run:
         return f"{self.settings['algorithm']}{f' with {name}' if name else ''}"
 
     def _repr_html_(self) -> str:
-        from zerosum.storage.pages import picture, summary
-        from zerosum.storage.plots import learning_curve
+        from zerosum.report.pages import picture, summary
+        from zerosum.report.plots import learning_curve
+        from zerosum.report.situations import openings
 
         figures = self.figures()
         details = figures.pop("details")

@@ -12,13 +12,22 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Ints
 from zerosum.games import Game, Rules
+from zerosum.games.drawing import Drawing
 from zerosum.games.spec import check_count
 
 
 def goofspiel(cards: int = 5, discount: float | None = None) -> Game:
     """Sealed bids for prizes in random order; the reward is the point difference."""
     rules = _Goofspiel(check_count("cards", cards, most=16))
-    return Game.from_batched_rules(rules, discount=discount)
+    game = Game.from_batched_rules(rules, discount=discount)
+    game.drawing = _Hands()
+    return game
+
+
+class _Hands(Drawing):
+    def caption(self, state: Any) -> str:
+        first, second, hidden = (" ".join(map(str, cards)) or "none" for cards in state[:3])
+        return f"prize {state[3]}; to come: {hidden}\nmax holds {first}\nmin holds {second}"
 
 
 class _Goofspiel(Rules):

@@ -15,6 +15,7 @@ import numpy as np
 from zerosum.arrays import Array, Bools, Ints
 from zerosum.errors import InputError
 from zerosum.games import Game, Rules
+from zerosum.games.drawing import Drawing
 from zerosum.games.spec import MAX_HORIZON, check_count, check_flag
 
 
@@ -32,7 +33,16 @@ def oshi_zumo(
     if horizon is not None:
         check_count("horizon", horizon, most=MAX_HORIZON)
     alesia = check_flag("alesia", alesia)
-    return Game.from_batched_rules(_OshiZumo(coins, size, min_bid, alesia, horizon))
+    game = Game.from_batched_rules(_OshiZumo(coins, size, min_bid, alesia, horizon))
+    game.drawing = _Purses()
+    return game
+
+
+class _Purses(Drawing):
+    def caption(self, state: Any) -> str:
+        first, second, position, *left = state
+        clock = "".join(f", {steps} steps left" for steps in left)
+        return f"max has {first} coins, min {second}\nwrestler at {position:+}{clock}"
 
 
 class _OshiZumo(Rules):

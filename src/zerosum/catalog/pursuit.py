@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from zerosum.arrays import Array, Ints
-from zerosum.catalog.grid import MOVES
 from zerosum.games import Game, Rules
+from zerosum.games.drawing import LONGEST_SIDE, MOVES, Board
 from zerosum.games.spec import check_count, check_number
 
 
@@ -20,7 +20,10 @@ def pursuit(
 ) -> Game:
     """A pursuer hunts an evader who sometimes slips; a capture pays 1."""
     rules = _Pursuit(check_count("size", size, 2, 1000), check_number("slip", slip, 0, 1))
-    return Game.from_batched_rules(rules, horizon, discount=discount)
+    game = Game.from_batched_rules(rules, horizon, discount=discount)
+    if size <= LONGEST_SIDE:
+        game.drawing = Board(size, size)
+    return game
 
 
 class _Pursuit(Rules):

@@ -4,8 +4,8 @@ A state is (max's cell, min's cell, ball). A cell is (row, column). The ball is 
 "min" once a player holds it. Max attacks the right edge, min the left.
 """
 
-from zerosum.catalog.grid import MOVES
 from zerosum.games import SEAT_NAMES, SIGNS, Game
+from zerosum.games.drawing import MOVES, Board
 
 ROWS, COLUMNS = 4, 5
 GOAL_ROWS = (1, 2)
@@ -17,7 +17,9 @@ State = tuple[Cell, Cell, Cell | str]
 def soccer(horizon: int | None = 20, discount: float | None = None) -> Game:
     """Grid soccer: both move at once, in random order, and a goal ends the game."""
     start = {((2, 1), (1, 3), ball): 0.5 for ball in ((1, 2), (2, 2))}
-    return Game.from_rules(start, lambda _: (MOVES, MOVES), _outcomes, horizon, discount=discount)
+    game = Game.from_rules(start, lambda _: (MOVES, MOVES), _outcomes, horizon, discount=discount)
+    game.drawing = Board(ROWS, COLUMNS, goal_rows=GOAL_ROWS)
+    return game
 
 
 def _outcomes(state: State, a: str, b: str) -> list[tuple[float, State | None, float]]:

@@ -6,7 +6,7 @@ from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions
 from zerosum.cli.output import progress_bar, working
 
 if TYPE_CHECKING:
-    from zerosum.api.playing import Duel
+    from zerosum.cli.duel import Duel
 
 _QUIT = ("q", "quit")
 
@@ -31,7 +31,7 @@ def play(
     seed
         The same seed and moves repeat a game.
     """
-    from zerosum.api.playing import Duel
+    from zerosum.cli.duel import Duel
 
     with working(), progress_bar("preparing", None):
         duel = Duel(options.load(game), policy, seat, seed)

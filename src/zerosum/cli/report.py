@@ -24,7 +24,7 @@ def report(folder: Path, /, *, game: str | None = None, options: GameOptions = N
 
             page = write_study_report(folder)
         else:
-            from zerosum.api.report import write_report
+            from zerosum.report.result_page import write_report
 
             page = write_report(folder, game and options.load(game))
     print(f"Wrote {page}")

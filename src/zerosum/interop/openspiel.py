@@ -16,6 +16,7 @@ from zerosum.games.labels import KeysOnly, action_labels
 from zerosum.games.simulators.simulator import FunctionEnvironment
 from zerosum.games.spec import Menus, check_clock, check_count
 from zerosum.interop import openspiel_moves as moves
+from zerosum.interop.openspiel_drawings import drawing_of
 from zerosum.interop.openspiel_keys import horizon_of, state_key, steps_played
 
 
@@ -33,6 +34,7 @@ class OpenSpielGame(Game):
         self.max_states = check_count("max_states", max_states)
         self._refusal: str | None = None
         self.name = f"openspiel:{game}"
+        self.drawing = drawing_of(game)
         horizon = horizon_of(game)
         if horizon is not None and horizon < 1:
             raise InputError(f"{game} is over before a move can score: raise its horizon")

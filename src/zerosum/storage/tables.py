@@ -1,9 +1,12 @@
 """A known game as arrays, so that a folder can be opened without the file or code behind it."""
 
+from typing import Any
+
 import numpy as np
 
-from zerosum.arrays import Arrays, Ints, nest, part
+from zerosum.arrays import Array, Arrays, Ints, nest, part
 from zerosum.games import END, SEAT_NAMES, Game, Labels, Table
+from zerosum.games.drawing import Board
 from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import action_labels, keys_from_array
 from zerosum.games.ragged import Ragged
@@ -20,6 +23,8 @@ def game_to_arrays(game: Game) -> Arrays:
         own = {"offsets": menu.offsets, "actions": menu.values, "action_keys": actions.to_array()}
         arrays |= nest(name, own)
     steps = {} if table.steps is None else {"steps": table.steps}
+    if type(game.drawing) is Board:  # any other drawing is code
+        arrays["board"] = _board_to_array(game.drawing)
     return {**arrays, **steps, "state_keys": spec.states.to_array()}
 
 
@@ -50,7 +55,18 @@ def game_from_arrays(arrays: Arrays, horizon: int | None, discount: float) -> Ga
     _check_within(table.lottery, 0, len(lotteries))
     _check_within(table.start, 0, nodes)
     _check_within(table.codes, 0, len(states))
-    return Game.from_table(table, states, actions, horizon, discount)
+    game = Game.from_table(table, states, actions, horizon, discount)
+    if "board" in arrays:
+        fields: Any = keys_from_array(arrays["board"])[0]
+        rows, columns, moves, walls, goal_rows = fields
+        game.drawing = Board(rows, columns, dict(moves), walls, goal_rows)
+    return game
+
+
+def _board_to_array(board: Board) -> Array:
+    moves = tuple(board.moves.items())
+    fields = board.rows, board.columns, moves, board.walls, tuple(board.goal_rows)
+    return Labels([fields]).to_array()
 
 
 def _check_offsets(offsets: Ints, rows: int, entries: int) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError, TooLargeError
+from zerosum.games.drawing import Drawing
 from zerosum.games.episodes.environment import Environment, Step, View
 from zerosum.games.known import checked_rules
 from zerosum.games.known.from_arrays import tabulate_arrays
@@ -39,6 +40,7 @@ class Game:
 
     name = "game"
     identity: str | None = None  # a name that settles every rule, as catalogue games have
+    drawing: Drawing = Drawing()
     notes: Sequence[str] = ()  # what a user should know of how the game was read
 
     def __init__(self, spec: Spec, table: Table | None = None) -> None:

@@ -7,22 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from zerosum import planning
-from zerosum.api.boards import board_of
-from zerosum.api.captions import Captions
 from zerosum.api.estimating import estimate
-from zerosum.api.report import drawing, findings
-from zerosum.api.report.findings import Finding, Pair
 from zerosum.api.run_folders import AbsentPolicy, PathName, load_policies, open_run
 from zerosum.api.runs import EXACT_FIGURES, Run
 from zerosum.api.saved_games import AbsentGame
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
+from zerosum.games.drawing import Board, Drawing
 from zerosum.interop.files.writing import is_known
 from zerosum.planning import Solution
 from zerosum.planning.solving import TOLERANCE, reward_scale
+from zerosum.report import boards, key_states
+from zerosum.report.key_states import KeyState, Pair
+from zerosum.report.pages import picture, render
+from zerosum.report.plots import interval_figure, learning_curve
 from zerosum.storage.folder import Folder
-from zerosum.storage.pages import picture, render
-from zerosum.storage.plots import learning_curve
 
 PAGE = "report.html"
 _NEGLIGIBLE = 1e-6  # of the range of the rewards
@@ -71,14 +70,14 @@ def report_page(result: Run | Solution) -> str:
     bounds = run.bounds if run.episodes else None
     interval = bounds or (exact and figures["nash_conv"])
     return render(
-        files(__name__).joinpath("report.html").read_text(encoding="utf-8"),
+        files("zerosum.report").joinpath("templates/result.html").read_text(encoding="utf-8"),
         run=run,
         noise=tiny and noise,
         figures=figures | details,
         notes=getattr(run.game, "notes", ()),
-        interval=interval and picture(drawing.interval_figure(run.value, exact, bounds)),
+        interval=interval and picture(interval_figure(run.value, exact, bounds)),
         curve=run.has_curve() and picture(learning_curve(run.history, run.value)),
-        sampled_episodes=findings.SAMPLED_EPISODES,
+        sampled_episodes=key_states.SAMPLED_EPISODES,
         **_sections(result, run),
     )
 
@@ -92,22 +91,22 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
     for policy in policies:
         if isinstance(policy, AbsentPolicy):
             return nothing | {"method": "none", "reason": str(policy.reason)}
-    board = None if isinstance(game, AbsentGame) else board_of(game)
-    artist = _Artist(Captions(game, board), timed, 0.0 if run.value is None else _noise(game))
+    drawing = getattr(game, "drawing", Drawing())
+    artist = _Artist(drawing, timed, 0.0 if run.value is None else _noise(game))
     if isinstance(game, AbsentGame):
         assert isinstance(first, TablePolicy) and isinstance(second, TablePolicy)
-        cards = [artist.card(x, policies) for x in findings.earliest((first, second))]
+        cards = [artist.card(x, policies) for x in key_states.earliest((first, second))]
         return nothing | {"method": "listed", "cards": cards}
     if isinstance(game, Game) and _has_table(game):
         solution = result if isinstance(result, Solution) else planning.solve(game)
-        found = findings.at_stake(solution, policies)
+        found = key_states.most_important(solution, policies)
         return nothing | {
             "method": "exact",
-            "cards": [artist.card(finding, policies) for finding in found],
+            "cards": [artist.card(key_state, policies) for key_state in found],
             "fields": artist.fields(solution, policies, found),
             "weaknesses": [_exact_weakness(solution, policy, artist) for policy in policies],
         }
-    cards = [artist.card(finding, policies) for finding in findings.most_met(game, policies)]
+    cards = [artist.card(key_state, policies) for key_state in key_states.most_met(game, policies)]
     return nothing | {"method": "sampled", "cards": cards, "weaknesses": _sampled(run, artist)}
 
 
@@ -125,8 +124,8 @@ def _exact_weakness(solution: Solution, policy: Policy, artist: "_Artist") -> di
     reply = planning.best_response(solution.game, policy)
     gain = _gain(solution.game, solution.value, reply.value, policy.seat)
     best = (solution.max_policy, solution.min_policy)[policy.seat]
-    found = findings.leaks(solution, policy, reply.policy) if gain else []
-    cards = [artist.card(x, findings.facing(policy, reply.policy), best) for x in found]
+    found = key_states.exploited(solution, policy, reply.policy) if gain else []
+    cards = [artist.card(x, key_states.facing(policy, reply.policy), best) for x in found]
     return {"seat": policy.seat, "held_to": reply.value, "gain": gain, "cards": cards}
 
 
@@ -154,56 +153,60 @@ def _sampled(run: Run, artist: "_Artist") -> list[dict[str, Any]]:
             replies.append((found.exploiters[name], {"measured": measured, "estimate": found}))
     weaknesses = []
     for policy, (exploiter, figures) in zip(policies, replies, strict=False):
-        pair = None if exploiter is None else findings.facing(policy, exploiter)
-        cards = [artist.card(x, pair) for x in findings.most_met(game, pair)[:3]] if pair else []
+        pair = None if exploiter is None else key_states.facing(policy, exploiter)
+        cards = [artist.card(x, pair) for x in key_states.most_met(game, pair)[:3]] if pair else []
         weaknesses.append({"seat": policy.seat, "cards": cards, **figures})
     return weaknesses
 
 
 @dataclass(frozen=True)
 class _Artist:
-    """Turns findings into what the page shows."""
+    """Turns key states into what the page shows."""
 
-    captions: Captions
+    drawing: Drawing
     timed: bool
     noise: float  # smaller values are 0
 
-    def card(self, finding: Finding, pair: Pair, best: Policy | None = None) -> dict[str, Any]:
-        spot, board = finding.spot, self.captions.board
-        strategies = [spot.strategy(policy) for policy in pair]
-        position = board.position(spot.state()) if board else None
-        figure = board and position and drawing.position_figure(board, position, strategies)
+    @property
+    def board(self) -> Board | None:
+        return self.drawing if isinstance(self.drawing, Board) else None
+
+    def card(self, key_state: KeyState, pair: Pair, best: Policy | None = None) -> dict[str, Any]:
+        situation, board = key_state.situation, self.board
+        strategies = [situation.strategy(policy) for policy in pair]
+        position = board.placement(situation.state()) if board else None
+        figure = board and position and boards.position_figure(board, position, strategies)
         return {
-            "finding": finding,
-            "state": self.captions.state(spot.state()),
-            "key": spot.state(),
-            "value": finding.value if abs(finding.value or 0) > self.noise else 0.0,
-            "step": spot.step if self.timed else None,
+            "key_state": key_state,
+            "state": self.drawing.caption(situation.state()),
+            "key": situation.state(),
+            "value": key_state.value if abs(key_state.value or 0) > self.noise else 0.0,
+            "step": situation.step if self.timed else None,
             "picture": figure and picture(figure),
             "strategies": [self._named(seat, strategies[seat]) for seat in SEATS],
-            "best": best and self._named(best.seat, spot.strategy(best)),
+            "best": best and self._named(best.seat, situation.strategy(best)),
         }
 
     def _named(self, seat: int, strategy: dict[Any, float]) -> dict[Any, float]:
-        aliases = {action: self.captions.alias(seat, action) for action in strategy}
+        aliases = {action: self.drawing.action_name(seat, action) for action in strategy}
         return {f"{aliases[a]} ({a})" if aliases[a] else a: p for a, p in strategy.items()}
 
-    def _has_ball(self, finding: Finding, seat: int) -> bool:
-        board = self.captions.board
-        position = board.position(finding.spot.state()) if board else None
+    def _has_ball(self, key_state: KeyState, seat: int) -> bool:
+        board = self.board
+        position = board.placement(key_state.situation.state()) if board else None
         return position is not None and position.ball == SEAT_NAMES[seat]
 
-    def fields(self, solution: Solution, pair: Pair, found: list[Finding]) -> list[dict[str, Any]]:
+    def fields(self, solution: Solution, pair: Pair, found: list[KeyState]) -> list[dict[str, Any]]:
         """For each seat, the policy on the whole board; in soccer, while it has the ball."""
         fields: list[dict[str, Any]] = []
-        if (board := self.captions.board) is None:
+        if (board := self.board) is None:
             return fields
         for policy in pair:
             # A learner knows only the steps at which it can have the ball, which step 0 is not.
-            holding = (x.spot for x in found if self.timed and self._has_ball(x, policy.seat))
-            spot = next(holding, found[0].spot)
-            if figure := drawing.field_figure(board, solution, policy, spot):
-                step = spot.step if self.timed else None
+            holding = (x.situation for x in found if self.timed and self._has_ball(x, policy.seat))
+            situation = next(holding, found[0].situation)
+            if figure := boards.field_figure(board, solution, policy, situation):
+                step = situation.step if self.timed else None
                 ball = bool(board.goal_rows)
                 fields.append(
                     {"seat": policy.seat, "picture": picture(figure), "step": step, "ball": ball}

@@ -1,4 +1,4 @@
-"""Pictures of strategies on a board, and of a value between its bounds."""
+"""Pictures of strategies on a board."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,27 +9,26 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrow, Rectangle
 
-from zerosum.api.boards import Board, Cell, Position
-from zerosum.api.report.findings import spot_at, values_of
-from zerosum.api.spots import Spot
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Policy
+from zerosum.games.drawing import Board, Cell, Placement
 from zerosum.planning import Solution
-from zerosum.storage.pages import COLOURS
+from zerosum.report.key_states import situation_at, values_of
+from zerosum.report.pages import COLOURS, INK, LINE
+from zerosum.report.situations import Situation
 
-_INK, _GREY, _LINE = "#1c2430", "#566170", "#c9d0d9"
-_MOST_SCANNED_STATES = 100_000
+_MOST_SCANNED_STATES = 100_000  # a larger game gets no field: each state is looked at in Python
 
 Strategy = Mapping[Any, float]
 
 
-def position_figure(board: Board, position: Position, strategies: Sequence[Strategy]) -> Figure:
+def position_figure(board: Board, position: Placement, strategies: Sequence[Strategy]) -> Figure:
     figure = Figure(figsize=(2.6, 2.6 * _proportion(board)))
     draw_position(figure.add_axes((0, 0, 1, 1)), board, position, strategies)
     return figure
 
 
 def draw_position(
-    axes: Any, board: Board, position: Position, strategies: Sequence[Strategy]
+    axes: Any, board: Board, position: Placement, strategies: Sequence[Strategy]
 ) -> None:
     """Both players, with an arrow for each move that they may make."""
     _draw_board(axes, board)
@@ -38,34 +37,38 @@ def draw_position(
     _draw_pieces(axes, position, SEATS)
 
 
-def field_figure(board: Board, solution: Solution, policy: Policy, spot: Spot) -> Figure | None:
+def field_figure(
+    board: Board, solution: Solution, policy: Policy, situation: Situation
+) -> Figure | None:
     figure = Figure(figsize=(4.9, 4.1 * _proportion(board) + 0.15), layout="constrained")
-    if (shading := draw_field(figure.subplots(), board, solution, policy, spot)) is None:
+    if (shading := draw_field(figure.subplots(), board, solution, policy, situation)) is None:
         return None
     label = f"value to {SEAT_NAMES[policy.seat]}"
     figure.colorbar(shading, shrink=0.8, pad=0.02, label=label).ax.set_frame_on(False)
     return figure
 
 
-def draw_field(axes: Any, board: Board, solution: Solution, policy: Policy, spot: Spot) -> Any:
-    """What one player would do on each cell, were all else as in the spot and the ball its own.
+def draw_field(
+    axes: Any, board: Board, solution: Solution, policy: Policy, situation: Situation
+) -> Any:
+    """What one player would do on each cell with the ball, were all else as in the situation.
 
     Returns the shading of the cells, or None if there is nothing to show.
     """
-    game, seat, here = solution.game, policy.seat, board.position(spot.state())
+    game, seat, here = solution.game, policy.seat, board.placement(situation.state())
     if here is None or len(game.table) > _MOST_SCANNED_STATES:
         return None
     shown = np.full((board.rows, board.columns), np.nan)
-    values = values_of(solution, game.table.codes, spot.step)
+    values = values_of(solution, game.table.codes, situation.step)
     if board.goal_rows:
         here = here._replace(ball=SEAT_NAMES[seat])
     fixed = here.cells[1 - seat], here.ball, here.rest
     for node in np.flatnonzero(np.isfinite(values)).tolist():
-        there = board.position(game.spec.states[int(game.table.codes[node])])
+        there = board.placement(game.spec.states[int(game.table.codes[node])])
         alike = there is not None and (there.cells[1 - seat], there.ball, there.rest) == fixed
         if there is not None and alike and there.cells[0] != there.cells[1]:
             shown[there.cells[seat]] = SIGNS[seat] * values[node]
-            strategy = spot_at(game, node, spot.step).strategy(policy)
+            strategy = situation_at(game, node, situation.step).strategy(policy)
             _draw_strategy(axes, board, seat, there.cells[seat], strategy, 0.0, 0.46)
     if np.isfinite(shown).sum() < 2:
         return None
@@ -92,8 +95,8 @@ def _margin(board: Board) -> float:
 
 def _draw_board(axes: Any, board: Board) -> None:
     right, bottom = board.columns - 0.5, board.rows - 0.5
-    axes.vlines(np.arange(board.columns + 1) - 0.5, -0.5, bottom, color=_LINE, linewidth=0.8)
-    axes.hlines(np.arange(board.rows + 1) - 0.5, -0.5, right, color=_LINE, linewidth=0.8)
+    axes.vlines(np.arange(board.columns + 1) - 0.5, -0.5, bottom, color=LINE, linewidth=0.8)
+    axes.hlines(np.arange(board.rows + 1) - 0.5, -0.5, right, color=LINE, linewidth=0.8)
     # Each goal has the colour of the player who defends it.
     for left, colour in zip((-0.66, right), COLOURS, strict=True) if board.goal_rows else ():
         corner = left, board.goal_rows[0] - 0.5
@@ -105,7 +108,7 @@ def _draw_board(axes: Any, board: Board) -> None:
     axes.set_axis_off()
 
 
-def _draw_pieces(axes: Any, position: Position, seats: Sequence[int]) -> None:
+def _draw_pieces(axes: Any, position: Placement, seats: Sequence[int]) -> None:
     ball: Any = position.ball
     for seat in seats:
         row, column = position.cells[seat]
@@ -113,7 +116,7 @@ def _draw_pieces(axes: Any, position: Position, seats: Sequence[int]) -> None:
         if ball == SEAT_NAMES[seat]:
             ball = row + 0.19, column + 0.19
     if isinstance(ball, tuple):
-        axes.add_patch(Circle(ball[::-1], 0.11, facecolor="white", edgecolor=_INK, zorder=4))
+        axes.add_patch(Circle(ball[::-1], 0.11, facecolor="white", edgecolor=INK, zorder=4))
 
 
 def _draw_strategy(
@@ -146,30 +149,3 @@ def _draw_strategy(
             zorder=2,
         )
         axes.add_patch(arrow)
-
-
-def interval_figure(
-    value: float | None, exact: tuple[float, float] | None, bounds: tuple[float, float] | None
-) -> Figure:
-    """The range that the policies leave open, and what the episodes alone guarantee."""
-    spans = [(name, s) for name, s in (("lower to upper", exact), ("bounds", bounds)) if s]
-    widths = [high - low for _, (low, high) in spans]
-    figure = Figure(figsize=(9.6, 0.2 + 0.6 * len(spans)), layout="constrained")
-    alike = max(widths) < 10 * min(widths)  # otherwise each needs a scale of its own
-    rows = figure.subplots(len(spans), sharex=alike, squeeze=False)[:, 0]
-    for axes, (name, span) in zip(rows, spans, strict=True):
-        axes.plot(span, [0, 0], color=_LINE, linewidth=7, solid_capstyle="butt")
-        for end, colour in zip(span, COLOURS, strict=True):
-            axes.plot(end, 0, "|", color=colour, markersize=15, markeredgewidth=3)
-        if value is not None:
-            axes.axvline(value, color=_INK, linestyle="--", linewidth=1)
-        axes.set_yticks([0], [name])
-        axes.tick_params(axis="y", length=0)
-        axes.ticklabel_format(axis="x", useOffset=False)
-        axes.spines[["top", "right", "left"]].set_visible(False)
-        axes.spines["bottom"].set_color(_GREY)
-    if value is not None:
-        rows[0].annotate(
-            "value", (value, 1), xycoords=("data", "axes fraction"), ha="center", va="bottom"
-        )
-    return figure

@@ -8,10 +8,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from zerosum.storage.meanings import MEANINGS, without_noise
+from zerosum.report.meanings import MEANINGS, without_noise
 
 COLOURS = ("#1d63c9", "#d4500f")  # max's and min's
-_MOST_ACTIONS = 8
+INK, GREY, LINE = "#1c2430", "#566170", "#c9d0d9"
+_MOST_ACTIONS = 8  # more bars would make one card tower over its neighbours
 
 
 def render(template: str, **values: Any) -> str:
@@ -46,7 +47,7 @@ def summary(
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("zerosum.storage"),
+        loader=PackageLoader("zerosum.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -12,7 +12,7 @@ _TRIED_STARTS, _MOST_OPENINGS = 8, 2
 
 
 @dataclass(frozen=True)
-class Spot:
+class Situation:
     view: View  # of one position
     step: int
 
@@ -39,9 +39,9 @@ def openings(game: Playable, policies: Sequence[Policy]) -> list[dict[str, Any]]
     rows = np.sort(np.unique(view.states, axis=0, return_index=True)[1])[:_MOST_OPENINGS]
     return [
         {
-            "state": spot.state(),
-            "max_strategy": spot.strategy(policies[0]),
-            "min_strategy": spot.strategy(policies[1]),
+            "state": situation.state(),
+            "max_strategy": situation.strategy(policies[0]),
+            "min_strategy": situation.strategy(policies[1]),
         }
-        for spot in (Spot(view.take(row[None]), 0) for row in rows)
+        for situation in (Situation(view.take(row[None]), 0) for row in rows)
     ]

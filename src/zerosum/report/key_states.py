@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zerosum.api.spots import Spot
 from zerosum.arrays import Floats, Ints
 from zerosum.games import PAD, SIGNS, Game, Playable, Policy, TablePolicy, View, play
 from zerosum.games.ragged import sum_by
 from zerosum.planning import Solution
 from zerosum.planning.stages import pair_values
 from zerosum.planning.visits import Visit, visits
+from zerosum.report.situations import Situation
 
 MOST_STATES = 6
 SAMPLED_EPISODES = 1000
@@ -20,16 +20,16 @@ Pair = tuple[Policy, Policy]
 
 
 @dataclass(frozen=True)
-class Finding:
+class KeyState:
     """A state, at the step where it counts most. The figures are sums over all its steps."""
 
-    spot: Spot
+    situation: Situation
     visits: float | None  # expected in one game, discounted
     score: float | None = None
     value: float | None = None  # at that step, under best play
 
 
-def at_stake(solution: Solution, policies: Pair) -> list[Finding]:
+def most_important(solution: Solution, policies: Pair) -> list[KeyState]:
     """The likeliest start, then states by their visits times the range of their stage game."""
 
     def ranges(visit: Visit, payoffs: Floats, _: Floats) -> Floats:
@@ -37,13 +37,13 @@ def at_stake(solution: Solution, policies: Pair) -> list[Finding]:
         firsts = np.cumsum(sizes) - sizes
         return np.maximum.reduceat(payoffs, firsts) - np.minimum.reduceat(payoffs, firsts)
 
-    tally, table = _Tally(solution, policies, ranges), solution.game.table
+    totals, table = _Totals(solution, policies, ranges), solution.game.table
     start = int(table.start[table.start_probabilities.argmax()])
-    others = [code for code in tally.ranking() if code != table.codes[start]]
-    return [tally.finding(start, 0), *map(tally.at_peak, others[: MOST_STATES - 1])]
+    others = [code for code in totals.ranking() if code != table.codes[start]]
+    return [totals.key_state(start, 0), *map(totals.at_peak, others[: MOST_STATES - 1])]
 
 
-def leaks(solution: Solution, policy: Policy, reply: Policy) -> list[Finding]:
+def exploited(solution: Solution, policy: Policy, reply: Policy) -> list[KeyState]:
     """Every state in which the reply gains, or gives up something to gain later; largest first.
 
     By the performance-difference lemma, the scores add up to the policy's exploitability.
@@ -52,15 +52,15 @@ def leaks(solution: Solution, policy: Policy, reply: Policy) -> list[Finding]:
     def losses(visit: Visit, payoffs: Floats, values: Floats) -> Floats:
         return SIGNS[policy.seat] * (values - pair_values(visit.block, payoffs, *visit.strategies))
 
-    tally = _Tally(solution, facing(policy, reply), losses)
-    return list(map(tally.at_peak, tally.ranking()[:MOST_STATES]))
+    totals = _Totals(solution, facing(policy, reply), losses)
+    return list(map(totals.at_peak, totals.ranking()[:MOST_STATES]))
 
 
 def facing(policy: Policy, reply: Policy) -> Pair:
     return (reply, policy) if policy.seat else (policy, reply)
 
 
-class _Tally:
+class _Totals:
     """Adds up, by state, a measure of each stage game times the chance of playing it."""
 
     def __init__(
@@ -85,19 +85,22 @@ class _Tally:
         order = np.argsort(-self.scores, kind="stable")[:MOST_STATES]
         return order[self.scores[order] > 1e-6 * abs(self.scores).max()].tolist()
 
-    def at_peak(self, code: int) -> Finding:
-        return self.finding(*self.peak_at[code].tolist())
+    def at_peak(self, code: int) -> KeyState:
+        return self.key_state(*self.peak_at[code].tolist())
 
-    def finding(self, node: int, step: int) -> Finding:
-        spot = spot_at(self.solution.game, node, step)
-        code, value = spot.view.states[0], values_of(self.solution, spot.view.states, step)[0]
-        return Finding(spot, float(self.visits[code]), float(self.scores[code]), float(value))
+    def key_state(self, node: int, step: int) -> KeyState:
+        situation = situation_at(self.solution.game, node, step)
+        code, value = (
+            situation.view.states[0],
+            values_of(self.solution, situation.view.states, step)[0],
+        )
+        return KeyState(situation, float(self.visits[code]), float(self.scores[code]), float(value))
 
 
-def spot_at(game: Game, node: int, step: int) -> Spot:
+def situation_at(game: Game, node: int, step: int) -> Situation:
     nodes = np.array([node])
     first, second = (menu.padded(nodes) for menu in game.table.menus)
-    return Spot(View(game.spec, game.table.codes[nodes], (first, second)), step)
+    return Situation(View(game.spec, game.table.codes[nodes], (first, second)), step)
 
 
 def values_of(solution: Solution, codes: Ints, step: int) -> Floats:
@@ -109,7 +112,7 @@ def values_of(solution: Solution, codes: Ints, step: int) -> Floats:
     return np.where(rows < 0, np.nan, layer[1][rows])
 
 
-def most_met(game: Playable, policies: Pair) -> list[Finding]:
+def most_met(game: Playable, policies: Pair) -> list[KeyState]:
     """Without tables: the states with a choice in them that sampled episodes meet most."""
     environment = game.environment()
     batches = list(play(environment, policies, SAMPLED_EPISODES, np.random.default_rng(0)))
@@ -124,24 +127,24 @@ def most_met(game: Playable, policies: Pair) -> list[Finding]:
     single = np.flatnonzero(~recurring[states] & choosing)
     by_step = single[np.unique(steps[single], return_index=True)[1]]
     picks = np.linspace(0, len(by_step) - 1, min(len(by_step), MOST_STATES - len(ranked)))
-    findings = []
+    found = []
     for state in [*ranked.tolist(), *states[by_step[picks.round().astype(int)]].tolist()]:
         rows = np.flatnonzero(states == state)
         step = int(np.bincount(steps[rows]).argmax())
-        spot = Spot(view.take(rows[steps[rows] == step][:1]), step)
+        situation = Situation(view.take(rows[steps[rows] == step][:1]), step)
         if met[state] > 0:
-            findings.append(Finding(spot, float(met[state]) if len(rows) > 1 else None))
-    return findings
+            found.append(KeyState(situation, float(met[state]) if len(rows) > 1 else None))
+    return found
 
 
-def earliest(policies: tuple[TablePolicy, TablePolicy]) -> list[Finding]:
+def earliest(policies: tuple[TablePolicy, TablePolicy]) -> list[KeyState]:
     """Without the game: the states that max's table lists first, with the actions played there."""
-    spec, states, findings = policies[0].spec, policies[0].states, []
+    spec, states, found = policies[0].spec, policies[0].states, []
     everything = tuple(np.arange(len(own), dtype=np.int32)[None] for own in spec.actions)
     for step, layer in sorted(policies[0].layers.items())[:1]:
         for code in np.sort(layer.index.codes)[:MOST_STATES].tolist():
             own = np.array([spec.states.add(states[code])])
-            findings.append(
-                Finding(Spot(View(spec, own, (everything[0], everything[1])), step), None)
+            found.append(
+                KeyState(Situation(View(spec, own, (everything[0], everything[1])), step), None)
             )
-    return findings
+    return found

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.api.boards import board_of
-from zerosum.api.captions import Captions
 from zerosum.api.run_folders import load_policies
-from zerosum.api.spots import Spot
 from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, SIGNS, Game, Playable, as_policy
+from zerosum.games.drawing import Drawing
 from zerosum.games.spec import check_count, check_seat
 from zerosum.planning import solve
-from zerosum.storage.meanings import printable
+from zerosum.report.meanings import printable
+from zerosum.report.situations import Situation
+from zerosum.report.terminal import legend, state_text
 
 
 class Duel:
@@ -33,12 +33,11 @@ class Duel:
             )
         if given is None:
             raise InputError(f"{source} has no rows for {SEAT_NAMES[other]}: take that --seat")
-        self.board = board_of(game)
-        self.captions = Captions(game, self.board)
+        self.drawing = getattr(game, "drawing", Drawing())
         self.rng = np.random.default_rng(None if seed is None else check_count("seed", seed, 0))
         self.environment = game.environment()
         self.policy = as_policy(given, self.environment.spec, other)
-        self.spot = Spot(self.environment.reset(1, self.rng), 0)
+        self.situation = Situation(self.environment.reset(1, self.rng), 0)
         self.score, self.over = 0.0, False
 
     def introduction(self) -> str:
@@ -49,14 +48,14 @@ class Duel:
             lines.append(f"Against this policy, the best that you can expect is {best:.4g}.")
         if (discount := self.environment.spec.discount) < 1:
             lines.append(f"Each step counts {discount:g} times as much as the one before.")
-        return "\n".join(map(_printable, lines + ([self.board.legend()] if self.board else [])))
+        return "\n".join(map(_printable, lines + legend(self.drawing)))
 
     def position(self) -> str:
-        state, horizon = self.spot.state(self.seat), self.environment.spec.horizon
-        shown = (self.board and self.board.text(state)) or str(self.captions.state(state)).rstrip()
-        left = "" if horizon is None else f" ({horizon - self.spot.step} to go)"
+        state, horizon = self.situation.state(self.seat), self.environment.spec.horizon
+        shown = state_text(self.drawing, state)
+        left = "" if horizon is None else f" ({horizon - self.situation.step} to go)"
         gap = "\n" if "\n" in shown else " "
-        return _printable(f"Step {self.spot.step}{left}:{gap}{shown}")
+        return _printable(f"Step {self.situation.step}{left}:{gap}{shown}")
 
     def moves(self) -> list[str]:
         return list(self._moves(self.seat).values())
@@ -76,18 +75,18 @@ class Duel:
 
     def play(self, move: str) -> str:
         """Make one of `moves()`, and say what came of it."""
-        spot, spec = self.spot, self.environment.spec
-        chances = self.policy.batch(spot.view, spot.step)[0]
+        situation, spec = self.situation, self.environment.spec
+        chances = self.policy.batch(situation.view, situation.step)[0]
         reply = int(self.rng.choice(len(chances), p=chances))
         own = next(column for column, name in self._moves(self.seat).items() if name == move)
         answered = self._moves(self.policy.seat)[reply]
         a, b = (reply, own) if self.seat else (own, reply)
         step = self.environment.step(np.array([a]), np.array([b]))
         reward = SIGNS[self.seat] * float(step.rewards[0]) + 0.0
-        self.score += spec.discount**spot.step * reward
-        self.spot = Spot(step.view, spot.step + 1)
+        self.score += spec.discount**situation.step * reward
+        self.situation = Situation(step.view, situation.step + 1)
         cut = step.truncated is not None and bool(step.truncated.any())
-        self.over = bool(step.terminated[0]) or cut or self.spot.step == spec.cutoff
+        self.over = bool(step.terminated[0]) or cut or self.situation.step == spec.cutoff
         paid = f" You get {reward:.6g}." * (reward != 0)
         return f"You played {move}; the policy played {answered}.{paid}"
 
@@ -96,14 +95,14 @@ class Duel:
 
     def _moves(self, seat: int) -> dict[int, str]:
         """Names by column. On a board, numbered actions go by their direction."""
-        actions = self.spot.actions(seat)
+        actions = self.situation.actions(seat)
         names = {column: self._name(seat, action) for column, action in actions.items()}
         if len(set(names.values())) < len(names):
             return {column: repr(action) for column, action in actions.items()}
         return names
 
     def _name(self, seat: int, action: Any) -> str:
-        if alias := self.captions.alias(seat, action):
+        if alias := self.drawing.action_name(seat, action):
             return alias
         return "pass" if action is None else _printable(" ".join(str(action).split()))
 

@@ -1,0 +1,1 @@
+"""Pages, plots and boards: results as people look at them."""

@@ -1,0 +1,75 @@
+"""The learning curve of a run, and a value between its bounds."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
+
+from zerosum.report.pages import COLOURS, GREY, INK, LINE
+
+
+def learning_curve(history: Sequence[Mapping[str, float]], value: float | None) -> Figure:
+    """A Matplotlib figure of NashConv, what each policy secures and any regret, by episodes.
+
+    A run that was not scored exactly has its bounds drawn in their place.
+    """
+
+    def series(name: str) -> tuple[list[float], list[float]]:
+        rows = [row for row in history if name in row]
+        return [max(row["episodes"], 1) for row in rows], [row[name] for row in rows]
+
+    panels = 2 + ("regret" in history[-1])
+    figure = Figure(figsize=(9.6, 3.2), dpi=130, layout="constrained")
+    gap, worth, *regret = figure.subplots(1, panels)
+    style = {"marker": "o", "markersize": 3}
+    exact = "nash_conv" in history[-1]
+    (episodes, lows), (_, highs) = map(
+        series, ("lower", "upper") if exact else ("floor", "ceiling")
+    )
+    gaps = [max(high - low, 0.0) for low, high in zip(lows, highs, strict=True)]
+    gap.plot(episodes, gaps, color=INK, **style)
+    gap.set_title("NashConv" if exact else "NashConv is at most")
+    if 1e-6 * max(gaps) < min(gaps) < 0.1 * max(gaps):
+        gap.set_yscale("log")
+    else:
+        gap.set_ylim(0, 1.05 * max(gaps) or 1)
+    worth.plot(episodes, highs, color=COLOURS[1], label="min concedes", **style)
+    if value is not None:
+        worth.axhline(value, color=GREY, linestyle="--", linewidth=1, label="value")
+    worth.plot(episodes, lows, color=COLOURS[0], label="max secures", **style)
+    worth.set_title("Against a best response" if exact else "Bounds against a best response")
+    worth.legend(edgecolor="none", framealpha=0.9, fontsize="small")
+    for axes in regret:
+        axes.plot(*series("regret"), color=INK, **style)
+        axes.set_title("Total regret")
+    for axes in figure.axes:
+        axes.set(xscale="log", xlabel="episodes")
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def interval_figure(
+    value: float | None, exact: tuple[float, float] | None, bounds: tuple[float, float] | None
+) -> Figure:
+    """The range that the policies leave open, and what the episodes alone guarantee."""
+    spans = [(name, s) for name, s in (("lower to upper", exact), ("bounds", bounds)) if s]
+    widths = [high - low for _, (low, high) in spans]
+    figure = Figure(figsize=(9.6, 0.2 + 0.6 * len(spans)), layout="constrained")
+    alike = max(widths) < 10 * min(widths)  # otherwise each needs a scale of its own
+    rows = figure.subplots(len(spans), sharex=alike, squeeze=False)[:, 0]
+    for axes, (name, span) in zip(rows, spans, strict=True):
+        axes.plot(span, [0, 0], color=LINE, linewidth=7, solid_capstyle="butt")
+        for end, colour in zip(span, COLOURS, strict=True):
+            axes.plot(end, 0, "|", color=colour, markersize=15, markeredgewidth=3)
+        if value is not None:
+            axes.axvline(value, color=INK, linestyle="--", linewidth=1)
+        axes.set_yticks([0], [name])
+        axes.tick_params(axis="y", length=0)
+        axes.ticklabel_format(axis="x", useOffset=False)
+        axes.spines[["top", "right", "left"]].set_visible(False)
+        axes.spines["bottom"].set_color(GREY)
+    if value is not None:
+        rows[0].annotate(
+            "value", (value, 1), xycoords=("data", "axes fraction"), ha="center", va="bottom"
+        )
+    return figure
