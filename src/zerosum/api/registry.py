@@ -27,7 +27,7 @@ HYPOTHESES = {
 # A saved folder can name only these. Each has from_arrays(arrays, spec, seat, hypotheses).
 POLICY_KINDS = {
     "uniform": "games.policy:UniformPolicy",
-    "table": "games.table_policy:TablePolicy",
+    "table": "games.policies.table:TablePolicy",
     "linear": "hypotheses.linear:LinearPolicy",
     "kernel": "hypotheses.kernel:KernelPolicy",
     "neural": "hypotheses.neural.policy:NeuralPolicy",
