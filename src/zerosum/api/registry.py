@@ -26,7 +26,7 @@ HYPOTHESES = {
 
 # A saved folder can name only these. Each has from_arrays(arrays, spec, seat, hypotheses).
 POLICY_KINDS = {
-    "uniform": "games.policy:UniformPolicy",
+    "uniform": "games.policies.policy:UniformPolicy",
     "table": "games.policies.table:TablePolicy",
     "linear": "hypotheses.linear:LinearPolicy",
     "kernel": "hypotheses.kernel:KernelPolicy",
