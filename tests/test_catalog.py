@@ -17,7 +17,7 @@ from zerosum.catalog.grid import MOVES
 from zerosum.games import END, PAD, SEATS, Policy, play
 from zerosum.games.episodes.loop import joined
 from zerosum.games.episodes.probing import digest_of_play
-from zerosum.learners.scoring import judge_of
+from zerosum.learners.scoring import evaluator_of
 
 SMALL = {
     "soccer": "horizon=8",
@@ -51,13 +51,13 @@ def test_conformance(name):
     assert digest_of_play(game, 50, 1) == digest_of_play(zs.load(name), 50, 1)
     assert digest_of_play(game, 50, 1) != digest_of_play(game, 50, 2)
 
-    judge, spec = judge_of(game), game.environment().spec
+    evaluator, spec = evaluator_of(game), game.environment().spec
     first, second = (Lopsided(spec, seat, stationary=True) for seat in SEATS)
-    assert judge.worst_case(first) < judge.value() < judge.worst_case(second)
+    assert evaluator.worst_case(first) < evaluator.value() < evaluator.worst_case(second)
     for pair, expected in [
-        ((first, judge.best_response(first)), judge.worst_case(first)),
-        ((judge.best_response(second), second), judge.worst_case(second)),
-        ((first, second), judge.expected_return(first, second)),
+        ((first, evaluator.best_response(first)), evaluator.worst_case(first)),
+        ((evaluator.best_response(second), second), evaluator.worst_case(second)),
+        ((first, second), evaluator.expected_return(first, second)),
     ]:
         played = joined(list(play(game.environment(), pair, EPISODES, np.random.default_rng(0))))
         limits = spec.return_range or spec.value_range()

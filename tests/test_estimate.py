@@ -65,7 +65,7 @@ def test_continuous_states_against_the_grid():
     game = zs.load("continuous-pursuit:horizon=3,grid=40")
     still = zs.Policy.batched(lambda states, step: np.eye(5)[[0] * len(states)])
     found = zs.evaluate(game, None, still, episodes=1500, hypotheses="kernel", confidence=0.999)
-    best = game.judge.worst_case(as_policy(still, game.spec, 1))
+    best = game.evaluator.worst_case(as_policy(still, game.spec, 1))
     assert found.min_exploited.low <= best + 0.01
     assert found.min_exploited.mean >= 0.7 * best
 

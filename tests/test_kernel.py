@@ -145,7 +145,7 @@ def test_the_command_saves_a_run_that_loads(tmp_path, capsys):
     main(["learn", LOCK, *flags, "--out", str(tmp_path / "run"), "--json"])
     learned, game = json.loads(capsys.readouterr().out), zs.load(LOCK)
     run = zs.load_run(tmp_path / "run", game)
-    scores = game.judge.score((run.max_policy, run.min_policy))
+    scores = game.evaluator.score((run.max_policy, run.min_policy))
     assert scores["nash_conv"] == pytest.approx(learned["nash_conv"])
     assert learned["bounds"] is None
 

@@ -149,7 +149,7 @@ def test_shifts_recover_a_linear_law_and_are_refused_without_one():
 def test_pursuit_is_learned_through_shifts_which_are_saved(tmp_path):
     game = "continuous-pursuit:horizon=4,grid=30"
     run = zs.learn(game, episodes=1500, replan=0.3, record=math.inf, out=tmp_path)
-    assert run.nash_conv < zs.load(game).judge.score(uniform(run.game))["nash_conv"] / 6
+    assert run.nash_conv < zs.load(game).evaluator.score(uniform(run.game))["nash_conv"] / 6
     assert run.max_policy.network.shifts is not None
     assert_same_play(run, zs.load_run(tmp_path), STATES[:, :2] / 3)
 

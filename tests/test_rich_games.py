@@ -1,4 +1,4 @@
-"""Games of continuous states. Their judges meet calculations that share no code with them."""
+"""Games of continuous states. Their evaluators meet calculations that share no code with them."""
 
 import numpy as np
 import pytest
@@ -55,7 +55,7 @@ def test_worst_case_of_a_policy_of_the_hidden_state(seat):
         else:
             values = np.einsum("sb,sab->sa", mixed[step], q).max(axis=1)
     rule = zs.Policy.batched(lambda seen, step: mixed[step, game.decode(seen)])
-    assert game.judge.worst_case(as_policy(rule, game.spec, seat)) == pytest.approx(values[0])
+    assert game.evaluator.worst_case(as_policy(rule, game.spec, seat)) == pytest.approx(values[0])
 
 
 def test_the_value_is_the_hidden_games():
@@ -64,7 +64,7 @@ def test_the_value_is_the_hidden_games():
     for step in reversed(range(HORIZON)):
         values = np.array([matrix_value(q) for q in rewards[step] + transitions[step] @ values])
     game = RichGame(zs.Game.from_arrays(rewards, transitions))
-    assert game.judge.value() == pytest.approx(values[0])
+    assert game.evaluator.value() == pytest.approx(values[0])
 
 
 def matrix_value(q):
@@ -85,8 +85,8 @@ def test_noise_is_no_private_coin():
     game = RichGame(pennies, inputs=4)
     middle = game.observe(np.zeros(10_000, int), np.random.default_rng(0))[:, 0].mean()
     rule = zs.Policy.batched(lambda seen, step: np.eye(2)[(seen[:, 0] > middle).astype(int)])
-    assert game.judge.worst_case(as_policy(rule, game.spec, 0)) == pytest.approx(-2)
-    assert game.judge.worst_case(as_policy("uniform", game.spec, 0)) == pytest.approx(0)
+    assert game.evaluator.worst_case(as_policy(rule, game.spec, 0)) == pytest.approx(-2)
+    assert game.evaluator.worst_case(as_policy("uniform", game.spec, 0)) == pytest.approx(0)
 
 
 def test_a_discounted_game_with_illegal_actions():
@@ -97,7 +97,7 @@ def test_a_discounted_game_with_illegal_actions():
     for _ in range(100):
         values = np.einsum("sa,sab->sb", mixed, rewards + 0.6 * transitions @ values).min(axis=1)
     uniform = as_policy("uniform", game.spec, 0)
-    assert game.judge.worst_case(uniform) == pytest.approx(values[0], abs=1e-6)
+    assert game.evaluator.worst_case(uniform) == pytest.approx(values[0], abs=1e-6)
     assert uniform.probabilities(centres(game)[1]) == {1: 0.5, 2: 0.5}
 
 
@@ -116,18 +116,18 @@ def wavering(actions):
     ("name", "slack"),
     [("rich-random:states=3,actions=5,horizon=3,inputs=4", 0.03), ("continuous-pursuit", 0.002)],
 )
-def test_a_best_response_earns_in_play_what_the_judge_says(name, slack, seat):
+def test_a_best_response_earns_in_play_what_the_evaluator_says(name, slack, seat):
     game = zs.load(name)
     policy = as_policy(wavering(5), game.spec, seat)
-    pair = (policy, game.judge.best_response(policy))[:: 1 - 2 * seat]
+    pair = (policy, game.evaluator.best_response(policy))[:: 1 - 2 * seat]
     mean, error = mean_return(game, *pair, episodes=20_000)
-    assert game.judge.worst_case(policy) == pytest.approx(mean, abs=4 * error + slack)
-    assert game.judge.expected_return(*pair) == pytest.approx(game.judge.worst_case(policy))
+    assert game.evaluator.worst_case(policy) == pytest.approx(mean, abs=4 * error + slack)
+    assert game.evaluator.expected_return(*pair) == pytest.approx(game.evaluator.worst_case(policy))
 
 
 def test_pursuits_reference_converges_with_the_grid():
     *coarse, finest = (
-        zs.load(f"continuous-pursuit:horizon=4,grid={grid}").judge.value()
+        zs.load(f"continuous-pursuit:horizon=4,grid={grid}").evaluator.value()
         for grid in (20, 40, 80, 240)
     )
     errors = abs(np.array(coarse) - finest)
@@ -144,7 +144,7 @@ def test_one_step_of_pursuit_against_the_exact_chance_of_capture():
     aims = starts + 0.15 * moves - 0.25 * moves[:, None]
     captures = ncx2.cdf((0.15 / 0.05) ** 2, 2, (aims**2).sum(axis=-1) / 0.05**2)
     exact = captures.mean(axis=1).min(axis=1).mean(), captures.mean(axis=2).max(axis=1).mean()
-    found = [game.judge.worst_case(as_policy("uniform", game.spec, seat)) for seat in (0, 1)]
+    found = [game.evaluator.worst_case(as_policy("uniform", game.spec, seat)) for seat in (0, 1)]
     assert found == pytest.approx(exact, abs=0.002)
 
 

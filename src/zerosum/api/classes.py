@@ -1,16 +1,62 @@
-"""From what the user names, or leaves unnamed, to a function class."""
+"""From what the user names, or leaves unnamed, to a learner and a function class."""
 
 import inspect
 from importlib.util import find_spec
 from typing import Any
 
 from zerosum.api.loading import read_script, split_script
-from zerosum.api.registry import HYPOTHESES, look_up
+from zerosum.api.registry import ALGORITHMS, HYPOTHESES, look_up
 from zerosum.errors import InputError
 from zerosum.games import Spec
+from zerosum.learners.protocol import Learner
 from zerosum.options import check_names, parse_named
 
 _ENOUGH_STEPS = 1000
+
+
+def learner_class(given: Any) -> tuple[str, type[Learner]]:
+    """The name under which a run records its algorithm, and the class."""
+    if isinstance(given, str):
+        script = split_script(given, "algorithm")
+        if script is None:
+            return given, look_up("algorithm", given, ALGORITHMS)
+        given = read_script(*script)
+    if not (isinstance(given, type) and issubclass(given, Learner)):
+        raise InputError(
+            "algorithm must be a name, a subclass of zerosum.extend.Learner (not an instance), "
+            f"or my_file.py:name for one, not {given!r}"
+        )
+    if inspect.isabstract(given):
+        missing = ", ".join(sorted(given.__abstractmethods__))
+        raise InputError(f"the learner {given.__name__} lacks {missing}")
+    return given.__name__, given
+
+
+def check_options(name: str, kind: type[Learner], options: dict[str, Any]) -> None:
+    """Its options are its constructor's parameters after the setting."""
+    signature = inspect.signature(kind)
+    parameters = list(signature.parameters.values())[1:]
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
+        check_names(f"option of {name}", options, [parameter.name for parameter in parameters])
+    try:
+        signature.bind(None, **options)
+    except TypeError as error:
+        raise InputError(f"{name} is built from a setting and its options: {error}") from None
+
+
+def with_named_opponents(options: dict[str, Any]) -> dict[str, Any]:
+    """An opponent may be an algorithm or in a file, which learners cannot look up themselves."""
+
+    def found(given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        if script := split_script(given, "opponent"):
+            return read_script(*script)
+        return look_up("algorithm", given, ALGORITHMS) if given in ALGORITHMS else given
+
+    if isinstance(options.get("among"), list | tuple):
+        options = {**options, "among": list(map(found, options["among"]))}
+    return {**options, "opponent": found(options["opponent"])} if "opponent" in options else options
 
 
 def default_class(spec: Spec) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from zerosum.games import SEAT_NAMES, SEATS, Environment, Playable, Policy, Unif
 from zerosum.games.known.table import END
 from zerosum.games.spec import check_count, check_number
 from zerosum.learners.private_views import Facing
-from zerosum.learners.protocol import Match, Pair, SetLearner, Setting
+from zerosum.learners.protocol import Pair, Round, SetLearner, Setting
 from zerosum.learners.training import Pace, Training
 
 CAVEAT = (
@@ -110,14 +110,11 @@ class _Exploiting(SetLearner):
         super().__init__(setting)
         self.policy = policy
 
-    def propose(self, episodes: int) -> Match:
-        return Match.of(self.policy, self.set.pessimistic(self.policy).policy, episodes)
+    def propose(self, episodes: int) -> Round:
+        return Round.of(self.policy, self.set.pessimistic(self.policy).policy, episodes)
 
     def recommend(self) -> Pair:
-        """A set that has `exploiter` can answer without exploring any more."""
-        if hasattr(self.set, "exploiter"):
-            return Match.of(self.policy, self.set.exploiter(self.policy), 0).policies
-        return self.propose(0).policies
+        return Round.of(self.policy, self.set.exploiter(self.policy), 0).policies
 
 
 def _test(

@@ -1,37 +1,36 @@
 """`learn`: picks the algorithm and the class, trains, and keeps checkpoints."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from zerosum.api.checkpoints import CHECKPOINT, Progress, open_folder, train
-from zerosum.api.class_regret import judge_for
-from zerosum.api.classes import default_class, function_class, sparse_states
+from zerosum.api.classes import (
+    check_options,
+    default_class,
+    function_class,
+    learner_class,
+    sparse_states,
+    with_named_opponents,
+)
 from zerosum.api.loading import load
-from zerosum.api.registry import ALGORITHMS, look_up
 from zerosum.api.run_folders import PathName, load_run, write_run
 from zerosum.api.runs import Run
 from zerosum.api.settings import describe
 from zerosum.errors import InputError
-from zerosum.games import Game, Playable, Policy, Spec
+from zerosum.games import Game, Playable, Policy
 from zerosum.games.labels import CodedLabels
 from zerosum.games.spec import check_count, check_flag, check_number
-from zerosum.hypotheses.protocol import Hypotheses
-from zerosum.learners.aove import AOVE
-from zerosum.learners.onemg import ONEMG
-from zerosum.learners.private_views import EachView
 from zerosum.learners.protocol import Setting
-from zerosum.learners.scoring import Judge, judge_of
+from zerosum.learners.scoring import Evaluator, evaluator_of
 from zerosum.learners.training import Pace, Training
-from zerosum.options import check_names
 from zerosum.planning import best_response
 
 
 def learn(
     game: Any,
-    algorithm: str = "aove",
+    algorithm: Any = "aove",
     *,
     hypotheses: Any = None,
     episodes: int = 200_000,
@@ -48,6 +47,7 @@ def learn(
 ) -> Run:
     """Learn both players' policies from played episodes alone.
 
+    algorithm: a name, a subclass of `zs.extend.Learner`, or "my_file.py:name" for one.
     hypotheses: a function class or its name; by default one that suits the states.
     failure_probability: the chance that `run.bounds` may be wrong.
     replan: a round adds this share to the episodes played so far; 0 replans every episode.
@@ -61,8 +61,13 @@ def learn(
     """
     game = load(game)
     environment = game.environment()
-    kind = look_up("algorithm", algorithm, ALGORITHMS)
-    check_names(f"option of {algorithm}", options, list(inspect.signature(kind).parameters)[1:])
+    algorithm, kind = learner_class(algorithm)
+    check_options(algorithm, kind, options)
+    if not (environment.spec.shared_view or kind.takes_private_views):
+        raise InputError(
+            f"the seats observe different things, which {algorithm} cannot take into account: "
+            "use aove or onemg with a function class, or load the game with observe='both'"
+        )
     if hypotheses is not None and not kind.takes_hypotheses:
         raise InputError(f"{algorithm} takes no hypotheses")
     chosen = hypotheses is None and kind.takes_hypotheses
@@ -76,13 +81,13 @@ def learn(
     play_rng, learner_rng = map(np.random.default_rng, seeds)
     setting = Setting(
         environment.spec,
-        _for_views(hypotheses, kind, algorithm, environment.spec),
+        hypotheses,
         check_number("failure_probability", failure_probability, 1e-100, 0.5),
         pace.episodes,
         learner_rng,
         _exploiter(game),
     )
-    learner = kind(setting, **_with_named_opponent(options))
+    learner = kind(setting, **with_named_opponents(options))
     regret = learner.regret == "value" if regret is None else check_flag("regret", regret)
     score = check_flag("score", score)
     settings = describe(
@@ -95,11 +100,11 @@ def learn(
         folder.remove(CHECKPOINT)  # left if the run was stopped just as it finished
         return load_run(folder.path, game, hypotheses)
 
-    judge = judge_for(game, hypotheses) if score else None
+    evaluator = evaluator_of(game, hypotheses) if score else None
     ranged = bool(environment.spec.reward_range or environment.spec.return_range)
     training = Training(
-        environment, learner, pace, (play_rng, learner_rng), judge, regret,
-        track_bounds=score and judge is None and ranged and not environment.spec.continuous,
+        environment, learner, pace, (play_rng, learner_rng), evaluator, regret,
+        track_bounds=score and evaluator is None and ranged and not environment.spec.continuous,
     )  # fmt: skip
     train(training, folder, game, settings, progress)
     policies, history = training.finish()
@@ -109,14 +114,15 @@ def learn(
         policies[1],
         training.played,
         (last["floor"], last["ceiling"]) if "floor" in last else learner.bounds(policies),
-        None if judge is None else judge.value(),
+        None if evaluator is None else evaluator.value(),
         lower=last.get("lower"),
         upper=last.get("upper"),
         nash_conv=last.get("nash_conv"),
         history=history,
         settings=settings,
-        details=learner.details() | _remarks(game, training, chosen, judge),
+        details=learner.details() | _remarks(game, training, chosen, evaluator),
         game=game,
+        q_function=learner.q_function(),
     )
     if folder is not None:
         write_run(run, folder, claimed=True)
@@ -124,47 +130,24 @@ def learn(
     return run
 
 
-def _for_views(hypotheses: Any, kind: type, algorithm: str, spec: Spec) -> Any:
-    if spec.shared_view:
-        return hypotheses
-    if not (issubclass(kind, AOVE | ONEMG) and isinstance(hypotheses, Hypotheses)):
-        raise InputError(
-            f"the seats observe different things, which {algorithm} cannot take into account: "
-            "use aove or onemg with a function class, or load the game with observe='both'"
-        )
-    return EachView(hypotheses)
-
-
 def _remarks(
-    game: Playable, training: Training, chosen: bool, judge: Judge | None
+    game: Playable, training: Training, chosen: bool, evaluator: Evaluator | None
 ) -> dict[str, str]:
     spec, remarks = training.environment.spec, {}
     if chosen:
         remarks["hypotheses"] = "{}, as {}".format(*default_class(spec))
-    if judge is not None and judge.basis:
-        remarks["scored_on"] = judge.basis
+    if evaluator is not None and evaluator.basis:
+        remarks["scored_on"] = evaluator.basis
     # A table's labels list all of its states, whether they were met or not.
     listed = isinstance(game, Game) and spec.states is game.spec.states
-    met = 0 if listed or isinstance(spec.states, CodedLabels) or judge else len(spec.states)
+    met = 0 if listed or isinstance(spec.states, CodedLabels) or evaluator else len(spec.states)
     if advice := sparse_states(met, training.steps):
         remarks["warning"] = advice
     return remarks
 
 
-def _with_named_opponent(options: dict[str, Any]) -> dict[str, Any]:
-    """An opponent may be another algorithm, which learners cannot look up for themselves."""
-
-    def found(given: Any) -> Any:
-        named = isinstance(given, str) and given in ALGORITHMS
-        return look_up("algorithm", given, ALGORITHMS) if named else given
-
-    if isinstance(options.get("among"), list | tuple):
-        options = {**options, "among": list(map(found, options["among"]))}
-    return {**options, "opponent": found(options["opponent"])} if "opponent" in options else options
-
-
 def _exploiter(game: Playable) -> Callable[[Policy], Policy] | None:
     if isinstance(game, Game):  # tabulated only if an opponent asks
         return lambda policy: best_response(game, policy).policy
-    judge = judge_of(game)
-    return None if judge is None else judge.best_response
+    evaluator = evaluator_of(game)
+    return None if evaluator is None else evaluator.best_response

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from zerosum.errors import InputError
 from zerosum.games import Playable, Policy
 from zerosum.planning import Solution
+from zerosum.planning.q_functions import QFunction
 
 EXACT_FIGURES = ("value", "lower", "upper", "nash_conv")
 
@@ -25,6 +27,54 @@ class Run:
     settings: dict[str, Any] = field(repr=False)
     details: dict[str, Any] = field(repr=False)  # the algorithm's own findings
     game: Playable = field(repr=False)
+    q_function: QFunction | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def steps(self) -> int:
+        """How many steps were simulated."""
+        return int(self.history[-1]["steps"]) if self.history else 0
+
+    def value_at(self, state: Any, step: int = 0) -> float:
+        """The learner's estimate of the value still to come, discounted from that step.
+
+        Args:
+            state: A state of the game. The tabular class knows only those that it met.
+            step: The step, from 0.
+
+        Returns:
+            The minimax value of `payoffs_at`, in max's rewards.
+
+        Example:
+            >>> game = zs.Game.from_arrays([[[3, 0], [0, 1]]], np.ones((1, 2, 2, 1)), horizon=2)
+            >>> round(zs.learn(game, episodes=200, replan=1).value_at(0, step=1), 2)
+            0.75
+        """
+        return self._estimate().value_at(state, step)
+
+    def payoffs_at(self, state: Any, step: int = 0) -> dict[tuple[Any, Any], float]:
+        """The learner's estimate of a state's stage game.
+
+        Args:
+            state: A state of the game. The tabular class knows only those that it met.
+            step: The step, from 0.
+
+        Returns:
+            {(max's action, min's action): max's reward plus the discounted value that follows}.
+
+        Example:
+            >>> game = zs.Game.from_arrays([[[3, 0], [0, 1]]], np.ones((1, 2, 2, 1)), horizon=2)
+            >>> round(zs.learn(game, episodes=200, replan=1).payoffs_at(0, step=0)[0, 0], 2)
+            3.75
+        """
+        return self._estimate().payoffs_at(state, step)
+
+    def _estimate(self) -> QFunction:
+        if self.q_function is None:
+            raise InputError(
+                f"this run of {self.method()} holds policies but no values: its learner has no "
+                "q_function, or its folder does not hold one"
+            )
+        return self.q_function
 
     def figures(self) -> dict[str, Any]:
         """What is known of the run, as JSON values."""

@@ -15,7 +15,7 @@ from zerosum.catalog.grid import MOVES
 from zerosum.games import Environment, Labels, Spec, Step, View
 from zerosum.games.labels import action_labels
 from zerosum.games.spec import check_count, check_number
-from zerosum.learners.scoring import Payoffs, PointJudge, Stage
+from zerosum.learners.scoring import Payoffs, PointEvaluator, Stage
 from zerosum.matrix import solve_matrix
 
 START = 0.5
@@ -43,7 +43,7 @@ def continuous_pursuit(
 
 
 class ContinuousPursuit:
-    """A simulator. `grid` is the number of cells along a side of its judge's grid."""
+    """A simulator. `grid` is the number of cells along a side of its evaluator's grid."""
 
     name = identity = "continuous-pursuit"
 
@@ -69,8 +69,8 @@ class ContinuousPursuit:
         return f"<Simulator {self.name}: horizon {self.spec.horizon}>"
 
     @cached_property
-    def judge(self) -> "_GridJudge":
-        return _GridJudge(self)
+    def evaluator(self) -> "_GridEvaluator":
+        return _GridEvaluator(self)
 
     def environment(self) -> Environment:
         return _Chase(self)
@@ -100,7 +100,7 @@ class _Chase:
         return Step(caught.astype(np.float64), over, game.view(self._offsets))
 
 
-class _GridJudge(PointJudge):
+class _GridEvaluator(PointEvaluator):
     """Takes values as constant over each cell, and integrates the gust over cells exactly."""
 
     def __init__(self, game: ContinuousPursuit) -> None:

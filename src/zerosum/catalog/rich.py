@@ -18,7 +18,7 @@ from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import Index
 from zerosum.games.spec import Menus, check_count, check_number
 from zerosum.games.states.positions import check_vectors
-from zerosum.learners.scoring import Payoffs, PointJudge, Stage
+from zerosum.learners.scoring import Payoffs, PointEvaluator, Stage
 from zerosum.planning import game_value
 from zerosum.planning.induction import settle
 from zerosum.planning.solving import TOLERANCE, check_known, reward_scale
@@ -102,8 +102,8 @@ class RichGame:
         return self.identity or f"{self._source.fingerprint} observed by {self._options}"
 
     @cached_property
-    def judge(self) -> "_SamplingJudge":
-        return _SamplingJudge(self)
+    def evaluator(self) -> "_SamplingEvaluator":
+        return _SamplingEvaluator(self)
 
     def environment(self) -> Environment:
         return _RichEnvironment(self)
@@ -140,7 +140,7 @@ class _RichEnvironment:
         return View(self.spec, self.game.observe(view.states, self._rng), view.legal)
 
 
-class _SamplingJudge(PointJudge):
+class _SamplingEvaluator(PointEvaluator):
     """Exact but for the average over observations, of which it always draws the same ones."""
 
     def __init__(self, game: RichGame) -> None:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from zerosum.arrays import Floats
-from zerosum.complexity.truth import Truth
+from zerosum.complexity.inputs import truth_of
 from zerosum.games import SEATS, Game
 from zerosum.hypotheses.finite.chains import Chains
 from zerosum.hypotheses.finite.product import Product
+from zerosum.hypotheses.finite.truth import Truth
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def check_class(game: Game, hypotheses: Any) -> ClassReport:
 
     For a class from models, completeness asks the true backups to be among the models' backups.
     """
-    truth = Truth(game, hypotheses)
+    truth = truth_of(game, hypotheses)
 
     def finding(gaps: Floats) -> Finding:
         gap = float(gaps.max())

@@ -8,12 +8,13 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.complexity.eluder import EFFORT, Dimension, distinct_rows, eluder_dimension
-from zerosum.complexity.truth import Truth, next_states, occupancies, occupancy
+from zerosum.complexity.inputs import truth_of
 from zerosum.errors import TooLargeError
 from zerosum.games import MAX, SIGNS, Game
 from zerosum.games.spec import check_number, check_seat
 from zerosum.hypotheses.finite.chains import Chains
 from zerosum.hypotheses.finite.product import Product
+from zerosum.hypotheses.finite.truth import Truth, next_states, occupancies, occupancy
 
 MAX_RESIDUALS = 20_000_000  # entries of one step's table
 _MOST_ROLL_INS = 400  # beyond these, a sample of them gives a lower bound only
@@ -34,7 +35,7 @@ def minimax_eluder_dimension(
         moves; `lower` is less if roll-in distributions allow only a shorter one.
     effort: about how many subsets to try at each step, before settling for an interval.
     """
-    truth, seat = Truth(game, hypotheses), check_seat(seat)
+    truth, seat = truth_of(game, hypotheses), check_seat(seat)
     # Residuals that are zero come out as rounding.
     epsilon = max(check_number("epsilon", epsilon), 1e-5 * truth.stack.rounding)
     roll_ins = _roll_ins(truth, seat)

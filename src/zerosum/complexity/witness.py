@@ -8,10 +8,10 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.complexity.rank import Factors, rank_between
-from zerosum.complexity.truth import occupancies
 from zerosum.errors import InputError
 from zerosum.games import MAX, Game
 from zerosum.games.spec import check_count, check_number, check_seat
+from zerosum.hypotheses.finite.truth import occupancies
 from zerosum.hypotheses.models import Models
 from zerosum.hypotheses.models.stack import Stack
 from zerosum.hypotheses.models.witnesses import UserTests, Witnesses

@@ -1,11 +1,15 @@
-"""The seam between algorithms and function classes. A user's own class implements the same."""
+"""The seam between algorithms and function classes. A user's own class subclasses the same."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from zerosum.arrays import Arrays
-from zerosum.games import Policy, Spec, Transitions
+from zerosum.errors import InputError
+from zerosum.games import Game, Policy, Spec, Transitions
+from zerosum.planning.q_functions import QFunction
 
 
 class Member(NamedTuple):
@@ -15,44 +19,88 @@ class Member(NamedTuple):
     value: float  # at the start, in max's rewards
 
 
-class ConfidenceSet(Protocol):
+class ConfidenceSet(ABC):
     """The functions of a class that the data still allow.
 
-    It may also have `details()`, which returns JSON values for `run.details`; `exploiter(policy)`,
-    a best response without exploration, which makes estimates sharper; `patience()`, a factor on
-    the length of the next round; and `needs_audit()`, which asks AOVE to play `recommend`'s policy.
+    Only `optimistic` and `pessimistic` may change its state or draw from the generator, besides
+    `observe`: a run must not depend on how often it is scored.
     """
 
+    @abstractmethod
     def observe(self, transitions: Transitions) -> None:
         """Take in played episodes."""
 
+    @abstractmethod
     def optimistic(self, seat: int) -> Member:
         """The member that is best for the seat, with the seat's max-min policy in it."""
 
+    @abstractmethod
     def pessimistic(self, policy: Policy) -> Member:
         """The member that is worst for the policy, with the opponent's best response in it."""
 
+    @abstractmethod
     def recommend(self, seat: int) -> Policy:
         """The policy to hand back if learning stopped now. It must not change later."""
+
+    def exploiter(self, policy: Policy) -> Policy:
+        """A best response to the policy that no longer explores, for `evaluate` to measure."""
+        return self.pessimistic(policy).policy
+
+    def q_function(self) -> QFunction | None:
+        """The estimate of the equilibrium's payoffs, for `run.value_at` and `run.payoffs_at`."""
+        return None
 
     def bound(self, policy: Policy) -> float | None:
         """A floor under what max's policy secures, or a ceiling over what min's concedes.
 
         All bounds of a run hold together, but for the failure probability. None if there is none.
         """
+        return None
+
+    def patience(self) -> float:
+        """A factor on the next round's length, while planning costs much and changes little."""
+        return 1.0
+
+    def needs_audit(self) -> bool:
+        """Whether AOVE should send the exploiter against `recommend`'s policy now and then."""
+        return False
+
+    def details(self) -> dict[str, Any]:
+        """JSON values for `run.details`."""
+        return {}
 
     def to_arrays(self) -> Arrays:
         """Everything that `restore` needs. The caller saves the generator and the labels."""
+        return {}
 
     def restore(self, arrays: Arrays) -> None:
         """Make a freshly started set go on exactly as the saved one would have."""
+        raise cannot_resume(self)
 
 
-@runtime_checkable
-class Hypotheses(Protocol):
-    """An immutable description of a function class."""
+class Hypotheses(ABC):
+    """An immutable description of a function class.
 
+    Make it a frozen dataclass: a run records its fields, and resumes only with the same ones.
+    """
+
+    # Its own subclasses of Policy and QFunction. A folder is read by these, never by an import.
+    saved_types: ClassVar[tuple[type, ...]] = ()
+
+    @abstractmethod
     def start(
         self, spec: Spec, failure_probability: float, rng: np.random.Generator
     ) -> ConfidenceSet:
         """The set before any data. Raises InputError if the class does not suit the game."""
+
+    def policy_regret(self, game: Game) -> Callable[[Policy], float] | None:
+        """For scoring alone: a policy's regret, if the class limits the seats' policies."""
+        return None
+
+
+def cannot_resume(part: object) -> InputError:
+    """Going on without a part's memory would silently give another run."""
+    return InputError(
+        f"{type(part).__name__} has no to_arrays() and restore(arrays) for what it has observed, "
+        "so the run cannot be resumed"
+    )

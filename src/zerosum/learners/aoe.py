@@ -16,7 +16,7 @@ from zerosum.hypotheses.models.fit import log_misfit
 from zerosum.hypotheses.models.plans import Plan
 from zerosum.hypotheses.models.witnesses import UserTests
 from zerosum.learners import aoe_rules as rules
-from zerosum.learners.protocol import Learner, Match, Pair, Setting
+from zerosum.learners.protocol import Learner, Pair, Round, Setting
 from zerosum.options import check_names
 
 ELIMINATIONS = ("likelihood", "witness", "batches")
@@ -32,6 +32,8 @@ class AOE(Learner):
     check: the fresh episodes on which survivors must fit before anything is certified.
     witness_rank, kappa, factor_norm, constant: Theorem 4.5's W, kappa, beta and C, for "batches".
     """
+
+    takes_hypotheses = True
 
     def __init__(
         self,
@@ -66,7 +68,7 @@ class AOE(Learner):
         self.checks = 0
         self.checked = (-1, -1)  # the models whose policies were last checked
         self.fresh, self.unchecked = NO_MOVES, 0  # the check under way, and its episodes to come
-        self._playing: tuple[Plan, Match] | None = None
+        self._playing: tuple[Plan, Round] | None = None
 
     def _rule(
         self, name: str | None, tests: UserTests, theorem: dict[str, Any], budget: int
@@ -100,7 +102,7 @@ class AOE(Learner):
         sizes = rules.batch_sizes(models, tests, self.epsilon / 2, p, rank, kappa, norm, constant)
         return rules.Batches(models, tests, sizes, budget, valid=constant is None)
 
-    def propose(self, episodes: int) -> Match | None:
+    def propose(self, episodes: int) -> Round | None:
         if self.misfit:
             return None
         if (plan := self._open_plan()) is None:
@@ -108,7 +110,7 @@ class AOE(Learner):
         if self._playing is None or self._playing[0] != plan:
             plans = self.models.plans
             pair = plans.policy(plan.seat, plan.best), plans.exploiter(plan)  # lines 4 and 5
-            self._playing = plan, Match.of(self._own(pair[0]), self._own(pair[1]), episodes)
+            self._playing = plan, Round.of(self._own(pair[0]), self._own(pair[1]), episodes)
         match = self._playing[1]
         return match._replace(
             episodes=self.rule.propose(plan, match.policies, self.survivors, episodes)
@@ -123,7 +125,7 @@ class AOE(Learner):
         first, second = (self.models.plans.best(seat, self.survivors) for seat in SEATS)
         return first, second
 
-    def _next_check(self) -> Match | None:
+    def _next_check(self) -> Round | None:
         """Each seat strays in turn, as NashConv depends only on cells where one keeps to plan."""
         if not self.unchecked:
             if self.checked == self._sources() or not self.check:
@@ -133,7 +135,7 @@ class AOE(Learner):
         episodes = self.unchecked if strays else self.unchecked - self.check // 2
         policies = self.recommend()
         share = 2 / (len(self.board.stages) + 1)  # about two random moves an episode
-        return Match.of(_Straying(policies[strays], share), policies[1 - strays], episodes)
+        return Round.of(_Straying(policies[strays], share), policies[1 - strays], episodes)
 
     def observe(self, transitions: Transitions) -> None:
         if self.misfit:

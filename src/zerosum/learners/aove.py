@@ -4,14 +4,14 @@ import numpy as np
 
 from zerosum.arrays import Arrays
 from zerosum.games.spec import check_flag
-from zerosum.learners.protocol import Match, SetLearner, Setting
+from zerosum.learners.protocol import Round, SetLearner, Setting
 
 
 class AOVE(SetLearner):
     """The seats take turns on one shared data set.
 
     audit: on every other turn of a seat, send the exploiter against the policy that the seat would
-        hand back, in place of its most hopeful one. By default, when its class asks for that.
+        hand back, in place of its optimistic one. By default, when its class asks for that.
     """
 
     regret = "policy"
@@ -21,14 +21,14 @@ class AOVE(SetLearner):
         self.audit = None if audit is None else check_flag("audit", audit)
         self.turn = 0
 
-    def propose(self, episodes: int) -> Match:
+    def propose(self, episodes: int) -> Round:
         lap, seat = divmod(self.turn, 2)
         self.turn += 1
-        audit = getattr(self.set, "needs_audit", bool)() if self.audit is None else self.audit
+        audit = self.set.needs_audit() if self.audit is None else self.audit
         audited = audit and lap % 2
         policy = self.set.recommend(seat) if audited else self.set.optimistic(seat).policy  # line 5
         exploiter = self.set.pessimistic(policy).policy  # line 6
-        return Match.of(policy, exploiter, episodes)
+        return Round.of(policy, exploiter, episodes)
 
     def to_arrays(self) -> Arrays:
         return {**super().to_arrays(), "aove_turn": np.array(self.turn)}

@@ -6,7 +6,7 @@ from zerosum.arrays import Arrays, nest, part
 from zerosum.games import Transitions
 from zerosum.games.spec import check_seat
 from zerosum.learners.opponents import make_opponent
-from zerosum.learners.protocol import Match, SetLearner, Setting
+from zerosum.learners.protocol import Round, SetLearner, Setting
 
 
 class ONEMG(SetLearner):
@@ -26,9 +26,9 @@ class ONEMG(SetLearner):
         super().__init__(setting)
         self.opponent = make_opponent(opponent, setting, 1 - self.seat, self.set, among, every)
 
-    def propose(self, episodes: int) -> Match:
-        hopeful = self.set.optimistic(self.seat).policy  # line 5
-        return Match.of(hopeful, *self.opponent.meet(hopeful, episodes))
+    def propose(self, episodes: int) -> Round:
+        optimistic = self.set.optimistic(self.seat).policy  # line 5
+        return Round.of(optimistic, *self.opponent.meet(optimistic, episodes))
 
     def observe(self, transitions: Transitions) -> None:
         super().observe(transitions)  # lines 10 and 11

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,12 +14,34 @@ from zerosum.arrays import Arrays, Floats, nest, part
 from zerosum.errors import InputError
 from zerosum.games import PAD, Policy, Spec, Transitions, View, as_policy
 from zerosum.games.spec import check_count
-from zerosum.hypotheses.protocol import ConfidenceSet
-from zerosum.learners.protocol import Learner, Setting
+from zerosum.hypotheses.protocol import ConfidenceSet, cannot_resume
+from zerosum.learners.protocol import Learner, Round, Setting, as_pair
 from zerosum.options import check_names
+from zerosum.seams import adopt, lacking
 
 NAMES = ("exploiter", "self-play", "best-response", "uniform", "switching")
 _SPELLS = 10  # in a run against a switching opponent, unless `every` is given
+
+
+class Responder(ABC):
+    """A user's own opponent, which may look at the learner's policy before each round."""
+
+    @abstractmethod
+    def respond(self, policy: Policy) -> Any:
+        """Its policy for the round, in any form that `evaluate` takes."""
+
+    def observe(self, transitions: Transitions) -> None:
+        """Take in played episodes."""
+        return
+
+    def to_arrays(self) -> Arrays:
+        """Its memory, if it observes."""
+        return {}
+
+    def restore(self, arrays: Arrays) -> None:
+        """Go on as the saved opponent would have."""
+        if type(self).observe is not Responder.observe:
+            raise cannot_resume(self)
 
 
 class Opponent:
@@ -88,16 +111,14 @@ class _NthAction(Policy):
 
 
 class _Rival(Opponent):
-    """Another learner, which plays its own seat's half of each match that it proposes."""
+    """Another learner, which plays its own seat's half of each round that it proposes."""
 
-    def __init__(self, learner: Learner, seat: int) -> None:
-        self.learner, self.seat = learner, seat
+    def __init__(self, learner: Learner, spec: Spec, seat: int) -> None:
+        self.learner, self.spec, self.seat = learner, spec, seat
 
     def meet(self, policy: Policy, episodes: int) -> tuple[Policy, int]:
-        match = self.learner.propose(episodes)
-        if match is None:
-            return self.learner.recommend()[self.seat], episodes
-        return match.policies[self.seat], min(match.episodes, episodes)
+        proposed = self.learner.propose(episodes) or Round(self.learner.recommend(), episodes)
+        return as_pair(proposed.policies, self.spec)[self.seat], min(proposed.episodes, episodes)
 
     def observe(self, transitions: Transitions) -> None:
         self.learner.observe(transitions)
@@ -110,27 +131,18 @@ class _Rival(Opponent):
 
 
 class _Users(Opponent):
-    """Has `respond(policy)`; if it has a memory, `observe`, and `to_arrays` with `restore`."""
-
-    def __init__(self, own: Any, spec: Spec, seat: int) -> None:
+    def __init__(self, own: Responder, spec: Spec, seat: int) -> None:
         super().__init__(lambda policy: as_policy(own.respond(policy), spec, seat))
         self.own = own
 
     def observe(self, transitions: Transitions) -> None:
-        if hasattr(self.own, "observe"):
-            self.own.observe(transitions)
+        self.own.observe(transitions)
 
     def to_arrays(self) -> Arrays:
-        return self.own.to_arrays() if hasattr(self.own, "to_arrays") else {}
+        return self.own.to_arrays()
 
     def restore(self, arrays: Arrays) -> None:
-        if hasattr(self.own, "restore"):
-            self.own.restore(arrays)
-        elif hasattr(self.own, "observe"):
-            raise InputError(
-                "the opponent observes episodes but has no to_arrays() and restore(arrays), "
-                "so a run against it cannot be resumed"
-            )
+        self.own.restore(arrays)
 
 
 def make_opponent(
@@ -156,10 +168,8 @@ def make_opponent(
     kind = given.func if isinstance(given, partial) else given
     if isinstance(kind, type) and issubclass(kind, Learner):
         return _rival(given, setting, seat, kind.takes_hypotheses)
-    if hasattr(given, "respond"):
-        if isinstance(given, type):
-            raise InputError(f"opponent must be an instance, {given.__name__}(), not the class")
-        return _Users(given, spec, seat)
+    if not lacking(given, Responder):
+        return _Users(adopt(given, Responder, "opponent"), spec, seat)
     fixed = as_policy(given, spec, seat)
     return Opponent(lambda _: fixed)
 
@@ -182,6 +192,6 @@ def _named(name: str, setting: Setting, seat: int, knowledge: ConfidenceSet) -> 
 
 def _rival(build: Any, setting: Setting, seat: int, takes_hypotheses: bool) -> Opponent:
     setting = replace(setting, hypotheses=setting.hypotheses if takes_hypotheses else None)
-    if "opponent" in inspect.signature(build).parameters:  # its own opponent's moves go unplayed
-        return _Rival(build(setting, seat=seat, opponent="uniform"), seat)
-    return _Rival(build(setting), seat)
+    if "opponent" in inspect.signature(build).parameters:  # its own opponent never plays
+        return _Rival(build(setting, seat=seat, opponent="uniform"), setting.spec, seat)
+    return _Rival(build(setting), setting.spec, seat)

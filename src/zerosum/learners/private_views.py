@@ -1,29 +1,22 @@
 """Games in which the seats observe different things, for classes that know nothing of that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from zerosum.arrays import Arrays, Floats, Ints, nest, part
-from zerosum.games import SEATS, Environment, Policy, Spec, Step, Transitions, View, kernels
+from zerosum.games import SEATS, Environment, Policy, Step, Transitions, View, kernels
 from zerosum.games.labels import action_labels
-from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Member
+from zerosum.planning.q_functions import QFunction
 
 
-@dataclass(frozen=True)
-class EachView:
-    """The class once for each seat, over that seat's observations. All episodes feed both."""
+class SetForEachSeat(ConfidenceSet):
+    """One set for each seat, over that seat's observations. All episodes feed both."""
 
-    hypotheses: Hypotheses
-
-    def start(self, spec: Spec, failure_probability: float, rng: np.random.Generator) -> "_Sets":
-        shared = replace(spec, shared_view=True)
-        return _Sets([self.hypotheses.start(shared, failure_probability, rng) for _ in SEATS])
-
-
-class _Sets:
-    def __init__(self, sets: list[ConfidenceSet]) -> None:
-        self.sets = sets
+    def __init__(self, max_set: ConfidenceSet, min_set: ConfidenceSet) -> None:
+        self.sets = max_set, min_set
 
     def observe(self, transitions: Transitions) -> None:
         for seat in SEATS:
@@ -34,10 +27,26 @@ class _Sets:
 
     def pessimistic(self, policy: Policy) -> Member:
         reply, value = self.sets[policy.seat].pessimistic(policy)
-        return Member(_OverTheShoulder(reply), value)
+        return Member(_OnOpponentsView(reply), value)
 
     def recommend(self, seat: int) -> Policy:
         return self.sets[seat].recommend(seat)
+
+    def exploiter(self, policy: Policy) -> Policy:
+        return _OnOpponentsView(self.sets[policy.seat].exploiter(policy))
+
+    def q_function(self) -> QFunction | None:
+        """Over max's observations."""
+        return self.sets[0].q_function()
+
+    def patience(self) -> float:
+        return min(own.patience() for own in self.sets)
+
+    def needs_audit(self) -> bool:
+        return any(own.needs_audit() for own in self.sets)
+
+    def details(self) -> dict[str, Any]:
+        return self.sets[1].details() | self.sets[0].details()
 
     def bound(self, policy: Policy) -> None:
         """One seat's observation need not be Markov, and every bound rests on that."""
@@ -50,8 +59,8 @@ class _Sets:
             self.sets[seat].restore(part(str(seat), arrays))
 
 
-class _OverTheShoulder(Policy):
-    """A sparring partner that acts on its opponent's observation."""
+class _OnOpponentsView(Policy):
+    """An exploiter that acts on the observation of the seat that it exploits."""
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy.spec, policy.seat, stationary=policy.stationary)

@@ -2,20 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-
-import numpy as np
+from functools import cached_property
 
 from zerosum import planning
 from zerosum.arrays import Floats
 from zerosum.errors import TooLargeError
-from zerosum.games import MAX, PAD, SIGNS, Game, Playable, Policy, View
-from zerosum.learners.protocol import Match, Pair
+from zerosum.games import SIGNS, Game, Playable, Policy, Spec, View
+from zerosum.hypotheses.protocol import Hypotheses
+from zerosum.learners.protocol import Pair
+from zerosum.planning.padded import StageGames, pair_values
+from zerosum.planning.q_functions import GreedyPolicy, QFunction
 
 Payoffs = Callable[[View, int], Floats]  # (n positions, step) -> [n, A, B], in the view's columns
 Stage = Callable[[View, int], Callable[[Floats], Floats]]  # ... -> (their payoffs -> [n] values)
 
 
-class Judge(ABC):
+class Evaluator(ABC):
     """Knows what policies are worth, in max's rewards."""
 
     basis: str | None = None  # how its figures are approximated; None if they are exact
@@ -40,34 +42,43 @@ class Judge(ABC):
         lower, upper = map(self.worst_case, policies)
         return {"lower": lower, "upper": upper, "nash_conv": max(upper - lower, 0.0)}
 
-    def regret(self, match: Match, kind: str) -> float:
+    def regret(self, policies: Pair, seat: int | None, kind: str) -> float:
         """One episode's regret: against the policy met (Eq 3), or against a best response."""
-        if match.seat is None:
+        if seat is None:
             return 0.0
         if kind == "value":
-            earned = self.expected_return(*match.policies)
+            earned = self.expected_return(*policies)
         else:
-            earned = self.worst_case(match.policies[match.seat])
-        return SIGNS[match.seat] * (self.value() - earned)
+            earned = self.worst_case(policies[seat])
+        return SIGNS[seat] * (self.value() - earned)
 
 
-def judge_of(game: Playable) -> Judge | None:
-    """The judge of a game that has one and is small enough for it."""
+def evaluator_of(game: Playable, hypotheses: object = None) -> Evaluator | None:
+    """The evaluator of a game that has one and is small enough for it."""
     if not isinstance(game, Game):
-        own = getattr(game, "judge", None)
-        return own if isinstance(own, Judge) else None
+        own = getattr(game, "evaluator", None)
+        return own if isinstance(own, Evaluator) else None
     try:
         game.schedule()
     except TooLargeError:
         return None
-    return ExactJudge(game)
+    return ExactEvaluator(game, hypotheses if isinstance(hypotheses, Hypotheses) else None)
 
 
-class ExactJudge(Judge):
-    """Plans in a game's own tables."""
+class ExactEvaluator(Evaluator):
+    """Plans in a game's own tables. Policy regret keeps to the policies of `hypotheses`."""
 
-    def __init__(self, game: Game) -> None:
-        self.game = game
+    def __init__(self, game: Game, hypotheses: Hypotheses | None = None) -> None:
+        self.game, self.hypotheses = game, hypotheses
+
+    @cached_property
+    def _policy_regret(self) -> Callable[[Policy], float] | None:
+        return None if self.hypotheses is None else self.hypotheses.policy_regret(self.game)
+
+    def regret(self, policies: Pair, seat: int | None, kind: str) -> float:
+        if kind == "policy" and seat is not None and self._policy_regret is not None:
+            return self._policy_regret(policies[seat])
+        return super().regret(policies, seat, kind)
 
     def value(self) -> float:
         return planning.game_value(self.game)
@@ -82,7 +93,7 @@ class ExactJudge(Judge):
         return planning.expected_return(self.game, max_policy, min_policy)
 
 
-class PointJudge(Judge):
+class PointEvaluator(Evaluator):
     """Plans in a game of continuous states by asking the policies at finitely many points."""
 
     @abstractmethod
@@ -93,39 +104,28 @@ class PointJudge(Judge):
         return self._respond(policy)[0]
 
     def best_response(self, policy: Policy) -> Policy:
-        return _Responder(policy, self._respond(policy)[1])
+        return GreedyPolicy(_Given(policy.spec, self._respond(policy)[1]), 1 - policy.seat, policy)
 
     def expected_return(self, max_policy: Policy, min_policy: Policy) -> float:
         def stage(view: View, step: int) -> Callable[[Floats], Floats]:
             first, second = max_policy.batch(view, step), min_policy.batch(view, step)
-            return lambda payoffs: np.einsum("na,nab,nb->n", first, payoffs, second)
+            return lambda payoffs: pair_values(payoffs, first, second)
 
         return self.induct(stage, stationary=max_policy.stationary and min_policy.stationary)[0]
 
     def _respond(self, policy: Policy) -> tuple[float, Payoffs]:
         # The opponent sees the same point, so it answers each one before any average is taken.
         def stage(view: View, step: int) -> Callable[[Floats], Floats]:
-            mixed, sign = policy.batch(view, step), SIGNS[policy.seat]
-            return lambda payoffs: sign * _secured(view, payoffs, mixed, policy.seat).min(axis=1)
+            games, strategies = StageGames(view), policy.batch(view, step)
+            return lambda payoffs: games.reply(payoffs, strategies, policy.seat).values
 
         return self.induct(stage, stationary=policy.stationary)
 
 
-def _secured(view: View, payoffs: Floats, mixed: Floats, seat: int) -> Floats:
-    """The seat's own payoff against each column of the opponent; infinite where it is illegal."""
-    values = np.einsum("na,nab->nb" if seat == MAX else "nb,nab->na", mixed, payoffs)
-    return np.where(view.legal[1 - seat] == PAD, np.inf, SIGNS[seat] * values)
+class _Given(QFunction):
+    def __init__(self, spec: Spec, payoffs: Payoffs) -> None:
+        super().__init__(spec)
+        self._payoffs = payoffs
 
-
-class _Responder(Policy):
-    """Asks the policy what it plays in each position, and answers that."""
-
-    def __init__(self, policy: Policy, payoffs: Payoffs) -> None:
-        spec = policy.spec
-        super().__init__(spec, 1 - policy.seat, stationary=policy.stationary and not spec.horizon)
-        self.policy, self.payoffs = policy, payoffs
-
-    def weights(self, view: View, step: int) -> Floats:
-        mixed = self.policy.batch(view, step)
-        secured = _secured(view, self.payoffs(view, step), mixed, self.policy.seat)
-        return np.eye(secured.shape[1])[secured.argmin(axis=1)]
+    def payoffs(self, view: View, step: int) -> Floats:
+        return self._payoffs(view, step)

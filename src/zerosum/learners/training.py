@@ -10,8 +10,9 @@ import numpy as np
 from zerosum.arrays import Arrays, nest, part
 from zerosum.games import Environment, play
 from zerosum.games.labels import CodedLabels, keys_from_array
-from zerosum.learners.protocol import Learner, Pair
-from zerosum.learners.scoring import Judge
+from zerosum.games.spec import check_count
+from zerosum.learners.protocol import Learner, Pair, as_pair
+from zerosum.learners.scoring import Evaluator
 
 Row = dict[str, float]
 
@@ -36,14 +37,14 @@ class Training:
         learner: Learner,
         pace: Pace,
         generators: tuple[np.random.Generator, np.random.Generator],  # play's, and the learner's
-        judge: Judge | None,
+        evaluator: Evaluator | None,
         track_regret: bool,
         track_bounds: bool = False,
     ) -> None:
         self.environment, self.learner, self.pace = environment, learner, pace
-        self.generators, self.judge, self.track_bounds = generators, judge, track_bounds
+        self.generators, self.evaluator, self.track_bounds = generators, evaluator, track_bounds
         self.played = self.steps = 0
-        self.regret = 0.0 if track_regret and judge is not None and learner.regret else None
+        self.regret = 0.0 if track_regret and evaluator is not None and learner.regret else None
         self.history: list[Row] = []
 
     def rounds(self) -> Iterator[None]:
@@ -51,32 +52,38 @@ class Training:
         pace, learner = self.pace, self.learner
         while (left := pace.episodes - self.played) > 0:
             share = max(min(pace.replan * learner.patience(), _MOST_PATIENT_SHARE), pace.replan)
-            match = learner.propose(min(max(math.ceil(share * self.played), 1), left))
-            if match is None:
+            proposed = learner.propose(min(max(math.ceil(share * self.played), 1), left))
+            if proposed is None:
                 return
-            count = min(match.episodes, left)
-            for transitions in play(self.environment, match.policies, count, self.generators[0]):
+            policies = as_pair(proposed.policies, self.environment.spec)
+            count = min(check_count("the episodes of a round", proposed.episodes), left)
+            for transitions in play(self.environment, policies, count, self.generators[0]):
                 learner.observe(transitions)
                 self.steps += len(transitions.rewards)
             self.played += count
-            if self.regret is not None and self.judge is not None and learner.regret:
-                self.regret += count * self.judge.regret(match, learner.regret)
+            if self.regret is not None and self.evaluator is not None and learner.regret:
+                self.regret += count * self.evaluator.regret(
+                    policies, proposed.seat, learner.regret
+                )
             last = self.history[-1]["episodes"] if self.history else 0
             if (1 + pace.record) * last <= self.played < pace.episodes:
-                scored = self.judge is not None or self.track_bounds
-                self.history.append(self._row(learner.recommend() if scored else None))
+                scored = self.evaluator is not None or self.track_bounds
+                self.history.append(self._row(self._recommended() if scored else None))
             yield
 
     def finish(self) -> tuple[Pair, list[Row]]:
         """The policies to hand back, and the history with a last row for them."""
-        policies = self.learner.recommend()
+        policies = self._recommended()
         earlier = [row for row in self.history if row["episodes"] < self.played]
         return policies, [*earlier, self._row(policies)]
 
+    def _recommended(self) -> Pair:
+        return as_pair(self.learner.recommend(), self.environment.spec)
+
     def _row(self, policies: Pair | None) -> Row:
         row: Row = {"episodes": self.played, "steps": self.steps}
-        if self.judge is not None and policies is not None:
-            row |= self.judge.score(policies)
+        if self.evaluator is not None and policies is not None:
+            row |= self.evaluator.score(policies)
         if self.track_bounds and policies and (bounds := self.learner.bounds(policies)):
             row["floor"], row["ceiling"] = bounds
         return row if self.regret is None else {**row, "regret": self.regret}

@@ -13,7 +13,7 @@ from zerosum.api.classes import named_hypotheses
 from zerosum.api.loading import load, read_script, split_script
 from zerosum.errors import InputError
 from zerosum.games.spec import check_count
-from zerosum.learners.scoring import judge_of
+from zerosum.learners.scoring import evaluator_of
 from zerosum.studies.targets import learn_until
 
 Outcome = dict[str, Any]  # what `learn_until` returns, or an "error" and its "traceback"
@@ -34,7 +34,7 @@ class GameSource:
         if script or (home / name).is_file():
             name = f"{home / script[0]}:{script[1]}" if script else str(home / name)
         game = load(name, **options)
-        if scored and judge_of(game) is None:
+        if scored and evaluator_of(game) is None:
             raise InputError("a target needs a game whose NashConv can be computed")
         return cls(name, options, home, game.fingerprint)
 

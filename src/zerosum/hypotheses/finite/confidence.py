@@ -9,13 +9,13 @@ from zerosum.arrays import Arrays, nest, part
 from zerosum.games import SEATS, SIGNS, Policy, Spec, Transitions
 from zerosum.hypotheses.finite.family import Family, Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Tally
-from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Member
 
 _SEAT_SHARE = 0.45  # of the failure probability; a tenth more of each goes to an unknown start
 _BEST_FIT = 1e-9  # a multiple of beta that lets only ties through
 
 
-class FiniteSet:
+class FiniteSet(ConfidenceSet):
     """`sound` says that the class holds every policy's true values, and that beta keeps them."""
 
     def __init__(self, family: Family, spec: Spec, threshold: Threshold, sound: bool) -> None:

@@ -1,5 +1,6 @@
 """A finite class, as users give it."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -7,18 +8,20 @@ from typing import Any
 import numpy as np
 
 from zerosum.errors import InputError
-from zerosum.games import SEAT_NAMES, SEATS, Spec
+from zerosum.games import SEAT_NAMES, SEATS, Game, Policy, Spec
 from zerosum.games.spec import check_flag, check_number
 from zerosum.hypotheses.finite import arrays
 from zerosum.hypotheses.finite.chains import Chains
 from zerosum.hypotheses.finite.confidence import FiniteSet
 from zerosum.hypotheses.finite.family import Threshold
+from zerosum.hypotheses.finite.policy_classes import PolicyClasses
 from zerosum.hypotheses.finite.product import Product
 from zerosum.hypotheses.models import Models
+from zerosum.hypotheses.protocol import Hypotheses
 
 
 @dataclass(frozen=True, eq=False)
-class Finite:
+class Finite(Hypotheses):
     """Candidate Q functions: for each step, an array [count, S, A, B] in max's rewards.
 
     max_policies, min_policies: for each step, an array [count, S, that seat's actions]. Without
@@ -73,6 +76,10 @@ class Finite:
             raise InputError("a finite class has functions for each step: give the game a horizon")
         if isinstance(self.functions, Models):
             return self._chains, self._chains.board.fitted_to(spec, "the models")
+        product = self._product(spec)
+        return product, product.board.adopt(spec)
+
+    def _product(self, spec: Spec) -> Product:
         shape, steps = self.functions[0].shape[1:], len(self.functions)
         board = arrays.board_of(spec, shape, steps, self.states, self.actions)
         policies = self.max_policies and (
@@ -80,8 +87,13 @@ class Finite:
             arrays.policies_on(board, 1, self.min_policies),
         )
         start = None if self.known_start is None else arrays.start_on(board, self.known_start)
-        product = Product(board, spec, arrays.functions_on(board, self.functions), policies, start)
-        return product, board.adopt(spec)
+        return Product(board, spec, arrays.functions_on(board, self.functions), policies, start)
+
+    def policy_regret(self, game: Game) -> Callable[[Policy], float] | None:
+        """Within the two policy classes, as Section 4.2.1 defines it."""
+        if self.max_policies is None:
+            return None
+        return PolicyClasses(game, self._product(game.spec)).regret
 
     def start(self, spec: Spec, failure_probability: float, rng: np.random.Generator) -> FiniteSet:
         family, own = self.family(spec)

@@ -24,7 +24,7 @@ from zerosum.games.spec import check_count, check_number
 from zerosum.hypotheses.kernel.design import SIZES, design
 from zerosum.hypotheses.kernel.policy import KernelPolicy, landmarks_from
 from zerosum.hypotheses.kernel.sums import Landmarks, Moves, Regression, Shape, Sums
-from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member
 from zerosum.hypotheses.stages import (
     Points,
     Stages,
@@ -41,7 +41,7 @@ _UNTRIED = 0.5  # the bonus of an untried move, as a share of the rewards' sprea
 
 
 @dataclass(frozen=True)
-class Kernel:
+class Kernel(Hypotheses):
     """Gaussian kernels whose metric, landmarks and width are chosen from the data.
 
     exploration: the bonus, in standard errors.
@@ -61,7 +61,7 @@ class Kernel:
         return KernelSet(self, spec, rng)
 
 
-class KernelSet:
+class KernelSet(ConfidenceSet):
     def __init__(self, options: Kernel, spec: Spec, rng: np.random.Generator) -> None:
         self.options, self.spec, self.rng, self.stages = options, spec, rng, Stages(spec)
         self._shape()

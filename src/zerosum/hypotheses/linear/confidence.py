@@ -15,14 +15,14 @@ from zerosum.hypotheses.linear.data import Data, Ridge
 from zerosum.hypotheses.linear.features import Features
 from zerosum.hypotheses.linear.policy import LinearPolicy
 from zerosum.hypotheses.linear.program import Fitted, Program
-from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member
 from zerosum.hypotheses.stages import Stages
 
 _LEAST_NOISE = 0.05  # of the rewards' spread, so that untried moves stay worth a try
 
 
 @dataclass(frozen=True, eq=False)
-class Linear:
+class Linear(Hypotheses):
     """Q_h(x, a, b) = features(x, a, b)' theta_h, plus a constant.
 
     features: an array [S, A, B, d], or a function from a batch of states to [N, A, B, d]. By
@@ -44,7 +44,7 @@ class Linear:
         return LinearSet(self, spec, failure_probability)
 
 
-class LinearSet:
+class LinearSet(ConfidenceSet):
     def __init__(self, options: Linear, spec: Spec, failure_probability: float) -> None:
         check_number("exploration", options.exploration, 0, 1e9)
         check_number("ridge", options.ridge, 1e-6, 1e9)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from zerosum.errors import InputError
-from zerosum.games import Game, Spec
+from zerosum.games import Game
 from zerosum.games.spec import check_count, check_number
 from zerosum.hypotheses.models.plans import Plans
 from zerosum.hypotheses.models.stack import Stack
@@ -81,11 +81,6 @@ class Models:
     def plans(self) -> Plans:
         """Kept here so that runs on the same models share the planning."""
         return Plans(self.games, self.stack.board.spec)
-
-    def start(self, spec: Spec, failure_probability: float, rng: np.random.Generator) -> NoReturn:
-        raise InputError(
-            "Models is for the algorithm 'aoe'; give the others Finite.from_models(models)"
-        )
 
 
 def _axis(name: str, values: Any) -> list[Any]:

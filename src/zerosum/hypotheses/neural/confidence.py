@@ -23,7 +23,7 @@ from zerosum.hypotheses.neural.policy import (
     Seen,
 )
 from zerosum.hypotheses.neural.replay import Replay
-from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Member
 from zerosum.hypotheses.stages import is_stationary, steps_of
 
 GROWTH = 1.25  # of the data, between trainings of the network
@@ -50,7 +50,7 @@ class Stage(NamedTuple):
     projection: Floats  # [d, n]: from their values to v
 
 
-class NeuralSet:
+class NeuralSet(ConfidenceSet):
     def __init__(
         self,
         spec: Spec,

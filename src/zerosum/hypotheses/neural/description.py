@@ -9,7 +9,7 @@ import numpy as np
 from zerosum.errors import InputError
 from zerosum.games import Spec
 from zerosum.games.spec import check_count, check_number
-from zerosum.hypotheses.protocol import ConfidenceSet
+from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses
 
 if TYPE_CHECKING:
     from zerosum.hypotheses.neural.network import Design
@@ -18,7 +18,7 @@ MAX_WIDTH = 4096
 
 
 @dataclass(frozen=True)
-class Neural:
+class Neural(Hypotheses):
     """Functions of a state vector, through features that a network learns.
 
     network(inputs, key) builds an Equinox module from one standardised state to its features.

@@ -7,18 +7,19 @@ import numpy as np
 
 from zerosum.arrays import Arrays, Floats, nest, part
 from zerosum.errors import InputError
-from zerosum.games import Policy, Spec, Transitions, UniformPolicy
+from zerosum.games import MAX, Policy, Spec, Transitions, UniformPolicy
 from zerosum.games.known.schedule import Block, TableBlock
 from zerosum.games.policies.table import PolicyRecorder
 from zerosum.games.spec import check_number
 from zerosum.hypotheses.counts import Counts
 from zerosum.hypotheses.hedging import hedge
-from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member
 from zerosum.hypotheses.tabular.beliefs import Beliefs
 from zerosum.hypotheses.tabular.bounds import robust_value
 from zerosum.hypotheses.tabular.exploring import Explorer
 from zerosum.hypotheses.tabular.likeness import complete
 from zerosum.planning.induction import settle
+from zerosum.planning.q_table import QRecorder, QTable
 from zerosum.planning.stages import best_reply, equilibria, strategies_of
 
 # (step, block, next values [K, nodes + 1]) -> (values [K, states], the seat's strategies)
@@ -32,7 +33,7 @@ _MOST_PATIENCE = 10.0
 
 
 @dataclass(frozen=True)
-class Tabular:
+class Tabular(Hypotheses):
     """Every state for itself. `exploration` multiplies every bonus."""
 
     exploration: float = 1.0
@@ -46,7 +47,7 @@ class Tabular:
         return TabularSet(spec, exploration, failure_probability)
 
 
-class TabularSet:
+class TabularSet(ConfidenceSet):
     def __init__(self, spec: Spec, exploration: float, failure_probability: float) -> None:
         self.spec, self.exploration = spec, exploration
         self.failure_probability = failure_probability
@@ -93,6 +94,20 @@ class TabularSet:
 
         values = self.counts.empirical.schedule.initial_values(1)
         return self._plan(1 - policy.seat, reply, values, self.spec.cutoff).policy
+
+    def q_function(self) -> QTable | None:
+        if not len(self.counts):
+            return None
+        recorder, schedule = QRecorder(), self.counts.empirical.schedule
+
+        def plain(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
+            means = self.beliefs.of(block, following[0]).means
+            stage = equilibria(block, means)
+            recorder.add(step, block.codes, block.menus, means, stage.value)
+            return stage.value, stage.max_strategy
+
+        self._plan(MAX, plain, schedule.initial_values(1), self.spec.cutoff)
+        return recorder.finish(self.spec, self.counts.states, stationary=schedule.steps is None)
 
     def patience(self) -> float:
         """A plan costs as much as there are cells. While few are tried, one plan is as another."""

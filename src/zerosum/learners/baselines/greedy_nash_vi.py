@@ -3,7 +3,7 @@
 from zerosum.games import Transitions
 from zerosum.games.spec import check_number
 from zerosum.learners.baselines.tabular import Dithering, TabularBaseline
-from zerosum.learners.protocol import Match, Pair, Setting
+from zerosum.learners.protocol import Pair, Round, Setting
 
 
 class GreedyNashVI(TabularBaseline):
@@ -21,8 +21,8 @@ class GreedyNashVI(TabularBaseline):
         self.untried = check_number("untried", untried, 0, 1)
         self._equilibrium: Pair | None = None
 
-    def propose(self, episodes: int) -> Match:
-        return Match(self.dithering.around(self.recommend(), self.played), episodes)
+    def propose(self, episodes: int) -> Round:
+        return Round(self.dithering.around(self.recommend(), self.played), episodes)
 
     def observe(self, transitions: Transitions) -> None:
         super().observe(transitions)

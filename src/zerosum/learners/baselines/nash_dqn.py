@@ -17,7 +17,7 @@ from zerosum.hypotheses.neural.policy import NeuralPolicy, Seen
 from zerosum.hypotheses.neural.replay import Replay
 from zerosum.hypotheses.stages import is_stationary, steps_of
 from zerosum.learners.baselines.tabular import Dithering
-from zerosum.learners.protocol import Learner, Match, Pair, Setting
+from zerosum.learners.protocol import Learner, Pair, Round, Setting
 
 
 class NashDQN(Learner):
@@ -88,13 +88,13 @@ class NashDQN(Learner):
             return UniformPolicy(self.spec, MAX), UniformPolicy(self.spec, MIN)
         return self._policy(MAX), self._policy(MIN)
 
-    def propose(self, episodes: int) -> Match:
+    def propose(self, episodes: int) -> Round:
         policies, seat = self.recommend(), self.rounds % 2
         self.rounds += 1
         if self.exploiter and self.descended:
             own = policies[seat]
-            policies = Match.of(own, self._policy(1 - seat, own), episodes).policies
-        return Match(self.dithering.around(policies, self.played), episodes)
+            policies = Round.of(own, self._policy(1 - seat, own), episodes).policies
+        return Round(self.dithering.around(policies, self.played), episodes)
 
     def observe(self, transitions: Transitions) -> None:
         legal = transitions.view.legal

@@ -14,7 +14,7 @@ from zerosum.games.spec import check_number
 from zerosum.learners.baselines import tabular_kernels
 from zerosum.learners.baselines.mediator import JointStrategies, mediated
 from zerosum.learners.baselines.tabular import TIE, TabularBaseline
-from zerosum.learners.protocol import Match, Pair, Setting
+from zerosum.learners.protocol import Pair, Round, Setting
 from zerosum.matrix import solve_ragged
 from zerosum.options import check_names
 
@@ -56,13 +56,13 @@ class NashVI(TabularBaseline):
         self.least_gap, self.narrowest = math.inf, self.uniform()
         self._latest: _Plan | None = None
 
-    def propose(self, episodes: int) -> Match:
+    def propose(self, episodes: int) -> Round:
         if not self.played:
-            return Match(self.uniform(), episodes)
+            return Round(self.uniform(), episodes)
         plan = self._plan()
         if self.answer == "narrowest" and plan.gap <= self.least_gap:
             self.least_gap, self.narrowest = plan.gap, self._marginals(plan)
-        return Match(mediated(plan.joint, self.spec, self.counts.states, self.rng), episodes)
+        return Round(mediated(plan.joint, self.spec, self.counts.states, self.rng), episodes)
 
     def observe(self, transitions: Transitions) -> None:
         super().observe(transitions)

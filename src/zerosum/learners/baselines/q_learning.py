@@ -16,7 +16,7 @@ from zerosum.games.spec import check_number
 from zerosum.hypotheses.counts import MAX_CELLS
 from zerosum.learners.baselines import tabular_kernels
 from zerosum.learners.baselines.tabular import Dithering, TabularBaseline
-from zerosum.learners.protocol import Match, Pair, Setting
+from zerosum.learners.protocol import Pair, Round, Setting
 
 
 class _Tables(NamedTuple):
@@ -72,8 +72,8 @@ class QLearning(TabularBaseline):
     def decide(self, block: TableBlock, q: Floats, seat: int) -> tuple[Floats, Floats]:
         """The values of the block's nodes and the seat's strategies, from their entries' Q."""
 
-    def propose(self, episodes: int) -> Match:
-        return Match(self.dithering.around(self.recommend(), self.played), episodes)
+    def propose(self, episodes: int) -> Round:
+        return Round(self.dithering.around(self.recommend(), self.played), episodes)
 
     def observe(self, transitions: Transitions) -> None:
         self._note(transitions)

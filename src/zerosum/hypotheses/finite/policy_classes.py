@@ -3,11 +3,10 @@
 import numpy as np
 
 from zerosum.arrays import Floats
-from zerosum.complexity.truth import Truth
 from zerosum.errors import TooLargeError
 from zerosum.games import SIGNS, Game, Policy
-from zerosum.hypotheses.finite import Finite
 from zerosum.hypotheses.finite.product import Product
+from zerosum.hypotheses.finite.truth import Truth
 from zerosum.hypotheses.models.board import START
 
 MAX_FRONTIER = 2_000
@@ -16,11 +15,12 @@ MAX_FRONTIER = 2_000
 class PolicyClasses:
     """Values are in the seat's own rewards. The opponent picks state by state (Eq 2)."""
 
-    def __init__(self, game: Game, hypotheses: Finite) -> None:
-        self.truth = Truth(game, hypotheses)
-        assert isinstance(self.truth.family, Product)
-        self.family = self.truth.family
+    def __init__(self, game: Game, family: Product) -> None:
+        self.truth, self.family = Truth(game, family), family
         self._best: dict[int, float] = {}
+
+    def regret(self, policy: Policy) -> float:
+        return self.best(policy.seat) - self.secured(policy)
 
     def secured(self, policy: Policy) -> float:
         """Against the best answer in the opponent's class."""

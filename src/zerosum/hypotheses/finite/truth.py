@@ -1,28 +1,24 @@
 """A finite class beside the true game's backups."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import UNKNOWN, Game
-from zerosum.hypotheses.finite import Finite
+from zerosum.hypotheses.finite.chains import Chains
 from zerosum.hypotheses.finite.product import Product
 from zerosum.hypotheses.models.alignment import Aligned
 from zerosum.hypotheses.models.board import START, Strategies
 from zerosum.hypotheses.models.stack import Induction, Stack
-from zerosum.planning.solving import check_known
 
 
 class Truth:
     """Where a `seat` is None the backup is Eq 1's; otherwise Eq 2's, for each of its policies."""
 
-    def __init__(self, game: Game, hypotheses: Any) -> None:
-        if not isinstance(hypotheses, Finite):
-            raise InputError(f"expected a Finite class, not {hypotheses!r}")
-        self.family = hypotheses.family(check_known(game).spec)[0]
+    def __init__(self, game: Game, family: Product | Chains) -> None:
+        self.family = family
         self.board = board = self.family.board
         aligned = Aligned(game, "the game", board.spec)
         self.stack = Stack(board, [aligned], other="the class")

@@ -1,0 +1,28 @@
+"""The range of the rewards or returns seen so far, for games that declare none."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Floats
+
+
+class SeenRange(NamedTuple):
+    """Empty until something is seen. It is saved as `np.array(range)`."""
+
+    low: float = math.inf
+    high: float = -math.inf
+
+    @classmethod
+    def from_array(cls, array: Floats) -> "SeenRange":
+        low, high = map(float, array)
+        return cls(low, high)
+
+    @property
+    def empty(self) -> bool:
+        return self.low > self.high
+
+    def including(self, values: Floats) -> "SeenRange":
+        low, high = np.min(values, initial=self.low), np.max(values, initial=self.high)
+        return SeenRange(float(low), float(high))
