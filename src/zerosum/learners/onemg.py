@@ -3,7 +3,7 @@
 from typing import Any
 
 from zerosum.arrays import Arrays, nest, part
-from zerosum.games import Transitions
+from zerosum.games import Policy, Transitions
 from zerosum.games.spec import check_seat
 from zerosum.learners.opponents import make_opponent
 from zerosum.learners.protocol import Round, SetLearner, Setting
@@ -24,7 +24,14 @@ class ONEMG(SetLearner):
     ) -> None:
         self.seat = check_seat(seat)
         super().__init__(setting)
-        self.opponent = make_opponent(opponent, setting, 1 - self.seat, self.set, among, every)
+        own = {"exploiter": self._exploit, "self-play": self._self_play}
+        self.opponent = make_opponent(opponent, setting, 1 - self.seat, own, among, every)
+
+    def _exploit(self, policy: Policy) -> Policy:
+        return self.set.pessimistic(policy).policy
+
+    def _self_play(self, policy: Policy) -> Policy:
+        return self.set.optimistic(1 - policy.seat).policy
 
     def propose(self, episodes: int) -> Round:
         optimistic = self.set.optimistic(self.seat).policy  # line 5

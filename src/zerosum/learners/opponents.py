@@ -3,7 +3,7 @@
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,12 +14,14 @@ from zerosum.arrays import Arrays, Floats, nest, part
 from zerosum.errors import InputError
 from zerosum.games import PAD, Policy, Spec, Transitions, View, as_policy
 from zerosum.games.spec import check_count
-from zerosum.hypotheses.protocol import ConfidenceSet, cannot_resume
+from zerosum.hypotheses.protocol import cannot_resume
 from zerosum.learners.protocol import Learner, Round, Setting, as_pair
 from zerosum.options import check_names
 from zerosum.seams import adopt, lacking
 
-NAMES = ("exploiter", "self-play", "best-response", "uniform", "switching")
+Respond = Callable[[Policy], Policy]
+
+NAMES = ("best-response", "uniform", "switching")
 _SPELLS = 10  # in a run against a switching opponent, unless `every` is given
 
 
@@ -47,7 +49,7 @@ class Responder(ABC):
 class Opponent:
     """Answers each of the learner's policies by `respond`, and remembers nothing."""
 
-    def __init__(self, respond: Callable[[Policy], Policy]) -> None:
+    def __init__(self, respond: Respond) -> None:
         self.respond = respond
 
     def meet(self, policy: Policy, episodes: int) -> tuple[Policy, int]:
@@ -149,22 +151,25 @@ def make_opponent(
     given: Any,
     setting: Setting,
     seat: int,
-    knowledge: ConfidenceSet,
+    own: Mapping[str, Respond],
     among: Any = None,
     every: int | None = None,
 ) -> Opponent:
-    """The opponent in `seat`, from any of the forms that users may pass for one."""
+    """The opponent in `seat`, from any of the forms that users may pass for one.
+
+    `own` names those that the learner plays from its own knowledge, such as "self-play".
+    """
     spec = setting.spec
     if isinstance(given, str) and given == "switching":
         if among is not None and not (isinstance(among, list | tuple) and among):
             raise InputError(f"among must be a list of opponents, not {among!r}")
-        members = [make_opponent(member, setting, seat, knowledge) for member in among or ()]
+        members = [make_opponent(member, setting, seat, own) for member in among or ()]
         spell = math.ceil(setting.episodes / _SPELLS) if every is None else every
         return _Switching(members, check_count("every", spell), spec, seat)
     if among is not None or every is not None:
         raise InputError("among and every are options of opponent='switching' alone")
     if isinstance(given, str):
-        return _named(given, setting, seat, knowledge)
+        return _named(given, setting, seat, own)
     kind = given.func if isinstance(given, partial) else given
     if isinstance(kind, type) and issubclass(kind, Learner):
         return _rival(given, setting, seat, kind.takes_hypotheses)
@@ -174,18 +179,16 @@ def make_opponent(
     return Opponent(lambda _: fixed)
 
 
-def _named(name: str, setting: Setting, seat: int, knowledge: ConfidenceSet) -> Opponent:
-    check_names("opponent", [name], NAMES)
-    if name == "exploiter":
-        return Opponent(lambda policy: knowledge.pessimistic(policy).policy)
-    if name == "self-play":
-        return Opponent(lambda _: knowledge.optimistic(seat).policy)
+def _named(name: str, setting: Setting, seat: int, own: Mapping[str, Respond]) -> Opponent:
+    check_names("opponent", [name], [*own, *NAMES])
+    if name in own:
+        return Opponent(own[name])
     if name == "uniform":
         return Opponent(lambda _: as_policy(name, setting.spec, seat))
     if setting.best_response is None:
         raise InputError(
             "a best response needs the game's tables, which a simulator lacks: "
-            "opponent='exploiter' learns one from the episodes"
+            "onemg's opponent='exploiter' learns one from the episodes"
         )
     return Opponent(setting.best_response)
 
