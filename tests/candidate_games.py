@@ -94,8 +94,8 @@ class Interrupted(Exception):
 
 def interrupted_and_resumed(game, algorithm, folder, after, monkeypatch, **options):
     """A run that is stopped once it has played that many episodes, and then goes on."""
-    monkeypatch.setattr("zerosum.api.checkpoints.SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr("zerosum.api.checkpoints.SAVING_SHARE", np.inf)
+    monkeypatch.setattr("zerosum.results.checkpoints.SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr("zerosum.results.checkpoints.SAVING_SHARE", np.inf)
 
     def stop(played, row):
         if played >= after:

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import zerosum as zs
-from zerosum.api import checkpoints, classes
+from zerosum.api import classes
 from zerosum.cli import main
 from zerosum.games import UniformPolicy
 from zerosum.hypotheses.neural.last_layer import LastLayer, Sums, leverages
 from zerosum.hypotheses.neural.shifts import fit_shifts
+from zerosum.results import checkpoints
 
 eqx = pytest.importorskip("equinox")
 jax = pytest.importorskip("jax")

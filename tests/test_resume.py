@@ -14,8 +14,8 @@ import pytest
 from test_pettingzoo import Secret
 
 import zerosum as zs
-from zerosum.api import checkpoints
 from zerosum.cli import main
+from zerosum.results import checkpoints
 
 
 class Place(NamedTuple):

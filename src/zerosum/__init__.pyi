@@ -7,10 +7,9 @@ from .api.evaluating import solve as solve
 from .api.exporting import export as export
 from .api.learning import learn as learn
 from .api.loading import load as load
-from .api.run_folders import load_policies as load_policies
-from .api.run_folders import load_run as load_run
-from .api.run_folders import save as save
-from .api.runs import Run as Run
+from .api.saving import load_policies as load_policies
+from .api.saving import load_run as load_run
+from .api.saving import save as save
 from .errors import InputError as InputError
 from .games import Game as Game
 from .games import Policy as Policy
@@ -28,4 +27,5 @@ from .interop.pettingzoo_export import to_pettingzoo as to_pettingzoo
 from .matrix import solve_matrix as solve_matrix
 from .planning import Report as Report
 from .planning import Solution as Solution
+from .results.run import Run as Run
 from .studies.sweep import sweep as sweep

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from zerosum.api.loading import load
-from zerosum.api.run_folders import AbsentPolicy, PathName
-from zerosum.api.runs import Run
-from zerosum.api.saved_games import AbsentGame
 from zerosum.errors import InputError
 from zerosum.games import Game, Policy
 from zerosum.interop.files.writing import game_nfg, game_rows, policy_rows, value_rows
 from zerosum.options import check_names
 from zerosum.planning import Solution, solve
+from zerosum.results.folders import AbsentPolicy, PathName
+from zerosum.results.run import Run
+from zerosum.results.saved_games import AbsentGame
 from zerosum.storage.folder import Folder
 from zerosum.storage.text import csv_bytes
 

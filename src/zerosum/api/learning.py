@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.api.checkpoints import CHECKPOINT, Progress, open_folder, train
 from zerosum.api.classes import (
     check_options,
     default_class,
@@ -15,9 +14,7 @@ from zerosum.api.classes import (
     with_named_opponents,
 )
 from zerosum.api.loading import load
-from zerosum.api.run_folders import PathName, load_run, write_run
-from zerosum.api.runs import Run
-from zerosum.api.settings import describe
+from zerosum.api.saving import load_run
 from zerosum.errors import InputError
 from zerosum.games import Game, Playable, Policy
 from zerosum.games.labels import CodedLabels
@@ -26,6 +23,10 @@ from zerosum.learners.protocol import Setting
 from zerosum.learners.scoring import Evaluator, evaluator_of
 from zerosum.learners.training import Pace, Training
 from zerosum.planning import best_response
+from zerosum.results.checkpoints import CHECKPOINT, Progress, open_folder, train
+from zerosum.results.folders import PathName, write_run
+from zerosum.results.run import Run
+from zerosum.storage.settings import describe
 
 
 def learn(

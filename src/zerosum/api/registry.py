@@ -24,15 +24,6 @@ HYPOTHESES = {
     "neural": "hypotheses.neural:Neural",
 }
 
-# A saved folder can name only these. Each has from_arrays(arrays, spec, seat, hypotheses).
-POLICY_KINDS = {
-    "uniform": "games.policies.policy:UniformPolicy",
-    "table": "games.policies.table:TablePolicy",
-    "linear": "hypotheses.linear:LinearPolicy",
-    "kernel": "hypotheses.kernel:KernelPolicy",
-    "neural": "hypotheses.neural.policy:NeuralPolicy",
-}
-
 
 def look_up(kind: str, name: Any, parts: dict[str, str]) -> Any:
     return resolve_name(f"zerosum.{choose(kind, name, parts)}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.api.run_folders import load_policies
+from zerosum.api.saving import load_policies
 from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, SIGNS, Game, Playable, as_policy
 from zerosum.games.drawing import Drawing

@@ -30,7 +30,7 @@ def export(
     game
         The folder's GAME, where the folder cannot hold it.
     """
-    from zerosum.api.run_folders import open_run
+    from zerosum.api.saving import open_run
     from zerosum.storage.folder import MANIFEST
 
     with working():

@@ -8,9 +8,7 @@ from typing import Any
 
 from zerosum import planning
 from zerosum.api.estimating import estimate
-from zerosum.api.run_folders import AbsentPolicy, PathName, load_policies, open_run
-from zerosum.api.runs import EXACT_FIGURES, Run
-from zerosum.api.saved_games import AbsentGame
+from zerosum.api.saving import load_policies, open_run
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
 from zerosum.games.drawing import Board, Drawing
@@ -21,6 +19,9 @@ from zerosum.report import boards, key_states
 from zerosum.report.key_states import KeyState, Pair
 from zerosum.report.pages import picture, render
 from zerosum.report.plots import interval_figure, learning_curve
+from zerosum.results.folders import AbsentPolicy, PathName
+from zerosum.results.run import EXACT_FIGURES, Run
+from zerosum.results.saved_games import AbsentGame
 from zerosum.storage.folder import Folder
 
 PAGE = "report.html"

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.api.run_folders import PathName, heading, read_run_manifest
-from zerosum.api.settings import check_same_settings
 from zerosum.errors import InputError
 from zerosum.games import Game, Playable
 from zerosum.games.episodes.probing import digest_of_play
 from zerosum.learners.training import Training
+from zerosum.results.folders import PathName, heading, read_run_manifest
 from zerosum.storage.folder import Folder
+from zerosum.storage.settings import check_same_settings
 
 CHECKPOINT = "checkpoint.npz"
 SECONDS_BETWEEN_CHECKPOINTS = 2.0

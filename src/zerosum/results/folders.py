@@ -2,29 +2,30 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from zerosum.api.loading import load
-from zerosum.api.registry import POLICY_KINDS, look_up
-from zerosum.api.runs import EXACT_FIGURES, Run
-from zerosum.api.saved_games import AbsentGame, describe_game, saved_game, store_game
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, SEATS, Playable, Policy, Spec, TablePolicy, View
+from zerosum.options import choose
 from zerosum.planning import Solution
+from zerosum.results.run import EXACT_FIGURES, Run
+from zerosum.results.saved_games import AbsentGame, describe_game, saved_game, store_game
 from zerosum.storage.folder import MANIFEST, Folder
 from zerosum.storage.text import csv_bytes, records_text
 
 PathName = str | os.PathLike[str]
 MOST_ROWS_UNASKED = 200_000  # larger tables are written only by `export`
 
-
-def save(result: Run | Solution, folder: PathName) -> None:
-    """Write a run or a solution into a new folder, which `load_run` opens."""
-    if not isinstance(result, Run | Solution):
-        raise InputError(f"save takes what solve or learn returned, not {result!r}")
-    write_run(result, Folder(folder), claimed=False)
+# A saved folder can name only these. Each has from_arrays(arrays, spec, seat, hypotheses).
+POLICY_KINDS = {
+    "uniform": "games.policies.policy:UniformPolicy",
+    "table": "games.policies.table:TablePolicy",
+    "linear": "hypotheses.linear:LinearPolicy",
+    "kernel": "hypotheses.kernel:KernelPolicy",
+    "neural": "hypotheses.neural.policy:NeuralPolicy",
+}
 
 
 def heading(game: Playable, settings: dict[str, Any]) -> dict[str, Any]:
@@ -70,21 +71,6 @@ def _write_tables(result: Run | Solution, folder: Folder) -> None:
             file.write(csv_bytes(rows))
 
 
-def load_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
-    """Open what `--out` or `save` wrote.
-
-    `game` is the game it was made for, or its name. A simulator must be given; most others are
-    found in the folder. `hypotheses` resupplies a class that holds functions of your own.
-    """
-    run = open_run(folder, game, hypotheses)
-    if isinstance(run.game, AbsentGame):
-        run.game.refuse()
-    for policy in (run.max_policy, run.min_policy):
-        if isinstance(policy, AbsentPolicy):
-            raise policy.reason
-    return run
-
-
 class AbsentPolicy(Policy):
     """Stands in for a policy that cannot be rebuilt from what was given."""
 
@@ -96,10 +82,10 @@ class AbsentPolicy(Policy):
         raise self.reason
 
 
-def open_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
-    """As `load_run`, but with stand-ins for the parts that the caller would have to supply."""
+def read_run(folder: PathName, game: Playable | None, hypotheses: Any) -> Run:
+    """The finished run, with stand-ins for the parts that the caller would have to supply."""
     opened = Folder(folder)
-    game = saved_game(opened, _run_manifest(opened)) if game is None else load(game)
+    game = saved_game(opened, _run_manifest(opened)) if game is None else game
     manifest = read_run_manifest(opened, game)
     if "results" not in manifest:
         raise InputError(f"the run in {folder} is unfinished: go on with it by --resume")
@@ -129,24 +115,6 @@ def _numbers(row: Any) -> dict[str, float]:
     return {"episodes": row["episodes"], **numbers}
 
 
-def load_policies(source: PathName, game: Any) -> tuple[Any, Any]:
-    """Both seats' policies from a folder, a table such as policy.csv, or "uniform".
-
-    A seat for which a table has no rows gets None.
-    """
-    if source == "uniform":
-        return source, source
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f'there is no folder or file {path}; a policy may also be "uniform"')
-    if path.is_file():
-        from zerosum.interop.files.policies import read_policies
-
-        return read_policies(path, load(game))
-    run = load_run(path, game)
-    return run.max_policy, run.min_policy
-
-
 def _run_manifest(folder: Folder) -> dict[str, Any]:
     manifest = folder.read_manifest()
     with folder.reading(MANIFEST):
@@ -167,7 +135,8 @@ def read_run_manifest(folder: Folder, game: Playable) -> dict[str, Any]:
 
 def _read_policy(folder: Folder, kind: str, game: Playable, seat: int, hypotheses: Any) -> Policy:
     name = f"{SEAT_NAMES[seat]}_policy.npz"
-    reader, arrays = look_up("kind of policy", kind, POLICY_KINDS), folder.read_arrays(name)
+    reader = resolve_name(f"zerosum.{choose('kind of policy', kind, POLICY_KINDS)}")
+    arrays = folder.read_arrays(name)
     spec = game.environment().spec
     with folder.reading(name):
         try:

@@ -3,7 +3,6 @@
 from typing import Any, NoReturn
 
 from zerosum import catalog
-from zerosum.api.loading import load
 from zerosum.errors import InputError
 from zerosum.games import Game, Labels, Playable, Spec
 from zerosum.games.labels import action_labels
@@ -71,5 +70,7 @@ def saved_game(folder: Folder, manifest: dict[str, Any]) -> Playable:
             kind, options = parse_named(written)
             return catalog.build(kind, catalog.defaults(kind) | options)
     if name.startswith("openspiel:"):
-        return load(name, discount=clock[1])
+        from zerosum.interop.openspiel import OpenSpielGame  # an extra
+
+        return OpenSpielGame(name.removeprefix("openspiel:"), discount=clock[1])
     return AbsentGame(name, fingerprint, *clock)

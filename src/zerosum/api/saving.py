@@ -1,0 +1,93 @@
+"""Saving results, and opening them again."""
+
+from pathlib import Path
+from typing import Any
+
+from zerosum.api.loading import load
+from zerosum.errors import InputError
+from zerosum.planning import Solution
+from zerosum.results.folders import AbsentPolicy, PathName, read_run, write_run
+from zerosum.results.run import Run
+from zerosum.results.saved_games import AbsentGame
+from zerosum.storage.folder import Folder
+
+
+def save(result: Run | Solution, folder: PathName) -> None:
+    """Write a run or a solution into a new folder, which `load_run` opens.
+
+    Args:
+        result: What `solve` or `learn` returned.
+        folder: A new or empty folder. Earlier results are never overwritten.
+
+    Returns:
+        None.
+
+    Example:
+        >>> zs.save(zs.solve("big-match"), "solved")
+        >>> print(round(zs.load_run("solved").value, 6))
+        50.0
+    """
+    if not isinstance(result, Run | Solution):
+        raise InputError(f"save takes what solve or learn returned, not {result!r}")
+    write_run(result, Folder(folder), claimed=False)
+
+
+def load_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
+    """Open what `--out` or `save` wrote. No code that the folder names is imported or run.
+
+    Args:
+        folder: The folder of a finished run or of a solution.
+        game: The game that it was made for, or its name. A simulator must be given; most other
+            games are found in the folder.
+        hypotheses: The run's function class, if it holds functions of your own.
+
+    Returns:
+        The run. A solution comes back as a run of no episodes.
+
+    Example:
+        >>> zs.save(zs.solve("big-match"), "solved")
+        >>> print(round(zs.load_run("solved").min_policy.probabilities("playing")["heads"], 6))
+        0.5
+    """
+    run = open_run(folder, game, hypotheses)
+    if isinstance(run.game, AbsentGame):
+        run.game.refuse()
+    for policy in (run.max_policy, run.min_policy):
+        if isinstance(policy, AbsentPolicy):
+            raise policy.reason
+    return run
+
+
+def open_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
+    """As `load_run`, but with stand-ins for the parts that the caller would have to supply."""
+    return read_run(folder, None if game is None else load(game), hypotheses)
+
+
+def load_policies(source: PathName, game: Any) -> tuple[Any, Any]:
+    """Read both seats' policies, as the command reads its POLICY argument.
+
+    Args:
+        source: A folder of results, a table such as its policy.csv, or "uniform".
+        game: The game that they play, or its name.
+
+    Returns:
+        Max's policy and min's, in forms that `evaluate` takes. A seat for which a table has no
+        rows gets None.
+
+    Example:
+        >>> zs.save(zs.solve("big-match"), "solved")
+        >>> policies = zs.load_policies("solved/policy.csv", "big-match")
+        >>> zs.evaluate("big-match", *policies).nash_conv < 1e-6
+        True
+    """
+    if source == "uniform":
+        return source, source
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f'there is no folder or file {path}; a policy may also be "uniform"')
+    if path.is_file():
+        from zerosum.interop.files.policies import read_policies
+
+        return read_policies(path, load(game))
+    run = load_run(path, game)
+    return run.max_policy, run.min_policy
