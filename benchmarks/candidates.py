@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 
 import zerosum as zs
-from zerosum.hypotheses.models.board import START, Moves
+from zerosum.hypotheses.models.index import START
+from zerosum.hypotheses.models.transitions import TransitionCounts
 from zerosum.learners.aoe import AOE
 from zerosum.learners.protocol import Setting
 
@@ -74,16 +75,16 @@ def counted_batches(models, truth, epsilon, seed, **options):
 
 
 def _counted_moves(stack, truth, match, rng):
-    board, visits, steps = stack.board, [match.episodes], []
-    strategies = zip(*map(board.strategies, match.policies), strict=True)
-    for step in range(START, len(board.stages)):
+    index, visits, steps = stack.index, [match.episodes], []
+    strategies = zip(*map(index.strategies, match.policies), strict=True)
+    for step in range(START, len(index.stages)):
         if step != START:
-            arrived = np.bincount(steps[-1].successors, steps[-1].counts, board.end)
+            arrived = np.bincount(steps[-1].successors, steps[-1].counts, index.end)
             joint = np.einsum("na,nb->nab", *next(strategies))
-            arrived = arrived[board.stages[step].codes].astype(np.int64)
+            arrived = arrived[index.stages[step].codes].astype(np.int64)
             visits = rng.multinomial(arrived, joint.reshape(len(joint), -1)).ravel()
         firsts, *outcomes, chances = stack.outcomes(step, np.array([truth]), stack.all_cells(step))
         counts = np.concatenate([*map(rng.multinomial, visits, np.split(chances, firsts[1:]))])
         moves = np.full(len(counts), step), *outcomes, counts.astype(float)
-        steps.append(Moves._make(field[counts > 0] for field in moves))
-    return Moves.merge(*steps)
+        steps.append(TransitionCounts._make(field[counts > 0] for field in moves))
+    return TransitionCounts.merge(*steps)

@@ -17,7 +17,7 @@ from candidate_games import (
 
 import zerosum as zs
 from zerosum.cli import main
-from zerosum.hypotheses.models.board import Moves
+from zerosum.hypotheses.models.transitions import TransitionCounts
 from zerosum.hypotheses.models.witnesses import UserTests, log_evidence
 from zerosum.learners.aoe_rules import Likelihood, batch_sizes
 
@@ -110,7 +110,10 @@ def test_a_model_may_depend_on_the_clock_while_the_truth_does_not():
 
 def test_the_likelihood_rule_drops_a_model_at_p_times_the_mean():
     models, survivors = zs.Models([coin_game([[0.8]]), coin_game([[0.4]])]), np.arange(2)
-    rule, win = Likelihood(models, 0.05), Moves(*np.array([[0], [0], [1]]), *np.ones((2, 1)))
+    rule, win = (
+        Likelihood(models, 0.05),
+        TransitionCounts(*np.array([[0], [0], [1]]), *np.ones((2, 1))),
+    )
     # After n wins the second has 2 / (2^n + 1) of the mean likelihood.
     assert [rule.keep(win, survivors)[1] for _ in range(6)] == [True] * 5 + [False]
 
@@ -144,7 +147,7 @@ def test_the_users_tests_witness_what_values_hardly_show():
 def test_the_papers_batches_with_valid_constants():
     games = [coin_game([[0.1]]), coin_game([[0.9]])]
     models, options = zs.Models(games), {"elimination": "batches", "witness_rank": 1}
-    tests = UserTests(None, models.stack.board)
+    tests = UserTests(None, models.stack.index)
     sizes = batch_sizes(models, tests, 0.7, 0.04, 1, 1.0, None, None)
     rounds = math.log(1 / 0.014) / math.log(5 / 3)
     assert sizes.phi == pytest.approx(0.007)

@@ -103,9 +103,9 @@ def _product_realizability(truth: Truth, family: Product, seat: int | None) -> F
     Of the true Qs that share a nearest function only the farthest is followed further. So the
     verdict is exact, and a gap before a step that already fails is a lower bound.
     """
-    gaps, following = np.zeros(len(truth.steps)), np.zeros((1, truth.board.end + 1))
+    gaps, following = np.zeros(len(truth.steps)), np.zeros((1, truth.index.end + 1))
     for step in reversed(truth.steps):
-        stage, cells, functions = truth.board.stages[step], truth.reached[step], family.functions
+        stage, cells, functions = truth.index.stages[step], truth.reached[step], family.functions
         true = truth.backups(step, truth.stack.all_cells(step), following)
         rivals = functions[step].reshape(len(functions[step]), -1)[:, cells]
         distances, nearest = _nearest(true[:, cells], rivals)
@@ -113,7 +113,7 @@ def _product_realizability(truth: Truth, family: Product, seat: int | None) -> F
         farthest = order[np.unique(nearest[order], return_index=True)[1]]
         payoffs = true[farthest].reshape(-1, *stage.playable.shape)
         if seat is None:
-            following = truth.board.spread(step, stage.solve(payoffs).value)
+            following = truth.index.spread(step, stage.solve(payoffs).value)
         else:
-            following = family.pair_values(seat, step, payoffs).reshape(-1, truth.board.end + 1)
+            following = family.pair_values(seat, step, payoffs).reshape(-1, truth.index.end + 1)
     return gaps

@@ -44,7 +44,7 @@ def minimax_eluder_dimension(
         cells = np.flatnonzero(truth.stack.known(step))
         table = _residuals(truth, step, cells, seat if coordinated else None)
         dimension = eluder_dimension(table, epsilon, effort=effort)
-        moves = tuple(truth.board.move(step, cells[x]) for x in dimension.sequence)
+        moves = tuple(truth.index.labels_of(step, cells[x]) for x in dimension.sequence)
         lower, upper = dimension.lower, dimension.upper
         if coordinated:
             distributions, every = next(roll_ins)
@@ -103,7 +103,7 @@ def _max_min_policies(family: Product, seat: int, step: int) -> Floats:
     policies = family.policy_class(seat, step)
     if not family.paired:
         return policies
-    codes = family.board.stages[step].codes
+    codes = family.index.stages[step].codes
     choices = (SIGNS[seat] * family.nodes(seat)[step][..., codes]).argmax(axis=1)
     return policies[choices, np.arange(len(codes))]
 

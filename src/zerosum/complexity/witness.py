@@ -52,7 +52,7 @@ def witness_rank(
     kappa, seat = check_number("kappa", kappa, 1e-9, 1), check_seat(seat)
     names = [f"model {name}" for name in models.names]
     stack = Stack.of([check_known(game), *models.games], ["the game", *names])
-    misfits = _misfits(stack, UserTests(tests, stack.board), seat)
+    misfits = _misfits(stack, UserTests(tests, stack.index), seat)
     zero = 1e-5 * stack.rounding
     lower, factors = 0, {}
     for step, (bellman, witnessed) in misfits.items():
@@ -93,7 +93,7 @@ def _misfits(stack: Stack, tests: UserTests, seat: int) -> dict[int, Misfits]:
             continue
         laws, values = occupancies(stack, *pair), stack.meetings(models, *pair).values
         for step, (bellman, witnessed) in found.items():
-            (cells,), weight = laws[step][0].nonzero(), stack.board.spec.discount ** max(step, 0)
+            (cells,), weight = laws[step][0].nonzero(), stack.index.spec.discount ** max(step, 0)
             law = laws[step][0, cells]
             means = weight * law @ stack.backups(step, everyone, cells, values[step + 1])
             errors = means[1:] - means[0]  # [M, the model whose value is the test]

@@ -11,9 +11,10 @@ from zerosum.errors import InputError
 from zerosum.games import SEATS, Policy, TablePolicy, Transitions, View
 from zerosum.games.spec import check_count, check_number
 from zerosum.hypotheses.models import Models
-from zerosum.hypotheses.models.board import NO_MOVES, Moves, Unforeseen
 from zerosum.hypotheses.models.fit import log_misfit
+from zerosum.hypotheses.models.index import Unforeseen
 from zerosum.hypotheses.models.plans import Plan
+from zerosum.hypotheses.models.transitions import NO_TRANSITIONS, TransitionCounts
 from zerosum.hypotheses.models.witnesses import UserTests
 from zerosum.learners import aoe_rules as rules
 from zerosum.learners.protocol import Learner, Pair, Round, Setting
@@ -53,8 +54,8 @@ class AOE(Learner):
                 "aoe needs candidate games as its hypotheses: Models([game, ...]), "
                 "or my_models.py:name for one in a file"
             )
-        self.board = models.stack.board
-        self.spec = self.board.fitted_to(setting.spec, "the models")
+        self.index = models.stack.index
+        self.spec = self.index.fitted_to(setting.spec, "the models")
         low, high = models.stack.reward_range
         default = (high - low or abs(high) or 1.0) / 100
         self.epsilon = check_number("epsilon", default if epsilon is None else epsilon, 1e-150)
@@ -62,12 +63,12 @@ class AOE(Learner):
         self.failure_probability = setting.failure_probability
         theorem = {"witness_rank": witness_rank, "kappa": kappa}
         theorem |= {"factor_norm": factor_norm, "constant": constant}
-        self.rule = self._rule(elimination, UserTests(tests, self.board), theorem, setting.episodes)
+        self.rule = self._rule(elimination, UserTests(tests, self.index), theorem, setting.episodes)
         self.survivors = models.stack.everyone
         self.misfit = ""  # why no model fits; `survivors` are then the last that did
         self.checks = 0
         self.checked = (-1, -1)  # the models whose policies were last checked
-        self.fresh, self.unchecked = NO_MOVES, 0  # the check under way, and its episodes to come
+        self.fresh, self.unchecked = NO_TRANSITIONS, 0
         self._playing: tuple[Plan, Round] | None = None
 
     def _rule(
@@ -134,14 +135,14 @@ class AOE(Learner):
         strays = int(self.unchecked <= self.check // 2)
         episodes = self.unchecked if strays else self.unchecked - self.check // 2
         policies = self.recommend()
-        share = 2 / (len(self.board.stages) + 1)  # about two random moves an episode
+        share = 2 / (len(self.index.stages) + 1)  # about two random moves an episode
         return Round.of(_Straying(policies[strays], share), policies[1 - strays], episodes)
 
     def observe(self, transitions: Transitions) -> None:
         if self.misfit:
             return
         try:
-            moves = self.board.locate(transitions)
+            moves = self.index.locate(transitions)
             if self.unchecked:
                 self._check(moves, transitions.episodes)
             else:
@@ -150,15 +151,18 @@ class AOE(Learner):
             self.misfit = str(error)
             warnings.warn(self._verdict(), stacklevel=1)
 
-    def _check(self, moves: Moves, episodes: int) -> None:
-        self.fresh, self.unchecked = Moves.merge(self.fresh, moves), self.unchecked - episodes
+    def _check(self, moves: TransitionCounts, episodes: int) -> None:
+        self.fresh, self.unchecked = (
+            TransitionCounts.merge(self.fresh, moves),
+            self.unchecked - episodes,
+        )
         if self.unchecked:
             return
         self.checks, self.checked = self.checks + 1, self._sources()
         share = _CHECK_SHARE * self.failure_probability / (self.checks * (self.checks + 1))
-        source, none = np.array(self.checked[:1]), UserTests(None, self.board)
+        source, none = np.array(self.checked[:1]), UserTests(None, self.index)
         witnesses = rules.witnesses_of(self.models, source, self.recommend(), none)
-        misfit, self.fresh = log_misfit(witnesses, self.survivors, self.fresh), NO_MOVES
+        misfit, self.fresh = log_misfit(witnesses, self.survivors, self.fresh), NO_TRANSITIONS
         self._keep(misfit <= -math.log(share), "the last of them failed to predict fresh episodes")
 
     def _keep(self, kept: Bools, problem: str) -> None:
@@ -218,7 +222,7 @@ class AOE(Learner):
     def restore(self, arrays: Arrays) -> None:
         self.survivors, self.misfit = arrays["survivors"], str(arrays["misfit"])
         self.checks, self.unchecked, first, second = arrays["check"].tolist()
-        self.checked, self.fresh = (first, second), Moves(**part("fresh", arrays))
+        self.checked, self.fresh = (first, second), TransitionCounts(**part("fresh", arrays))
         self.rule.state = {name: array.copy() for name, array in part("rule", arrays).items()}
 
 

@@ -10,9 +10,10 @@ from zerosum.arrays import Array, Arrays, Bools, Ints
 from zerosum.errors import InputError
 from zerosum.games import Policy
 from zerosum.hypotheses.models import Models
-from zerosum.hypotheses.models.board import START, Moves, Unforeseen
+from zerosum.hypotheses.models.index import START, Unforeseen
 from zerosum.hypotheses.models.likelihood import chances, impossible
 from zerosum.hypotheses.models.plans import Plan
+from zerosum.hypotheses.models.transitions import TransitionCounts
 from zerosum.hypotheses.models.witnesses import UserTests, Witnesses, log_evidence
 
 _PRIOR_EPISODES = 4  # rho, in the variance of one episode
@@ -23,7 +24,7 @@ def witnesses_of(
 ) -> Witnesses:
     """r + V(x') for the value of the played pair in each of some models, and the user's tests."""
     stack = models.stack
-    values = stack.meetings(among, *map(stack.board.strategies, policies)).values
+    values = stack.meetings(among, *map(stack.index.strategies, policies)).values
     return Witnesses(stack, values, tests, models.noise)
 
 
@@ -40,7 +41,7 @@ class Rule(ABC):
         return episodes
 
     @abstractmethod
-    def keep(self, moves: Moves, survivors: Ints) -> Bools:
+    def keep(self, observed: TransitionCounts, survivors: Ints) -> Bools:
         """Which survivors remain after these moves."""
 
 
@@ -51,12 +52,12 @@ class Likelihood(Rule):
         self.stack, self.margin = models.stack, math.log(failure_probability / models.count)
         self.state = {"logs": np.zeros(models.count)}
 
-    def keep(self, moves: Moves, survivors: Ints) -> Bools:
-        chance = chances(self.stack, survivors, moves, noise=0.0)[0]
-        if problem := impossible(self.stack, moves, chance):
+    def keep(self, observed: TransitionCounts, survivors: Ints) -> Bools:
+        chance = chances(self.stack, survivors, observed, noise=0.0)[0]
+        if problem := impossible(self.stack, observed, chance):
             raise Unforeseen(f"{problem} (if rewards are noisy, give Models a noise=)")
         with np.errstate(divide="ignore"):
-            self.state["logs"][survivors] += (np.log(chance) * moves.counts).sum(axis=1)
+            self.state["logs"][survivors] += (np.log(chance) * observed.counts).sum(axis=1)
         logs = self.state["logs"][survivors]
         return (logs > -np.inf) & (logs >= np.logaddexp.reduce(logs) + self.margin)
 
@@ -82,9 +83,9 @@ class SequentialWitness(Rule):
             self.rho = _PRIOR_EPISODES * variance[:, None] + self.models.stack.rounding**2
         return episodes
 
-    def keep(self, moves: Moves, survivors: Ints) -> Bools:
+    def keep(self, observed: TransitionCounts, survivors: Ints) -> Bools:
         totals = self.state["totals"]
-        for step, some in moves.by_step():
+        for step, some in observed.by_step():
             totals[..., survivors] += np.sum(self.witnesses.misses(step, some, survivors), axis=3)
         sums, variances, slack = totals[..., survivors]
         return log_evidence(sums, variances, slack, self.rho).max(axis=0) <= self.limit
@@ -111,9 +112,9 @@ def batch_sizes(
 ) -> Sizes:
     """With a `constant`, the sizes as printed; otherwise what Hoeffding's inequality needs."""
     stack, m = models.stack, models.count
-    board, horizon, rank = stack.board, len(stack.steps), max(witness_rank, 1)
+    index, horizon, rank = stack.index, len(stack.steps), max(witness_rank, 1)
     low, high = stack.reward_range
-    weight = sum(board.spec.discount**step for step in range(len(board.stages)))
+    weight = sum(index.spec.discount**step for step in range(len(index.stages)))
     returns = weight * (max(high + models.noise, 0) - min(low - models.noise, 0)) or 1.0
     own = Witnesses.of_user(stack, tests).widest(stack.everyone).max() if len(tests) else 0.0
     width, count = max(returns, own), 2 * (m + len(tests))
@@ -124,7 +125,7 @@ def batch_sizes(
         n1 = 128 * (returns * horizon / epsilon) ** 2 * math.log(12 * horizon * rounds / p)
         n = 2 * (width / phi) ** 2 * math.log(6 * rounds * m * count / p)
     else:
-        actions = max(legal.shape[1] for stage in board.stages for legal in stage.legal)
+        actions = max(legal.shape[1] for stage in index.stages for legal in stage.legal)
         scale = constant * (returns * horizon / epsilon) ** 2
         n1 = scale * math.log(horizon * rounds / p)
         n = scale * rank * actions * math.log(rounds * m * count / p) / kappa**2
@@ -155,19 +156,19 @@ class Batches(Rule):
         if self.state["testing"]:
             self.witnesses = witnesses_of(self.models, survivors, policies, self.tests)
         else:
-            none = UserTests(None, self.tests.board)
+            none = UserTests(None, self.tests.index)
             self.witnesses = witnesses_of(self.models, self.pair, policies, none)
         self.left = self.sizes.n if self.state["testing"] else self.sizes.n1
         return self.left
 
-    def keep(self, moves: Moves, survivors: Ints) -> Bools:
+    def keep(self, observed: TransitionCounts, survivors: Ints) -> Bools:
         testing, kept = bool(self.state["testing"]), np.ones(len(survivors), dtype=bool)
-        for step, some in moves.by_step():
+        for step, some in observed.by_step():
             if not testing:  # Eq 4: each of the two models on its own value
                 self._add(step, self.witnesses.misses(step, some, self.pair).sums.sum(2).diagonal())
             elif step == self.state["step"]:  # Eq 5
                 self._add(step, self.witnesses.misses(step, some, survivors).sums.sum(axis=2))
-        self.left -= int(moves.counts[moves.steps == START].sum())
+        self.left -= int(observed.counts[observed.steps == START].sum())
         if self.left:
             return kept
         self.state["testing"] = np.array(not testing)

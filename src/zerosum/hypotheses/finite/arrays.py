@@ -1,4 +1,4 @@
-"""The user's arrays of functions and policies, checked and laid out on a board."""
+"""The user's arrays of functions and policies, checked and laid out on a state-action index."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from zerosum.games import PAD, SEAT_NAMES, SEATS, UNKNOWN, Labels, Spec
 from zerosum.games.known.from_rules import start_chances
 from zerosum.games.known.table import PROBABILITY_TOLERANCE
 from zerosum.games.labels import action_labels
-from zerosum.hypotheses.models.board import Board, Stage
+from zerosum.hypotheses.models.index import PaddedStage, StateActionIndex
 
 
 def by_step(name: str, given: Any, axes: Sequence[str]) -> tuple[Floats, ...]:
@@ -33,7 +33,9 @@ def by_step(name: str, given: Any, axes: Sequence[str]) -> tuple[Floats, ...]:
     return arrays
 
 
-def board_of(spec: Spec, shape: tuple[int, ...], steps: int, states: Any, actions: Any) -> Board:
+def index_of(
+    spec: Spec, shape: tuple[int, ...], steps: int, states: Any, actions: Any
+) -> StateActionIndex:
     """The axes follow the given labels; by default the game's own, or else 0, 1, 2, ..."""
     if steps != spec.steps:
         raise InputError(f"the class has {steps} steps, but the game has {spec.steps}")
@@ -54,7 +56,7 @@ def board_of(spec: Spec, shape: tuple[int, ...], steps: int, states: Any, action
         raise InputError(f"the functions are [S, A, B] = {list(shape)}, but {whose} {[*expected]}")
     own = replace(spec, states=labels, actions=(first, second))
     stages = [_stage(own, spec, step) for step in range(steps if spec.clocked else 1)]
-    return Board(own, labels, stages * (steps // len(stages)))
+    return StateActionIndex(own, labels, stages * (steps // len(stages)))
 
 
 def _listed(name: str, items: Any) -> list[Any]:
@@ -63,7 +65,7 @@ def _listed(name: str, items: Any) -> list[Any]:
     return list(items)
 
 
-def _stage(own: Spec, spec: Spec, step: int) -> Stage:
+def _stage(own: Spec, spec: Spec, step: int) -> PaddedStage:
     masks = [np.zeros((len(own.states), len(labels)), dtype=bool) for labels in own.actions]
     for code, state in enumerate(own.states):
         menus: Any = spec.actions if spec.menus is None else spec.menus(state, step)
@@ -75,7 +77,7 @@ def _stage(own: Spec, spec: Spec, step: int) -> Stage:
                 )
             masks[seat][code, codes] = True
     playable = np.flatnonzero(masks[0].any(axis=1))
-    return Stage(playable, (_listing(masks[0][playable]), _listing(masks[1][playable])))
+    return PaddedStage(playable, (_listing(masks[0][playable]), _listing(masks[1][playable])))
 
 
 def _listing(mask: Any) -> Ints:
@@ -83,25 +85,25 @@ def _listing(mask: Any) -> Ints:
     return np.where(np.take_along_axis(mask, order, axis=1), order, PAD).astype(np.int32)
 
 
-def functions_on(board: Board, functions: Sequence[Floats]) -> list[Floats]:
+def functions_on(index: StateActionIndex, functions: Sequence[Floats]) -> list[Floats]:
     laid_out = []
-    for step, (stage, array) in enumerate(zip(board.stages, functions, strict=True)):
+    for step, (stage, array) in enumerate(zip(index.stages, functions, strict=True)):
         where = stage.codes[:, None, None], stage.legal[0][:, :, None], stage.legal[1][:, None, :]
         payoffs = np.where(stage.playable, array[:, *where], 0.0)
         if len(bad := np.argwhere(~(abs(payoffs) < 1e150).reshape(len(array), -1))):
             number, cell = bad[0]
             value = payoffs[number].flat[cell]
-            raise InputError(f"{board.place(step, cell)}: function {number} is {value}")
+            raise InputError(f"{index.place(step, cell)}: function {number} is {value}")
         laid_out.append(np.ascontiguousarray(payoffs))
     return laid_out
 
 
-def policies_on(board: Board, seat: int, policies: Sequence[Floats]) -> list[Floats]:
+def policies_on(index: StateActionIndex, seat: int, policies: Sequence[Floats]) -> list[Floats]:
     name, laid_out = f"{SEAT_NAMES[seat]}_policies", []
-    expected = [len(board.stages), board.end, len(board.spec.actions[seat])]
+    expected = [len(index.stages), index.end, len(index.spec.actions[seat])]
     if (found := [len(policies), *policies[0].shape[1:]]) != expected:
         raise InputError(f"{name} have [steps, states, actions] = {found}, not {expected}")
-    for step, (stage, array) in enumerate(zip(board.stages, policies, strict=True)):
+    for step, (stage, array) in enumerate(zip(index.stages, policies, strict=True)):
         mixed = np.where(stage.masks[seat], array[:, stage.codes[:, None], stage.legal[seat]], 0.0)
         totals = mixed.sum(axis=2)
         fine = (abs(totals - 1) <= PROBABILITY_TOLERANCE) & (mixed >= 0).all(axis=2)
@@ -109,17 +111,17 @@ def policies_on(board: Board, seat: int, policies: Sequence[Floats]) -> list[Flo
             number, row = bad[0]
             raise InputError(
                 f"{name}: policy {number} of step {step} is no distribution over the legal "
-                f"actions of state {board.items[int(stage.codes[row])]!r}"
+                f"actions of state {index.items[int(stage.codes[row])]!r}"
             )
         laid_out.append(mixed / totals[..., None])
     return laid_out
 
 
-def start_on(board: Board, start: Any) -> Floats:
+def start_on(index: StateActionIndex, start: Any) -> Floats:
     """[S + 1] from a state or {state: probability}."""
-    chances = np.zeros(board.end + 1)
+    chances = np.zeros(index.end + 1)
     for state, chance in start_chances(start):
-        if (code := board.spec.states.find(state)) == UNKNOWN:
+        if (code := index.spec.states.find(state)) == UNKNOWN:
             raise InputError(f"the class lacks its start, the state {state!r}")
         chances[code] += chance if isinstance(chance, int | float | np.number) else np.nan
     if not (chances >= 0).all() or abs(chances.sum() - 1) > PROBABILITY_TOLERANCE:

@@ -19,7 +19,7 @@ from zerosum.arrays import Floats, Ints
 from zerosum.hypotheses.finite.family import Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Sample, Tally
 from zerosum.hypotheses.models import Models
-from zerosum.hypotheses.models.board import START, Strategies
+from zerosum.hypotheses.models.index import START, Strategies
 from zerosum.hypotheses.models.stack import Induction
 from zerosum.hypotheses.models.witnesses import log_evidence
 
@@ -40,7 +40,7 @@ class Chains:
     paired, complete = False, True
 
     def __init__(self, models: Models) -> None:
-        self.stack, self.board, self.noise = models.stack, models.stack.board, models.noise
+        self.stack, self.index, self.noise = models.stack, models.stack.index, models.noise
         self._slack = self.stack.rounding * len(self.stack.steps)
         self._responses = lru_cache(_POLICIES_REMEMBERED)(self._respond)
 
@@ -65,7 +65,7 @@ class Chains:
     def _respond(self, seat: int, *packed: bytes) -> tuple[Chain, Strategies]:
         fixed = [
             np.frombuffer(step).reshape(stage.legal[seat].shape)
-            for step, stage in zip(packed, self.board.stages, strict=True)
+            for step, stage in zip(packed, self.index.stages, strict=True)
         ]
         induction, answers = self.stack.responses(self.stack.everyone, seat, fixed)
         return self._chain(induction), answers
@@ -77,7 +77,7 @@ class Chains:
             firsts, _, successors, rewards, chances = stack.outcomes(step, stack.everyone, cells)
             lengths = np.diff(firsts, append=len(rewards))
             owners = stack.everyone.repeat(len(cells)).repeat(lengths)
-            g = rewards + self.board.discount(step) * induction.values[step + 1][owners, successors]
+            g = rewards + self.index.discount(step) * induction.values[step + 1][owners, successors]
             g -= np.add.reduceat(chances * g, firsts).repeat(lengths)
             noise = 0 if step == START else self.noise
             width = np.maximum.reduceat(g, firsts) - np.minimum.reduceat(g, firsts) + 2 * noise

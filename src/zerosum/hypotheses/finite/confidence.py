@@ -19,16 +19,16 @@ class FiniteSet(ConfidenceSet):
     """`sound` says that the class holds every policy's true values, and that beta keeps them."""
 
     def __init__(self, family: Family, spec: Spec, threshold: Threshold, sound: bool) -> None:
-        self.family, self.board, self.spec, self.sound = family, family.board, spec, sound
+        self.family, self.index, self.spec, self.sound = family, family.index, spec, sound
         self.threshold = threshold
         self.seat_threshold = Threshold(_SEAT_SHARE * threshold.failure_probability, threshold.beta)
-        self.tally = Tally(self.board)
+        self.tally = Tally(self.index)
         self.emptied = False
         self.champions: dict[int, tuple[float, Path]] = {}  # by seat: its own largest L_k so far
         self._paths: WeakKeyDictionary[Policy, Path] = WeakKeyDictionary()
 
     def observe(self, transitions: Transitions) -> None:
-        self.tally.add(self.board.locate(transitions))
+        self.tally.add(self.index.locate(transitions))
 
     def hopes(self, seat: int) -> Search:
         threshold = self.seat_threshold if self.family.paired else self.threshold
@@ -41,14 +41,14 @@ class FiniteSet(ConfidenceSet):
 
     def pessimistic(self, policy: Policy) -> Member:
         seat, family, path = policy.seat, self.family, self._paths.get(policy)
-        fixed = self.board.strategies(policy) if path is None else family.strategies(seat, path)
+        fixed = self.index.strategies(policy) if path is None else family.strategies(seat, path)
         search = self._noting_emptiness(family.fears(seat, fixed, self.tally, self.seat_threshold))
         if path is not None and self.sound:
             contender = search.floor(seat), path
             self.champions[seat] = max(self.champions.get(seat, contender), contender)
         root = search.best(1 - seat)
         answers = family.answers(seat, fixed, search.trace(root))
-        return Member(self.board.policy(self.spec, 1 - seat, answers), float(search.values[root]))
+        return Member(self.index.policy(self.spec, 1 - seat, answers), float(search.values[root]))
 
     def recommend(self, seat: int) -> Policy:
         """The policy with the largest floor; without floors, that of the member that fits best."""
@@ -76,7 +76,7 @@ class FiniteSet(ConfidenceSet):
         return max(search.floor(seat), earlier if champion == path else -np.inf), search
 
     def _policy(self, seat: int, path: Path) -> Policy:
-        policy = self.board.policy(self.spec, seat, self.family.strategies(seat, path))
+        policy = self.index.policy(self.spec, seat, self.family.strategies(seat, path))
         self._paths[policy] = path
         return policy
 

@@ -75,19 +75,19 @@ class Finite(Hypotheses):
         if spec.steps is None:
             raise InputError("a finite class has functions for each step: give the game a horizon")
         if isinstance(self.functions, Models):
-            return self._chains, self._chains.board.fitted_to(spec, "the models")
+            return self._chains, self._chains.index.fitted_to(spec, "the models")
         product = self._product(spec)
-        return product, product.board.adopt(spec)
+        return product, product.index.adopt(spec)
 
     def _product(self, spec: Spec) -> Product:
         shape, steps = self.functions[0].shape[1:], len(self.functions)
-        board = arrays.board_of(spec, shape, steps, self.states, self.actions)
+        index = arrays.index_of(spec, shape, steps, self.states, self.actions)
         policies = self.max_policies and (
-            arrays.policies_on(board, 0, self.max_policies),
-            arrays.policies_on(board, 1, self.min_policies),
+            arrays.policies_on(index, 0, self.max_policies),
+            arrays.policies_on(index, 1, self.min_policies),
         )
-        start = None if self.known_start is None else arrays.start_on(board, self.known_start)
-        return Product(board, spec, arrays.functions_on(board, self.functions), policies, start)
+        start = None if self.known_start is None else arrays.start_on(index, self.known_start)
+        return Product(index, spec, arrays.functions_on(index, self.functions), policies, start)
 
     def policy_regret(self, game: Game) -> Callable[[Policy], float] | None:
         """Within the two policy classes, as Section 4.2.1 defines it."""

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from zerosum.arrays import Bools, Floats
 from zerosum.games import SIGNS
 from zerosum.hypotheses.finite.tally import Tally
-from zerosum.hypotheses.models.board import Board, Strategies
+from zerosum.hypotheses.models.index import StateActionIndex, Strategies
 
 Path = tuple[int, ...]  # names a policy of the class
 
@@ -47,7 +47,7 @@ class Search(NamedTuple):
 
 
 class Family(Protocol):
-    board: Board
+    index: StateActionIndex
     paired: bool  # optimism ranges over pairs of a policy and a function, not over Q* alone
     complete: bool  # the opponent's class can answer a policy as well as any policy can
 

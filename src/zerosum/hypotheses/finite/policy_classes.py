@@ -7,7 +7,7 @@ from zerosum.errors import TooLargeError
 from zerosum.games import SIGNS, Game, Policy
 from zerosum.hypotheses.finite.product import Product
 from zerosum.hypotheses.finite.truth import Truth
-from zerosum.hypotheses.models.board import START
+from zerosum.hypotheses.models.index import START
 
 MAX_FRONTIER = 2_000
 
@@ -24,7 +24,7 @@ class PolicyClasses:
 
     def secured(self, policy: Policy) -> float:
         """Against the best answer in the opponent's class."""
-        seat, stack, fixed = policy.seat, self.truth.stack, self.truth.board.strategies(policy)
+        seat, stack, fixed = policy.seat, self.truth.stack, self.truth.index.strategies(policy)
 
         def worth(step: int, payoffs: Floats) -> Floats:
             return self.family.reply(seat, step, payoffs, fixed[step])[0]
@@ -40,11 +40,11 @@ class PolicyClasses:
     def _search(self, seat: int) -> float:
         """One policy serves all states of a step, so keep every value function that none beats."""
         truth, sign = self.truth, SIGNS[seat]
-        values = np.zeros((1, truth.board.end + 1))
+        values = np.zeros((1, truth.index.end + 1))
         for step in reversed(truth.steps):
             values = sign * _frontier(sign * values, 1e-6 * truth.stack.rounding)
             payoffs = truth.backups(step, truth.stack.all_cells(step), values)
-            payoffs = payoffs.reshape(-1, *truth.board.stages[step].playable.shape)
+            payoffs = payoffs.reshape(-1, *truth.index.stages[step].playable.shape)
             values = self.family.pair_values(seat, step, payoffs).reshape(-1, values.shape[1])
         return float((sign * truth.backups(START, truth.stack.all_cells(START), values)).max())
 

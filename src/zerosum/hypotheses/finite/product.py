@@ -16,7 +16,7 @@ from zerosum.arrays import Floats
 from zerosum.games import MAX, SIGNS, Spec
 from zerosum.hypotheses.finite.family import Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Tally
-from zerosum.hypotheses.models.board import START, Board, Strategies, rounding
+from zerosum.hypotheses.models.index import START, StateActionIndex, Strategies, rounding
 from zerosum.matrix import MatrixSolution
 
 Classes = tuple[list[Floats], list[Floats]]  # each seat's, by step: [P, N, actions]
@@ -25,25 +25,25 @@ Classes = tuple[list[Floats], list[Floats]]  # each seat's, by step: [P, N, acti
 class Product:
     def __init__(
         self,
-        board: Board,
+        index: StateActionIndex,
         spec: Spec,
         functions: list[Floats],  # by step: [n, N, A, B]
         policies: Classes | None,  # None: each function's max-min policy, against any opponent
         start: Floats | None,  # [S + 1], if the user knows it
     ) -> None:
-        self.board, self.spec, self.start = board, spec, start
+        self.index, self.spec, self.start = index, spec, start
         self.functions, self.policies = functions, policies
         self.paired = policies is not None
         self.complete = policies is None or all(
             ((own[step] == 1).any(axis=0) == stage.masks[seat]).all()
             for seat, own in enumerate(policies)
-            for step, stage in enumerate(board.stages)
+            for step, stage in enumerate(index.stages)
         )
         self._nodes: dict[int, list[Floats]] = {}
 
     @cached_property
     def equilibria(self) -> list[MatrixSolution]:
-        return [stage.solve(f) for stage, f in zip(self.board.stages, self.functions, strict=True)]
+        return [stage.solve(f) for stage, f in zip(self.index.stages, self.functions, strict=True)]
 
     def policy_class(self, seat: int, step: int) -> Floats:
         """[P, N, actions]."""
@@ -54,16 +54,16 @@ class Product:
 
     def reply(self, seat: int, step: int, payoffs: Floats, own: Floats) -> tuple[Floats, Floats]:
         among = None if self.policies is None else self.policies[1 - seat][step]
-        return self.board.stages[step].reply(payoffs, own, seat, among)
+        return self.index.stages[step].reply(payoffs, own, seat, among)
 
     def pair_values(self, seat: int, step: int, payoffs: Floats) -> Floats:
         """[n, P, S + 1]: each of the seat's policies against its best response in each payoff."""
         values = [self.reply(seat, step, payoffs, own)[0] for own in self.policy_class(seat, step)]
-        return self.board.spread(step, np.stack(values, axis=1))
+        return self.index.spread(step, np.stack(values, axis=1))
 
     def minimax_values(self, step: int) -> Floats:
         """[n, 1, S + 1]."""
-        return self.board.spread(step, self.equilibria[step].value[:, None])
+        return self.index.spread(step, self.equilibria[step].value[:, None])
 
     def nodes(self, seat: int) -> list[Floats]:
         """By step, the values [n, P, S + 1] that optimism ranges over."""
@@ -86,7 +86,7 @@ class Product:
 
     def fears(self, seat: int, fixed: Strategies, tally: Tally, threshold: Threshold) -> Search:
         values = [
-            self.board.spread(step, self.reply(seat, step, f, fixed[step])[0][:, None])
+            self.index.spread(step, self.reply(seat, step, f, fixed[step])[0][:, None])
             for step, f in enumerate(self.functions)
         ]
         search = self._search(values, tally, threshold, seat)
@@ -94,7 +94,7 @@ class Product:
             return search
         least = _least_start(tally, threshold.failure_probability / 10)
         own = SIGNS[seat] * values[0][:, 0]
-        floors = own @ least + (1 - least.sum()) * own[:, self.board.stages[0].codes].min(axis=1)
+        floors = own @ least + (1 - least.sum()) * own[:, self.index.stages[0].codes].min(axis=1)
         return search._replace(cautious=SIGNS[seat] * floors)
 
     def answers(self, seat: int, fixed: Strategies, path: Path) -> Strategies:
@@ -108,8 +108,8 @@ class Product:
         With a `seat`, beta covers the true values of all of its policies; otherwise Q* alone.
         """
         edges, samples = [], tally.samples()
-        for step, following in enumerate([*values[1:], np.zeros(self.board.end + 1)]):
-            following, functions = following.reshape(-1, self.board.end + 1), self.functions[step]
+        for step, following in enumerate([*values[1:], np.zeros(self.index.end + 1)]):
+            following, functions = following.reshape(-1, self.index.end + 1), self.functions[step]
             if (sample := samples.get(step)) is None:
                 edges.append(np.zeros((len(functions), len(following))))
                 continue
@@ -168,18 +168,18 @@ class Product:
             return self.start
         if (sample := tally.samples().get(START)) is not None:
             return sample.flows.toarray()[0]
-        states = len(self.board.stages[0].codes)
-        return self.board.spread(0, np.full(states, 1 / states))
+        states = len(self.index.stages[0].codes)
+        return self.index.spread(0, np.full(states, 1 / states))
 
 
 def _least_start(tally: Tally, failure_probability: float) -> Floats:
     """[S + 1]: Clopper and Pearson's floor under each start's chance, for all states and times."""
     from scipy.special import betaincinv
 
-    least = np.zeros(tally.board.end + 1)
+    least = np.zeros(tally.index.end + 1)
     if (sample := tally.samples().get(START)) is not None:
         n, states = sample.visits[0], sample.flows.indices
         counts = np.rint(n * sample.flows.data)
-        level = failure_probability / (len(tally.board.stages[0].codes) * n * (n + 1))
+        level = failure_probability / (len(tally.index.stages[0].codes) * n * (n + 1))
         least[states] = betaincinv(counts, n - counts + 1, level)
     return least

@@ -1,12 +1,14 @@
-"""All that squared Bellman losses need of the data: counts of moves, and sums of rewards."""
+"""All that squared Bellman losses need of the data: counts of transitions, and sums of rewards."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from zerosum.arrays import Arrays, Floats, Ints
-from zerosum.games.ragged import offsets_of, sum_by
-from zerosum.hypotheses.models.board import START, Board, Moves, run_starts
+from zerosum.games.ragged import offsets_of
+from zerosum.hypotheses.models.index import START, StateActionIndex
+from zerosum.hypotheses.models.transitions import NO_TRANSITIONS, TransitionCounts, run_starts
+from zerosum.hypotheses.ranges import SeenRange
 
 
 class Sample(NamedTuple):
@@ -24,55 +26,57 @@ class Sample(NamedTuple):
 
 
 class Tally:
-    def __init__(self, board: Board) -> None:
-        self.board = board
-        self._firsts = offsets_of(np.array([1, *(stage.playable.size for stage in board.stages)]))
-        self.keys = np.zeros(0, dtype=np.int64)  # ascending: by step, cell and successor
-        self.counts, self.rewards = np.zeros((2, 0))
-        self.reward_range = np.array([np.inf, -np.inf])
+    """The counts so far, laid out by step as the losses read them."""
+
+    def __init__(self, index: StateActionIndex) -> None:
+        self.index, self.observed = index, NO_TRANSITIONS
+        self.reward_range = SeenRange()
         self._samples: dict[int, Sample] | None = None
 
-    def add(self, moves: Moves) -> None:
-        cells = self._firsts[moves.steps - START] + moves.cells
-        keys = np.append(self.keys, cells * (self.board.end + 1) + moves.successors)
-        self.keys, places = np.unique(keys, return_inverse=True)
-        self.counts = sum_by(places, np.append(self.counts, moves.counts))
-        self.rewards = sum_by(places, np.append(self.rewards, moves.counts * moves.rewards))
-        seen = np.append(moves.rewards[moves.steps != START], self.reward_range)
-        seen = seen[np.isfinite(seen)]
-        self.reward_range, self._samples = np.array([seen.min(), seen.max()]), None
+    def add(self, observed: TransitionCounts) -> None:
+        self.observed = TransitionCounts.merge(self.observed, observed).with_mean_rewards()
+        self.reward_range = self.reward_range.including(observed.rewards[observed.steps != START])
+        self._samples = None
 
     def samples(self) -> dict[int, Sample]:
         """By step, for those that were reached."""
         if self._samples is None:
-            cells = self.keys // (self.board.end + 1)
-            edges = np.searchsorted(cells, self._firsts).tolist()
-            self._samples = {
-                number + START: self._sample(number, slice(first, edges[number + 1]))
-                for number, first in enumerate(edges[:-1])
-                if first < edges[number + 1]
-            }
+            self._samples = {step: self._sample(step, own) for step, own in self.observed.by_step()}
         return self._samples
 
-    def _sample(self, number: int, own: slice) -> Sample:
+    def _sample(self, step: int, observed: TransitionCounts) -> Sample:
         from scipy import sparse
 
-        cells, successors = np.divmod(self.keys[own], self.board.end + 1)
-        firsts = run_starts(cells)
-        edges, visits = np.append(firsts, len(cells)), np.add.reduceat(self.counts[own], firsts)
-        shares = self.counts[own] / visits.repeat(np.diff(edges))
+        firsts = run_starts(observed.cells)
+        edges = np.append(firsts, len(observed.cells))
+        visits = np.add.reduceat(observed.counts, firsts)
+        shares = observed.counts / visits.repeat(np.diff(edges))
+        shape = len(firsts), self.index.end + 1
         return Sample(
-            cells[firsts] - self._firsts[number],
+            observed.cells[firsts],
             visits,
-            np.add.reduceat(self.rewards[own], firsts) / visits,
-            sparse.csr_array((shares, successors, edges), (len(firsts), self.board.end + 1)),
-            self.board.discount(number + START),
+            np.add.reduceat(shares * observed.rewards, firsts),
+            sparse.csr_array((shares, observed.successors, edges), shape),
+            self.index.discount(step),
         )
 
     def to_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ("keys", "counts", "rewards", "reward_range")}
+        return {**self.observed._asdict(), "reward_range": np.array(self.reward_range)}
 
     def restore(self, arrays: Arrays) -> None:
-        for name in self.to_arrays():
-            setattr(self, name, arrays[name])
-        self._samples = None
+        if "keys" in arrays:
+            arrays = self._from_packed_keys(arrays)
+        self.observed = TransitionCounts._make(arrays[name] for name in TransitionCounts._fields)
+        self.reward_range, self._samples = SeenRange.from_array(arrays["reward_range"]), None
+
+    def _from_packed_keys(self, arrays: Arrays) -> Arrays:
+        """Version 0.1.0 packed step, cell and successor into one key, and summed the rewards."""
+        firsts = offsets_of(np.array([1, *(stage.playable.size for stage in self.index.stages)]))
+        cells, successors = np.divmod(arrays["keys"], self.index.end + 1)
+        places = np.searchsorted(firsts, cells, side="right") - 1
+        return arrays | {
+            "steps": places + START,
+            "cells": cells - firsts[places],
+            "successors": successors,
+            "rewards": arrays["rewards"] / arrays["counts"],
+        }

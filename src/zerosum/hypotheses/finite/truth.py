@@ -10,7 +10,7 @@ from zerosum.games import UNKNOWN, Game
 from zerosum.hypotheses.finite.chains import Chains
 from zerosum.hypotheses.finite.product import Product
 from zerosum.hypotheses.models.alignment import Aligned
-from zerosum.hypotheses.models.board import START, Strategies
+from zerosum.hypotheses.models.index import START, Strategies
 from zerosum.hypotheses.models.stack import Induction, Stack
 
 
@@ -19,17 +19,17 @@ class Truth:
 
     def __init__(self, game: Game, family: Product | Chains) -> None:
         self.family = family
-        self.board = board = self.family.board
-        aligned = Aligned(game, "the game", board.spec)
-        self.stack = Stack(board, [aligned], other="the class")
-        self.steps = range(len(board.stages))
+        self.index = index = self.family.index
+        aligned = Aligned(game, "the game", index.spec)
+        self.stack = Stack(index, [aligned], other="the class")
+        self.steps = range(len(index.stages))
         self.reached: list[Ints] = []  # by step: the cells that play can reach
         for step, codes in enumerate(aligned.reachable(game.spec.cutoff)):
-            rows = board.stages[step].index.find(codes) if step in self.steps else codes * 0 - 1
+            rows = index.stages[step].lookup.find(codes) if step in self.steps else codes * 0 - 1
             if (rows == UNKNOWN).any():
                 raise InputError(f"the game reaches a state at step {step} that the class lacks")
             if step in self.steps:
-                playable = board.stages[step].playable
+                playable = index.stages[step].playable
                 reached = np.isin(np.arange(len(playable)), rows)[:, None, None] & playable
                 self.reached.append(np.flatnonzero(reached))
         self.reached += [np.zeros(0, dtype=np.int64)] * (len(self.steps) - len(self.reached))
@@ -65,19 +65,19 @@ class Truth:
                     yield payoffs.reshape(1, -1), values[None]
             return
         if step == self.steps[-1]:
-            following = np.zeros(self.board.end + 1)
+            following = np.zeros(self.index.end + 1)
         elif seat is None:
             following = family.minimax_values(step + 1)
         else:
             following = family.pair_values(seat, step + 1, family.functions[step + 1])
         functions = family.functions[step]
-        yield functions.reshape(len(functions), -1), following.reshape(-1, self.board.end + 1)
+        yield functions.reshape(len(functions), -1), following.reshape(-1, self.index.end + 1)
 
 
 def next_states(stack: Stack, step: int, occupancies: Floats) -> Floats:
     """[D, N] over the next step's states in the stack's first game, from [D, cells]."""
     flows = stack.flows(step, stack.everyone[:1], stack.all_cells(step))
-    return (occupancies @ flows)[:, stack.board.stages[step + 1].codes]
+    return (occupancies @ flows)[:, stack.index.stages[step + 1].codes]
 
 
 def occupancy(states: Floats, first: Floats, second: Floats) -> Floats:

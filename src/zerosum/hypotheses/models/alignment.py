@@ -1,4 +1,4 @@
-"""Games that number their states and actions differently, laid out on one board by label."""
+"""Games that number their states and actions differently, matched by label on one index."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from zerosum.errors import InputError, TooLargeError
 from zerosum.games import END, PAD, SEAT_NAMES, SEATS, UNKNOWN, Game, Labels, Spec
 from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import action_labels
-from zerosum.hypotheses.models.board import Board, Stage, check_same_clock, named
+from zerosum.hypotheses.models.index import PaddedStage, StateActionIndex, check_same_clock, named
 
 MAX_CELLS = 100_000_000  # models x steps x states x pairs of actions
 _LAST = np.iinfo(np.int32).max  # sorts after every action code
@@ -39,7 +39,7 @@ class Aligned:
         return layers
 
     def nodes(self, step: int, codes: Ints) -> Ints:
-        """The node of each state at the step; UNKNOWN where the game has no move for it."""
+        """The node of each state at the step; UNKNOWN where the game has no actions for it."""
         table = self.table
         usable = (table.menus[0].lengths > 0) & (self.codes != UNKNOWN)
         if table.steps is not None:
@@ -57,7 +57,7 @@ class Aligned:
         codes.sort(axis=1)
         return np.where(codes == _LAST, PAD, codes), order
 
-    def cells(self, step: int, stage: Stage, other: str) -> Ints:
+    def cells(self, step: int, stage: PaddedStage, other: str) -> Ints:
         """[N, A, B]: the game's own cell for each of the stage's, or UNKNOWN."""
         nodes = self.nodes(step, stage.codes)
         rows = np.flatnonzero(nodes != UNKNOWN)
@@ -107,7 +107,9 @@ def join_lotteries(games: Sequence[Aligned], end: int) -> tuple[Lotteries, Ints]
     return Lotteries(offsets, *fields), counts
 
 
-def common_board(games: Sequence[Game], names: Sequence[str]) -> tuple[Board, list[Aligned]]:
+def common_index(
+    games: Sequence[Game], names: Sequence[str]
+) -> tuple[StateActionIndex, list[Aligned]]:
     """At each step, the states that any of the games can reach."""
     for game, name in zip(games, names, strict=True):
         check_same_clock(game.spec, games[0].spec, name, names[0])
@@ -131,7 +133,7 @@ def common_board(games: Sequence[Game], names: Sequence[str]) -> tuple[Board, li
         clocked=any(game.spec.clocked for game in games),
     )
     aligned = [Aligned(game, name, spec) for game, name in zip(games, names, strict=True)]
-    stages: list[Stage] = []
+    stages: list[PaddedStage] = []
     cells = 0
     for step, layers in enumerate(zip(*(game.reachable(steps) for game in aligned), strict=True)):
         codes = np.unique(np.concatenate(layers))
@@ -144,11 +146,11 @@ def common_board(games: Sequence[Game], names: Sequence[str]) -> tuple[Board, li
                 f"{len(games):,} models pass the limit of {MAX_CELLS:,} cells "
                 "(models x steps x states x pairs of actions)"
             )
-    return Board(spec, list(items.values()), stages), aligned
+    return StateActionIndex(spec, list(items.values()), stages), aligned
 
 
-def _stage(games: Sequence[Aligned], step: int, codes: Ints) -> Stage:
-    """Each state has the actions of the first game that has a move for it."""
+def _stage(games: Sequence[Aligned], step: int, codes: Ints) -> PaddedStage:
+    """Each state has the actions of the first game that has actions for it."""
     widths = [max(int(game.table.menus[s].lengths.max()) for game in games) for s in SEATS]
     legal = [np.full((len(codes), width), PAD, dtype=np.int32) for width in widths]
     for game in games:
@@ -159,4 +161,4 @@ def _stage(games: Sequence[Aligned], step: int, codes: Ints) -> Stage:
         for seat in SEATS:
             legal[seat][rows] = game.menu(seat, nodes[rows], widths[seat])[0]
     first, second = (np.ascontiguousarray(x[:, (x != PAD).any(axis=0)]) for x in legal)
-    return Stage(codes, (first, second))
+    return PaddedStage(codes, (first, second))

@@ -80,7 +80,7 @@ class Models:
     @cached_property
     def plans(self) -> Plans:
         """Kept here so that runs on the same models share the planning."""
-        return Plans(self.games, self.stack.board.spec)
+        return Plans(self.games, self.stack.index.spec)
 
 
 def _axis(name: str, values: Any) -> list[Any]:

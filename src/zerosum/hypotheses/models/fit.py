@@ -8,9 +8,9 @@ some cells' r + V(x') is off; or r + V(x') is off on the whole.
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.hypotheses.models.board import Moves, run_starts
 from zerosum.hypotheses.models.likelihood import chances
 from zerosum.hypotheses.models.stack import Stack
+from zerosum.hypotheses.models.transitions import TransitionCounts, run_starts
 from zerosum.hypotheses.models.witnesses import Witnesses, log_evidence
 
 _WRONG_SHARES = (0.01, 0.1, 0.5, 0.99)  # prior chances that a cell is one of the wrong ones
@@ -18,13 +18,13 @@ _CONCENTRATIONS = (2.0, 10.0, 50.0)
 _PRIOR_VISITS = 4
 
 
-def log_misfit(witnesses: Witnesses, models: Ints, moves: Moves) -> Floats:
+def log_misfit(witnesses: Witnesses, models: Ints, observed: TransitionCounts) -> Floats:
     """[models]. For the true model it passes log(1 / q) with chance at most q."""
     stack = witnesses.stack
-    by_outcome = [_other_law(stack, model, moves, witnesses.noise) for model in models]
-    steps = [witnesses.misses(step, some, models) for step, some in moves.by_step()]
+    by_outcome = [_other_law(stack, model, observed, witnesses.noise) for model in models]
+    steps = [witnesses.misses(step, some, models) for step, some in observed.by_step()]
     sums, variances, slack = (np.concatenate(x, axis=2)[0] for x in zip(*steps, strict=True))
-    visits = np.add.reduceat(moves.counts, run_starts(moves.steps, moves.cells))
+    visits = np.add.reduceat(observed.counts, run_starts(observed.steps, observed.cells))
     least = stack.rounding**2
     by_cell = log_evidence(sums, variances, slack, _PRIOR_VISITS * variances / visits + least)
     rho = _PRIOR_VISITS * (witnesses.widest(models[:1])[:, 0] ** 2).sum() / 4 + least
@@ -32,18 +32,18 @@ def log_misfit(witnesses: Witnesses, models: Ints, moves: Moves) -> Floats:
     return _log_mean(np.array([by_outcome, _some_wrong(by_cell), whole]))
 
 
-def _other_law(stack: Stack, model: int, moves: Moves, noise: float) -> float:
+def _other_law(stack: Stack, model: int, observed: TransitionCounts, noise: float) -> float:
     from scipy.special import gammaln
 
-    (chance,), (entries,) = chances(stack, np.array([model]), moves, noise)
+    (chance,), (entries,) = chances(stack, np.array([model]), observed, noise)
     if not chance.all():
         return np.inf
-    # Moves that the model draws from one lottery are pooled. The last step's are seen only in part.
-    last = moves.steps == len(stack.board.stages) - 1
+    # Draws from one of the model's lotteries are pooled, but the last step's show no successor.
+    last = observed.steps == len(stack.index.stages) - 1
     outcomes, firsts, places = np.unique(
         entries + last * len(stack.lotteries.rewards), return_index=True, return_inverse=True
     )
-    counts, chance = np.bincount(places, moves.counts), chance[firsts]
+    counts, chance = np.bincount(places, observed.counts), chance[firsts]
     apart, entries = np.divmod(outcomes, len(stack.lotteries.rewards))
     lotteries = run_starts(apart, np.searchsorted(stack.lotteries.offsets, entries, "right"))
     alpha = np.array(_CONCENTRATIONS)[:, None]

@@ -4,34 +4,36 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
-from zerosum.hypotheses.models.board import Moves
 from zerosum.hypotheses.models.stack import Stack
+from zerosum.hypotheses.models.transitions import TransitionCounts
 
 _ANY = -1
 
 
-def chances(stack: Stack, models: Ints, moves: Moves, noise: float) -> tuple[Floats, Ints]:
+def chances(
+    stack: Stack, models: Ints, observed: TransitionCounts, noise: float
+) -> tuple[Floats, Ints]:
     """[models, moves]: each move's chance, and the first entry of the lotteries that matches it.
 
     Noisy rewards are left out, as is the state after the last step, which games need not name.
     """
-    own, where = stack.lotteries, (models[:, None], stack.offsets[moves.steps] + moves.cells)
-    successors = np.where(moves.steps == len(stack.board.stages) - 1, _ANY, moves.successors)
+    own, where = stack.lotteries, (models[:, None], stack.offsets[observed.steps] + observed.cells)
+    successors = np.where(observed.steps == len(stack.index.stages) - 1, _ANY, observed.successors)
     return _match(
         own.offsets, own.successors, own.probabilities, own.rewards,
-        stack.lottery[where], successors, moves.rewards - stack.sure_rewards[where],
+        stack.lottery[where], successors, observed.rewards - stack.sure_rewards[where],
         np.inf if noise else stack.rounding,
     )  # fmt: skip
 
 
-def impossible(stack: Stack, moves: Moves, chance: Floats) -> str | None:
+def impossible(stack: Stack, observed: TransitionCounts, chance: Floats) -> str | None:
     """In words, a move that none of the models allows, if there is one."""
     if (allowed := chance.any(axis=0)).all():
         return None
-    step, cell, successor, reward, _ = (field[allowed.argmin()] for field in moves)
-    board = stack.board
-    after = "" if successor == board.end else f" and state {board.items[int(successor)]!r}"
-    return f"none of those left allows the reward {reward:g}{after} at {board.place(step, cell)}"
+    step, cell, successor, reward, _ = (field[allowed.argmin()] for field in observed)
+    index = stack.index
+    after = "" if successor == index.end else f" and state {index.items[int(successor)]!r}"
+    return f"none of those left allows the reward {reward:g}{after} at {index.place(step, cell)}"
 
 
 @kernel

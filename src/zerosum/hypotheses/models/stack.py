@@ -1,7 +1,7 @@
-"""Many games on one board, so that one pass backs up or tests them all.
+"""Many games on one state-action index, so that one pass backs up or tests them all.
 
-Where a game has no move for a state, it borrows that of the first game that has. Its own play never
-gets there, so its law and its value stay the same, and every game has a prediction for every cell.
+Where a game lacks a state, it borrows that of the first game that has it. Its own play never gets
+there, so its law and its value stay the same, and every game has a prediction for every cell.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,8 +14,14 @@ from zerosum.arrays import Bools, Floats, Ints
 from zerosum.games import UNKNOWN, Game
 from zerosum.games.kernels import positions_of_rows
 from zerosum.games.ragged import offsets_of
-from zerosum.hypotheses.models.alignment import Aligned, common_board, join_lotteries
-from zerosum.hypotheses.models.board import START, Board, Strategies, pair_values, rounding
+from zerosum.hypotheses.models.alignment import Aligned, common_index, join_lotteries
+from zerosum.hypotheses.models.index import (
+    START,
+    StateActionIndex,
+    Strategies,
+    rounding,
+)
+from zerosum.planning.padded import pair_values
 
 
 class Induction(NamedTuple):
@@ -37,17 +43,17 @@ class Outcomes(NamedTuple):
 
 
 class Stack:
-    def __init__(self, board: Board, games: Sequence[Aligned], other: str) -> None:
-        """`other` says whose actions the board has, for errors."""
-        self.board, self.everyone = board, np.arange(len(games))
-        self.lotteries, firsts = join_lotteries(games, board.end)
+    def __init__(self, index: StateActionIndex, games: Sequence[Aligned], other: str) -> None:
+        """`other` says whose actions the index has, for errors."""
+        self.index, self.everyone = index, np.arange(len(games))
+        self.lotteries, firsts = join_lotteries(games, index.end)
         limits = np.array([game.table.reward_range() for game in games])
         self.reward_range = float(limits.min()), float(limits.max())
         self.rounding = rounding(*self.reward_range)
         clocked = any(game.table.steps is not None for game in games)
         parts, numbers = [], []
-        for step, stage in enumerate(board.stages):
-            if step == 0 or stage is not board.stages[step - 1] or clocked:
+        for step, stage in enumerate(index.stages):
+            if step == 0 or stage is not index.stages[step - 1] or clocked:
                 parts.append(self._cells(games, firsts, step, other))
             numbers.append(len(parts) - 1)
         parts.append((firsts[1:, None] - 1, *np.zeros((2, len(games), 1))))
@@ -60,12 +66,12 @@ class Stack:
 
     @classmethod
     def of(cls, games: Sequence[Game], names: Sequence[str]) -> "Stack":
-        return cls(*common_board(games, names), other="an earlier one")
+        return cls(*common_index(games, names), other="an earlier one")
 
     def _cells(
         self, games: Sequence[Aligned], firsts: Ints, step: int, other: str
     ) -> tuple[Any, ...]:
-        stage = self.board.stages[step]
+        stage = self.index.stages[step]
         lottery = np.zeros((len(games), stage.playable.size), dtype=np.int64)
         sure, mean = np.zeros((2, *lottery.shape))
         for number, game in enumerate(games):
@@ -89,21 +95,21 @@ class Stack:
 
         own = self.lotteries
         entries = own.probabilities, own.successors, own.offsets
-        return sparse.csr_array(entries, shape=(len(own), self.board.end + 1))
+        return sparse.csr_array(entries, shape=(len(own), self.index.end + 1))
 
     @cached_property
     def steps(self) -> range:
         """The steps at which the games may differ: from START, unless they start alike."""
         starts = self.flows(START, self.everyone, np.zeros(1, dtype=np.int64)).toarray()
         alike = np.ptp(starts, axis=0).max() < 1e-12
-        return range(0 if alike else START, len(self.board.stages))
+        return range(0 if alike else START, len(self.index.stages))
 
     def known(self, step: int) -> Bools:
         """[cells]: those for which some game has a move."""
         return self.lottery[0, self.offsets[step] + self.all_cells(step)] > 0
 
     def all_cells(self, step: int) -> Ints:
-        return np.arange(1 if step == START else self.board.stages[step].playable.size)
+        return np.arange(1 if step == START else self.index.stages[step].playable.size)
 
     def flows(self, step: int, games: Ints, cells: Ints) -> Any:
         """[games x cells, S + 1], sparse: where each move leads."""
@@ -111,7 +117,7 @@ class Stack:
 
     def backups(self, step: int, games: Ints, cells: Ints, following: Floats) -> Floats:
         """[games, cells, J]: each game's backup of each of the next values [J, S + 1]."""
-        backups = self.flows(step, games, cells) @ (self.board.discount(step) * following.T)
+        backups = self.flows(step, games, cells) @ (self.index.discount(step) * following.T)
         backups = backups.reshape(len(games), len(cells), len(following))
         backups += self.mean_rewards[games[:, None], self.offsets[step] + cells, None]
         return backups
@@ -121,22 +127,22 @@ class Stack:
         rows = self.lottery[where].ravel()
         entries = positions_of_rows(own.offsets, rows)
         lengths = own.offsets[rows + 1] - own.offsets[rows]
-        last = step == len(self.board.stages) - 1
+        last = step == len(self.index.stages) - 1
         return Outcomes(
             offsets_of(lengths)[:-1],
             np.tile(cells, len(games)).repeat(lengths),
-            np.full(len(entries), self.board.end) if last else own.successors[entries],
+            np.full(len(entries), self.index.end) if last else own.successors[entries],
             self.sure_rewards[where].repeat(lengths) + own.rewards[entries],
             own.probabilities[entries],
         )
 
     def induct(self, games: Ints, worth: Callable[[int, Floats], Floats]) -> Induction:
         """`worth` turns a step's payoffs [k, N, A, B] into values [k, N]."""
-        payoffs, values = [], [np.zeros((len(games), self.board.end + 1))]
-        for step in reversed(range(len(self.board.stages))):
-            shape = self.board.stages[step].playable.shape
+        payoffs, values = [], [np.zeros((len(games), self.index.end + 1))]
+        for step in reversed(range(len(self.index.stages))):
+            shape = self.index.stages[step].playable.shape
             payoffs.append(self._own_backups(step, games, values[-1]).reshape(-1, *shape))
-            values.append(self.board.spread(step, worth(step, payoffs[-1])))
+            values.append(self.index.spread(step, worth(step, payoffs[-1])))
         roots = self._own_backups(START, games, values[-1])[:, 0]
         return Induction(payoffs[::-1], values[::-1], roots)
 
@@ -144,7 +150,7 @@ class Stack:
         where = games[:, None], self.offsets[step] + self.all_cells(step)
         pairs = zip(self.lottery[where], following[:, None], strict=True)
         means = np.concatenate([self.lotteries.means(rows, values) for rows, values in pairs])
-        return self.mean_rewards[where] + self.board.discount(step) * means
+        return self.mean_rewards[where] + self.index.discount(step) * means
 
     @cached_property
     def equilibria(self) -> tuple[Induction, tuple[Strategies, Strategies]]:
@@ -152,7 +158,7 @@ class Stack:
         strategies: tuple[Strategies, Strategies] = [], []
 
         def worth(step: int, payoffs: Floats) -> Floats:
-            solution = self.board.stages[step].solve(payoffs)
+            solution = self.index.stages[step].solve(payoffs)
             strategies[0].insert(0, solution.max_strategy)
             strategies[1].insert(0, solution.min_strategy)
             return solution.value
@@ -164,7 +170,7 @@ class Stack:
         answers: Strategies = []
 
         def worth(step: int, payoffs: Floats) -> Floats:
-            values, answer = self.board.stages[step].reply(payoffs, fixed[step], seat)
+            values, answer = self.index.stages[step].reply(payoffs, fixed[step], seat)
             answers.insert(0, answer)
             return values
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError
-from zerosum.hypotheses.models.board import START, Board, Moves, run_starts
+from zerosum.hypotheses.models.index import START, StateActionIndex
 from zerosum.hypotheses.models.stack import Stack
+from zerosum.hypotheses.models.transitions import TransitionCounts, run_starts
 
 _NUMBERS_AT_ONCE = 2**21
 
@@ -20,13 +21,13 @@ Test = Callable[[Any, Any, Any, float, Any], float]
 class UserTests:
     """The user's `test(state, a, b, reward, next state or None)`, asked once for each outcome."""
 
-    def __init__(self, tests: Test | Sequence[Test] | None, board: Board) -> None:
+    def __init__(self, tests: Test | Sequence[Test] | None, index: StateActionIndex) -> None:
         listed = [] if tests is None else [tests] if callable(tests) else tests
         if not isinstance(listed, list | tuple) or not all(map(callable, listed)):
             raise InputError(
                 f"tests must be functions of (state, a, b, reward, next_state), not {tests!r}"
             )
-        self.tests, self.board = listed, board
+        self.tests, self.index = listed, index
         self._known: dict[tuple[Any, ...], list[float]] = {}
 
     def __len__(self) -> int:
@@ -46,15 +47,15 @@ class UserTests:
         return values.T
 
     def _ask(self, step: int, cell: int, successor: int, reward: float) -> list[float]:
-        board = self.board
-        key = board.stages[step], cell, successor, reward
+        index = self.index
+        key = index.stages[step], cell, successor, reward
         if key not in self._known:
-            following = None if successor == board.end else board.items[successor]
-            values = [test(*board.move(step, cell), reward, following) for test in self.tests]
+            following = None if successor == index.end else index.items[successor]
+            values = [test(*index.labels_of(step, cell), reward, following) for test in self.tests]
             for number, value in enumerate(values):
                 if not isinstance(value, Real | np.bool_) or not math.isfinite(value):
                     raise InputError(
-                        f"{board.place(step, cell)}: test {number} gives {value!r}, "
+                        f"{index.place(step, cell)}: test {number} gives {value!r}, "
                         "not a finite number"
                     )
             self._known[key] = [float(value) for value in values]
@@ -81,16 +82,16 @@ class Witnesses:
     @classmethod
     def of_user(cls, stack: Stack, own: UserTests) -> "Witnesses":
         """The user's tests alone."""
-        return cls(stack, [np.zeros((0, stack.board.end + 1))] * (len(stack.board.stages) + 1), own)
+        return cls(stack, [np.zeros((0, stack.index.end + 1))] * (len(stack.index.stages) + 1), own)
 
     def __len__(self) -> int:
         return len(self.values[0]) + len(self.own)
 
     def _weight(self, step: int) -> float:
-        return self.stack.board.spec.discount ** max(step, 0)
+        return self.stack.index.spec.discount ** max(step, 0)
 
     def _evaluate(self, step: int, cells: Ints, successors: Ints, rewards: Floats) -> Floats:
-        following = self.stack.board.discount(step) * self.values[step + 1][:, successors]
+        following = self.stack.index.discount(step) * self.values[step + 1][:, successors]
         backed_up = self._weight(step) * (rewards + following)
         return np.concatenate([backed_up, self.own(step, cells, successors, rewards)])
 
@@ -110,21 +111,21 @@ class Witnesses:
 
     def widest(self, models: Ints) -> Floats:
         """[steps from START, tests]: the greatest width in any cell of the models."""
-        steps = range(START, len(self.stack.board.stages))
+        steps = range(START, len(self.stack.index.stages))
         widths = (self.predict(h, models, self.stack.all_cells(h))[1] for h in steps)
         return np.array([width.max(axis=(1, 2)) for width in widths])
 
-    def misses(self, step: int, moves: Moves, models: Ints) -> Misses:
-        """`moves` are those of the one step."""
-        firsts = run_starts(moves.cells)
-        visits = np.add.reduceat(moves.counts, firsts)
-        g = self._evaluate(step, moves.cells, moves.successors, moves.rewards)
-        observed = np.add.reduceat(g * moves.counts, firsts, axis=1)
-        mean, width = self.predict(step, models, moves.cells[firsts])
+    def misses(self, step: int, observed: TransitionCounts, models: Ints) -> Misses:
+        """`observed` are those of the one step."""
+        firsts = run_starts(observed.cells)
+        visits = np.add.reduceat(observed.counts, firsts)
+        g = self._evaluate(step, observed.cells, observed.successors, observed.rewards)
+        totals = np.add.reduceat(g * observed.counts, firsts, axis=1)
+        mean, width = self.predict(step, models, observed.cells[firsts])
         slack = 1e-6 * abs(mean)
         slack[: len(self.values[0])] *= 1e-7
         slack[: len(self.values[0])] += self.stack.rounding * self._weight(step)
-        return Misses(visits * mean - observed[:, None], visits * width**2 / 4, visits * slack)
+        return Misses(visits * mean - totals[:, None], visits * width**2 / 4, visits * slack)
 
 
 def log_evidence(sums: Floats, variances: Floats, slack: Floats, rho: Floats) -> Floats:

@@ -4,11 +4,10 @@ Arrays over a step's N states are padded to [N, A, B], with zeros for the paddin
 position in such an array. Value vectors are [S + 1], by state code, and end in a 0 for the end.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from zerosum.arrays import Bools, Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games import (
     END,
-    MAX,
     PAD,
     SEAT_NAMES,
     SEATS,
@@ -31,7 +29,9 @@ from zerosum.games import (
 )
 from zerosum.games.policies.table import Layer
 from zerosum.games.ragged import Index, offsets_of
+from zerosum.hypotheses.models.transitions import TransitionCounts
 from zerosum.matrix import MatrixSolution, solve_matrix
+from zerosum.planning.padded import against_each_action, best_reply
 
 START = -1  # the draw of the first state, as a step with one cell and no reward
 
@@ -42,56 +42,20 @@ class Unforeseen(InputError):
     """Play reached a state or an action that the class lacks."""
 
 
-class Moves(NamedTuple):
-    """Distinct observed moves, in ascending order of steps and cells."""
-
-    steps: Ints
-    cells: Ints
-    successors: Ints  # state codes; S at the end of the game, and after the last step
-    rewards: Floats
-    counts: Floats
-
-    @staticmethod
-    def merge(*parts: "Moves") -> "Moves":
-        *keys, counts = map(np.concatenate, zip(*parts, strict=True))
-        order = np.lexsort(keys[::-1])
-        keys = [key[order] for key in keys]
-        firsts = run_starts(*keys)
-        steps, cells, successors, rewards = (key[firsts] for key in keys)
-        return Moves(steps, cells, successors, rewards, np.add.reduceat(counts[order], firsts))
-
-    def by_step(self) -> Iterator[tuple[int, "Moves"]]:
-        edges = [*run_starts(self.steps).tolist(), len(self.steps)]
-        for first, last in pairwise(edges):
-            yield int(self.steps[first]), Moves._make(field[first:last] for field in self)
-
-
-NO_MOVES = Moves._make([*np.zeros((3, 0), dtype=np.int64), *np.zeros((2, 0))])
-
-
-def run_starts(*keys: Ints | Floats) -> Ints:
-    """Where each run of equal keys begins."""
-    new = np.zeros(len(keys[0]), dtype=bool)
-    new[:1] = True
-    for key in keys:
-        new[1:] |= key[1:] != key[:-1]
-    return np.flatnonzero(new)
-
-
 def rounding(low: float, high: float) -> float:
     """How far apart two computations of one number in this range may come out."""
     return 1e-6 * (high - low or abs(high)) + 1e-13 * max(abs(low), abs(high)) + 1e-150
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class PaddedStage:
     """The stage games of one step. Leading axes of payoffs and strategies broadcast."""
 
     codes: Ints  # [N] states
     legal: tuple[Ints, Ints]  # [N, A] and [N, B] action codes, ascending, then PAD
 
     @cached_property
-    def index(self) -> Index:
+    def lookup(self) -> Index:
         return Index(self.codes)
 
     @cached_property
@@ -113,30 +77,28 @@ class Stage:
 
         `among` is the opponent's class [Q, N, actions], from which it picks state by state (Eq 2).
         """
-        product = "...na,...nab->...nb" if seat == MAX else "...nb,...nab->...na"
-        own = SIGNS[seat] * np.einsum(product, strategies, payoffs)
         if among is None:
-            own = np.where(self.masks[1 - seat], own, np.inf)
-            answers = np.eye(own.shape[-1])[own.argmin(axis=-1)]
-        else:
-            own = np.einsum("...nb,qnb->...nq", own, among)
-            answers = among[own.argmin(axis=-1), np.arange(len(self.codes))]
-        return SIGNS[seat] * own.min(axis=-1), answers
-
-
-def pair_values(payoffs: Floats, first: Floats, second: Floats) -> Floats:
-    return np.einsum("...na,...nab,...nb->...n", first, payoffs, second)
+            return best_reply(payoffs, strategies, seat, self.masks[1 - seat])
+        # Each member of the class is then one more action of the opponent's.
+        by_member = np.einsum(
+            "...nb,qnb->...nq", against_each_action(payoffs, strategies, seat), among
+        )
+        best = (SIGNS[seat] * by_member).argmin(axis=-1)
+        values = np.take_along_axis(by_member, best[..., None], axis=-1)[..., 0]
+        return values, among[best, np.arange(len(self.codes))]
 
 
 @dataclass(frozen=True, eq=False)
-class Board:
+class StateActionIndex:
+    """Numbers the states and joint actions of each step."""
+
     spec: Spec  # its own labels, which need not be numbered as the played game's are
     items: Sequence[Any] | Labels  # the states as the user knows them, by code
-    stages: list[Stage]
+    stages: list[PaddedStage]
 
     @property
     def end(self) -> int:
-        """The successor of a move that nothing follows."""
+        """The successor of a transition that ends the episode."""
         return len(self.spec.states)
 
     def discount(self, step: int) -> float:
@@ -149,7 +111,7 @@ class Board:
         spread[..., self.stages[step].codes] = values
         return spread
 
-    def move(self, step: int, cell: int) -> tuple[Any, Any, Any]:
+    def labels_of(self, step: int, cell: int) -> tuple[Any, Any, Any]:
         """The state and both actions, as the user knows them."""
         stage = self.stages[step]
         row, *columns = np.unravel_index(cell, stage.playable.shape)
@@ -160,7 +122,7 @@ class Board:
         """A cell, in words."""
         if step == START:
             return "the start"
-        return "step {}, state {!r}, actions ({!r}, {!r})".format(step, *self.move(step, cell))
+        return "step {}, state {!r}, actions ({!r}, {!r})".format(step, *self.labels_of(step, cell))
 
     def policy(self, spec: Spec, seat: int, strategies: Strategies) -> TablePolicy:
         """`spec` comes from `adopt`."""
@@ -168,14 +130,14 @@ class Board:
         for step, (stage, mixed) in enumerate(zip(self.stages, strategies, strict=True)):
             played = mixed > 0
             offsets = offsets_of(played.sum(axis=1))
-            layers[step] = Layer(stage.index, offsets, stage.legal[seat][played], mixed[played])
+            layers[step] = Layer(stage.lookup, offsets, stage.legal[seat][played], mixed[played])
         return TablePolicy(spec, seat, self.spec.states, layers, stationary=False)
 
     def strategies(self, policy: Policy) -> Strategies:
         views = (View(self.spec, stage.codes, stage.legal) for stage in self.stages)
         return [policy.batch(view, step) for step, view in enumerate(views)]
 
-    def locate(self, transitions: Transitions) -> Moves:
+    def locate(self, transitions: Transitions) -> TransitionCounts:
         view, source, last = transitions.view, transitions.source, len(self.stages) - 1
         codes, steps = view.codes_in(self.spec.states), transitions.steps[source]
         played = [
@@ -195,7 +157,7 @@ class Board:
         cells = np.empty(len(source), dtype=np.int64)
         for step, stage in enumerate(self.stages[: steps.max() + 1]):
             at = np.flatnonzero(steps == step)
-            rows = cell = stage.index.find(codes[source[at]])
+            rows = cell = stage.lookup.find(codes[source[at]])
             refuse(source[at[rows == UNKNOWN]], "the class lacks the")
             for seat in SEATS:
                 hits = (stage.legal[seat][rows] == played[seat][at, None]) & stage.masks[seat][rows]
@@ -205,9 +167,11 @@ class Board:
         over = (transitions.target == END) | (steps == last)
         successors = np.where(over, self.end, codes[transitions.target])
         none = np.zeros(transitions.episodes, dtype=np.int64)
-        return Moves.merge(
-            Moves(none + START, none, codes[: len(none)], np.zeros(len(none)), np.ones(len(none))),
-            Moves(steps, cells, successors, transitions.rewards, np.ones(len(steps))),
+        return TransitionCounts.merge(
+            TransitionCounts(
+                none + START, none, codes[: len(none)], np.zeros(len(none)), np.ones(len(none))
+            ),
+            TransitionCounts(steps, cells, successors, transitions.rewards, np.ones(len(steps))),
         )
 
     def fitted_to(self, spec: Spec, name: str) -> Spec:
