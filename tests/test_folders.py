@@ -161,6 +161,7 @@ def test_a_changed_manifest(change, message, copy):
 )
 def test_changed_arrays(name, changes, copy):
     edit_arrays(copy / name, **changes)
+    edit_manifest(copy, lambda manifest: manifest.pop("checksums"))  # so that the arrays are read
     with pytest.raises(zs.InputError, match=f"{name} is damaged"):
         zs.load_run(copy)
 
@@ -169,4 +170,14 @@ def test_changed_arrays(name, changes, copy):
 def test_a_file_cut_short(name, copy):
     (copy / name).write_bytes((copy / name).read_bytes()[:200])
     with pytest.raises(zs.InputError, match=f"{name} is damaged"):
+        zs.load_run(copy)
+
+
+def test_a_policy_file_of_the_other_seat_or_of_another_run(original, copy, tmp_path):
+    shutil.copy(copy / "min_policy.npz", copy / "max_policy.npz")
+    with pytest.raises(zs.InputError, match=r"max_policy\.npz is damaged: .* min_policy\.npz"):
+        zs.load_run(copy)
+    zs.save(zs.solve(original[0].game), tmp_path / "solved")
+    shutil.copy(tmp_path / "solved/max_policy.npz", copy)
+    with pytest.raises(zs.InputError, match="not what this run saved"):
         zs.load_run(copy)

@@ -1,5 +1,7 @@
 """A run that is stopped, however that happens, goes on to the result of an unbroken one."""
 
+import dataclasses
+import functools
 import json
 import math
 import os
@@ -239,3 +241,171 @@ def test_a_simulator_that_no_seed_repeats_can_still_go_on(tmp_path):
     game = zs.Simulator(lambda rng: 0, lambda *x: (0, unseeded.random()), (2, 2), 2)
     interrupted(game, tmp_path)
     assert zs.learn(game, out=tmp_path, resume=True, **SMALL).episodes == 120
+
+
+def prize_in_a_rare_state(prize):
+    def step(state, a, b, rng):
+        return ("rare" if rng.random() < 1e-4 else "usual"), prize if state == "rare" else float(a)
+
+    return zs.Simulator(lambda rng: "usual", step, (2, 2), 2)
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_change_that_seeded_episodes_miss_is_refused(finished, tmp_path):
+    interrupted(prize_in_a_rare_state(1), tmp_path)
+    if finished:
+        zs.learn(prize_in_a_rare_state(1), out=tmp_path, resume=True, **SMALL)
+    with pytest.raises(zs.InputError, match="another simulator"):
+        zs.learn(prize_in_a_rare_state(-900), out=tmp_path, resume=True, **SMALL)
+    assert zs.learn(prize_in_a_rare_state(1), out=tmp_path, resume=True, **SMALL).episodes == 120
+
+
+SIMULATOR = """
+import dataclasses, pathlib, zerosum as zs
+import prizes
+
+@dataclasses.dataclass
+class Options:
+    fine: float = 1
+    verbose: bool = False
+
+options = Options()
+
+def step(state, a, b, rng):
+    if state == 9:
+        return None, prizes.rare() - options.fine
+    return (9 if rng.random() < 1e-5 else 0), float(pathlib.Path("pay.txt").read_text()) * a
+
+game = zs.Simulator(lambda rng: 0, step, (2, 2), horizon=2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "refused"),
+    [
+        ("sim.py", "def step", "# a remark\n\nunused = 3\ndef step", False),
+        ("sim.py", "Options()", "Options(verbose=True)", False),
+        ("sim.py", "Options()", "Options(fine=2)", True),
+        ("sim.py", "- options", "+ options", True),
+        ("prizes.py", "TOP = 5", "TOP = 66", True),
+        ("prizes.py", "return TOP", "return -TOP", True),
+        ("pay.txt", "1", "2", True),
+    ],
+)
+def test_a_finished_run_after_an_edit(name, old, new, refused, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    prizes = "TOP = 5\ndef rare():\n    return TOP\n"
+    for file, text in ("sim.py", SIMULATOR), ("prizes.py", prizes), ("pay.txt", "1"):
+        (tmp_path / file).write_text(text)
+
+    def learn():
+        try:
+            return zs.learn("sim.py", out="run", resume=True, episodes=10)
+        finally:
+            del sys.modules["prizes"]  # as in a new process
+
+    first = learn()
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
+    if refused:
+        with pytest.raises(zs.InputError, match="another simulator"):
+            learn()
+    else:
+        assert learn().history == first.history
+
+
+def one_shot():
+    return zs.Game.from_arrays(np.array([[[3.0, -1], [-2, 1]]]), np.ones((1, 2, 2, 1)), horizon=1)
+
+
+def with_features(flipped):
+    table = np.eye(4)[:: -1 if flipped else 1].reshape(2, 2, 4)
+    return {"hypotheses": zs.Linear(lambda states: np.tile(table, (len(states), 1, 1, 1)))}
+
+
+class Stubborn:
+    def __init__(self, action):
+        self.action, self.rounds = action, 0
+
+    def respond(self, policy):
+        self.rounds += 1
+        return {self.action: 1}
+
+
+def against(opponent):
+    return {"algorithm": "onemg", "opponent": opponent}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        with_features,
+        lambda x: against(lambda state, step: {x: 1}),
+        lambda x: against(functools.partial(lambda x, state, step: {x: 1}, x)),
+        lambda x: against(zs.Policy.batched(lambda states, step: np.eye(2)[[x] * len(states)])),
+        lambda x: against(zs.best_response(one_shot(), {x: 1}, "max").policy),
+        lambda x: against(Stubborn(x)),
+        lambda x: against("switching") | {"among": [lambda *_: {x: 1}, "uniform"], "every": 9},
+    ],
+    ids=["features", "function", "partial", "batched", "policy", "object", "among"],
+)
+def test_a_finished_run_is_not_handed_back_for_other_functions(options, tmp_path):
+    def learn(variant):
+        return zs.learn(one_shot(), out=tmp_path, resume=True, **SMALL, **options(variant))
+
+    assert learn(0).history == learn(0).history
+    with pytest.raises(zs.InputError, match="the folder is for another"):
+        learn(1)
+
+
+def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path):
+    def version(width, **more):
+        fields = [(name, float, default) for name, default in {"width": width, **more}.items()]
+        return dataclasses.make_dataclass("Mine", fields, bases=(zs.Tabular,), frozen=True)
+
+    interrupted(walk(), tmp_path, hypotheses=version(1)())
+    for other in version(2, depth=3)(width=5), version(2, depth=3)(depth=4):
+        with pytest.raises(zs.InputError, match="was started with hypotheses"):
+            zs.learn(walk(), out=tmp_path, resume=True, hypotheses=other, **SMALL)
+    # These classes stand for the library's own, whose code may change between versions.
+    change(provenance={})(tmp_path / "manifest.json")
+    run = zs.learn(walk(), out=tmp_path, resume=True, hypotheses=version(2, depth=3)(), **SMALL)
+    assert run.settings["hypotheses"]["width"] == 1
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_run_that_saved_nothing_does_not_block_its_folder(resume, tmp_path):
+    def paying(top):
+        return zs.Simulator(lambda rng: 0, lambda *_: (None, 9), (2, 2), 1, reward_range=(0, top))
+
+    with pytest.raises(zs.InputError, match="reward_range"):
+        zs.learn(paying(5), out=tmp_path, episodes=20)
+    assert zs.learn(paying(10), out=tmp_path, resume=resume, episodes=30).episodes == 30
+
+
+def test_a_failed_run_makes_way_and_keeps_its_checkpoint(tmp_path):
+    inner = Walk()
+    inner.fuse = 400
+    with pytest.raises(RuntimeError):
+        zs.learn(inner.simulator(), out=tmp_path, **SMALL)
+    assert zs.learn("lock", out=tmp_path, episodes=5).episodes == 5
+    resumed = zs.learn(walk(), out=tmp_path / "failed-1", resume=True, **SMALL)
+    assert_same(resumed, zs.learn(walk(), **SMALL))
+
+
+def test_a_folder_takes_one_run_at_a_time(tmp_path):
+    solution, refusals = zs.solve(one_shot()), []
+
+    def start_others(played, row):
+        for other in (
+            lambda: zs.learn(walk(), out=tmp_path, resume=True, **SMALL),
+            lambda: zs.save(solution, tmp_path),
+        ):
+            with pytest.raises(zs.InputError, match="still going"):
+                other()
+            refusals.append(played)
+
+    assert_same(
+        zs.learn(walk(), out=tmp_path, progress=start_others, **SMALL), zs.learn(walk(), **SMALL)
+    )
+    assert refusals

@@ -23,8 +23,8 @@ from zerosum.learners.protocol import Setting
 from zerosum.learners.scoring import Evaluator, evaluator_of
 from zerosum.learners.training import Pace, Training
 from zerosum.planning import best_response
-from zerosum.results.checkpoints import CHECKPOINT, Progress, open_folder, train
-from zerosum.results.folders import PathName, write_run
+from zerosum.results.checkpoints import Progress, as_started, run_folder, train
+from zerosum.results.folders import PathName
 from zerosum.results.run import Run
 from zerosum.storage.settings import describe
 
@@ -73,6 +73,7 @@ def learn(
         raise InputError(f"{algorithm} takes no hypotheses")
     chosen = hypotheses is None and kind.takes_hypotheses
     hypotheses = function_class(hypotheses, environment.spec) if kind.takes_hypotheses else None
+    hypotheses = as_started(hypotheses, out) if resume else hypotheses
     pace = Pace(
         check_count("episodes", episodes),
         check_number("replan", replan, 0, 1000),
@@ -88,46 +89,46 @@ def learn(
         learner_rng,
         _exploiter(game),
     )
-    learner = kind(setting, **with_named_opponents(options))
+    own = with_named_opponents(options)
+    learner = kind(setting, **own)
     regret = learner.regret == "value" if regret is None else check_flag("regret", regret)
     score = check_flag("score", score)
-    settings = describe(
+    settings = (
         {"algorithm": algorithm, "hypotheses": hypotheses, "episodes": episodes, "seed": seed}
         | {"failure_probability": failure_probability, "replan": replan, "record": record}
         | {"score": score, "regret": regret, **options}
     )
-    folder = open_folder(out, resume, game, settings)
-    if folder is not None and "results" in folder.read_manifest():
-        folder.remove(CHECKPOINT)  # left if the run was stopped just as it finished
-        return load_run(folder.path, game, hypotheses)
-
-    evaluator = evaluator_of(game, hypotheses) if score else None
-    ranged = bool(environment.spec.reward_range or environment.spec.return_range)
-    training = Training(
-        environment, learner, pace, (play_rng, learner_rng), evaluator, regret,
-        track_bounds=score and evaluator is None and ranged and not environment.spec.continuous,
-    )  # fmt: skip
-    train(training, folder, game, settings, progress)
-    policies, history = training.finish()
-    last = history[-1]
-    run = Run(
-        policies[0],
-        policies[1],
-        training.played,
-        (last["floor"], last["ceiling"]) if "floor" in last else learner.bounds(policies),
-        None if evaluator is None else evaluator.value(),
-        lower=last.get("lower"),
-        upper=last.get("upper"),
-        nash_conv=last.get("nash_conv"),
-        history=history,
-        settings=settings,
-        details=learner.details() | _remarks(game, training, chosen, evaluator),
-        game=game,
-        q_function=learner.q_function(),
-    )
-    if folder is not None:
-        write_run(run, folder, claimed=True)
-        folder.remove(CHECKPOINT)
+    described = describe(settings)
+    parts = {"algorithm": kind, "hypotheses": hypotheses, **own}
+    with run_folder(out, resume, game, settings, learn.__kwdefaults__ or {}, parts) as folder:
+        if folder is not None and folder.finished:
+            return load_run(folder.path, game, hypotheses)
+        evaluator = evaluator_of(game, hypotheses) if score else None
+        ranged = bool(environment.spec.reward_range or environment.spec.return_range)
+        training = Training(
+            environment, learner, pace, (play_rng, learner_rng), evaluator, regret,
+            track_bounds=score and evaluator is None and ranged and not environment.spec.continuous,
+        )  # fmt: skip
+        train(training, folder, progress)
+        policies, history = training.finish()
+        last = history[-1]
+        run = Run(
+            policies[0],
+            policies[1],
+            training.played,
+            (last["floor"], last["ceiling"]) if "floor" in last else learner.bounds(policies),
+            None if evaluator is None else evaluator.value(),
+            lower=last.get("lower"),
+            upper=last.get("upper"),
+            nash_conv=last.get("nash_conv"),
+            history=history,
+            settings=described,
+            details=learner.details() | _remarks(game, training, chosen, evaluator),
+            game=game,
+            q_function=learner.q_function(),
+        )
+        if folder is not None:
+            folder.save(run)
     return run
 
 

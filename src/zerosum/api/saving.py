@@ -6,10 +6,10 @@ from typing import Any
 from zerosum.api.loading import load
 from zerosum.errors import InputError
 from zerosum.planning import Solution
+from zerosum.results.claiming import new_folder
 from zerosum.results.folders import AbsentPolicy, PathName, read_run, write_run
 from zerosum.results.run import Run
 from zerosum.results.saved_games import AbsentGame
-from zerosum.storage.folder import Folder
 
 
 def save(result: Run | Solution, folder: PathName) -> None:
@@ -29,7 +29,8 @@ def save(result: Run | Solution, folder: PathName) -> None:
     """
     if not isinstance(result, Run | Solution):
         raise InputError(f"save takes what solve or learn returned, not {result!r}")
-    write_run(result, Folder(folder), claimed=False)
+    with new_folder(folder) as claimed:
+        write_run(result, claimed)
 
 
 def load_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:

@@ -1,5 +1,6 @@
 """solve, learn, evaluate and games."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -38,14 +39,22 @@ def solve(
     out
         A new folder for both policies.
     """
-    from zerosum.storage.folder import Folder
+    from zerosum.results.claiming import new_folder
+    from zerosum.results.folders import write_run
 
-    if out is not None:
-        Folder(out).check_free()
-    with working(), progress_bar("solving", None):
-        solution = zs.solve(options.load(game))
-        if out is not None:
-            zs.save(solution, out)
+    # The folder is claimed before the work, and filled after the answer is printed.
+    with nullcontext() if out is None else new_folder(out) as folder:
+        with working(), progress_bar("solving", None):
+            solution = zs.solve(options.load(game))
+        _print_solution(solution, json)
+        if folder is not None:
+            with working(), progress_bar("saving", None):
+                write_run(solution, folder)
+            if not json:
+                print(f"\nSaved in {out}")
+
+
+def _print_solution(solution: "zs.Solution", json: bool) -> None:
     figures = {name: getattr(solution, name) for name in ("value", "lower", "upper", "nash_conv")}
     openings = solution.openings(_MOST_OPENINGS)
     if json:
@@ -57,8 +66,6 @@ def solve(
         print_opening(opening, solution.game)
     if len(solution.game.start) > len(openings):
         print(f"\nThese are the likeliest of {len(solution.game.start):,} openings.")
-    if out is not None:
-        print(f"\nSaved in {out}")
 
 
 def learn(

@@ -33,15 +33,20 @@ def heading(game: Playable, settings: dict[str, Any]) -> dict[str, Any]:
     return {"kind": "run", "game": describe_game(game), "settings": settings}
 
 
-def write_run(result: Run | Solution, folder: Folder, *, claimed: bool) -> None:
-    """The manifest gets its results last, so a folder that has them has everything."""
+def write_run(
+    result: Run | Solution, folder: Folder, manifest: dict[str, Any] | None = None
+) -> None:
+    """Fills a locked folder. `manifest` is the one that it holds already, if any.
+
+    The manifest gets its results last, so a folder that has them has everything.
+    """
     run = Run.of(result) if isinstance(result, Solution) else result
     policies = (run.max_policy, run.min_policy)
-    manifest, arrays = heading(run.game, run.settings), [p.to_arrays() for p in policies]
-    if not claimed:
-        folder.create(manifest)
-    for seat in SEATS:
-        folder.write_arrays(f"{SEAT_NAMES[seat]}_policy.npz", arrays[seat])
+    files = {f"{SEAT_NAMES[seat]}_policy.npz": policies[seat].to_arrays() for seat in SEATS}
+    if manifest is None:
+        folder.write_manifest(manifest := heading(run.game, run.settings))
+    for name, arrays in files.items():
+        folder.write_arrays(name, arrays)
     store_game(run.game, folder)
     _write_tables(result, folder)
     if run.history:
@@ -52,7 +57,8 @@ def write_run(result: Run | Solution, folder: Folder, *, claimed: bool) -> None:
         with folder.writing("bounds.png" if run.nash_conv is None else "nash_conv.png") as file:
             learning_curve(run.history, run.value).savefig(file, format="png")
     results = {**run.figures(), "policies": [p.kind for p in policies], "history": run.history}
-    folder.write_manifest({**manifest, "results": results})
+    checksums = {name: folder.checksum(name) for name in files}
+    folder.write_manifest({**manifest, "results": results, "checksums": checksums})
 
 
 def _write_tables(result: Run | Solution, folder: Folder) -> None:
@@ -91,6 +97,7 @@ def read_run(folder: PathName, game: Playable | None, hypotheses: Any) -> Run:
         raise InputError(f"the run in {folder} is unfinished: go on with it by --resume")
     with opened.reading(MANIFEST):
         results = manifest["results"]
+        _check_files(opened, dict(manifest.get("checksums", {})))
         first, second = (
             _read_policy(opened, results["policies"][s], game, s, hypotheses) for s in SEATS
         )
@@ -108,6 +115,15 @@ def read_run(folder: PathName, game: Playable | None, hypotheses: Any) -> Run:
         )
         run.method()  # it needs the settings, so that their damage shows here
     return run
+
+
+def _check_files(folder: Folder, checksums: dict[str, Any]) -> None:
+    """Arrays of the right shape may still be the other seat's, or another run's."""
+    for name in ("max_policy.npz", "min_policy.npz", "q_function.npz"):
+        if name in checksums and (found := folder.checksum(name)) != checksums[name]:
+            twins = [other for other, checksum in checksums.items() if checksum == found]
+            reason = f"it is the run's {twins[0]}" if twins else "it is not what this run saved"
+            raise InputError(f"{folder.path / name} is damaged: {reason}")
 
 
 def _numbers(row: Any) -> dict[str, float]:

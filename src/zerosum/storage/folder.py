@@ -1,6 +1,7 @@
 """A folder of JSON, text and NumPy arrays. Reading one never imports or runs anything it names."""
 
 import contextlib
+import hashlib
 import json
 import os
 import zipfile
@@ -17,7 +18,8 @@ from zerosum.errors import InputError
 FORMAT = "zerosum"
 VERSION = 1
 MANIFEST = "manifest.json"
-_PARTIAL = ".partial"
+PARTIAL = ".partial"
+LOCK = ".lock"
 
 
 class Folder:
@@ -26,10 +28,37 @@ class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
 
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder if need be, and keep every other run out of it meanwhile.
+
+        The operating system holds the lock, so a process that is killed leaves none behind.
+        """
+        from filelock import FileLock, Timeout  # slow to import, and most commands save nothing
+
+        if not self.path.is_dir():
+            self.check_free()
+        lock = FileLock(self.path / LOCK, timeout=0)
+        with self.explaining_write_errors():
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise InputError(
+                    f"{self.path} is in use by a run that is still going: wait for it to end, or "
+                    "name a new folder"
+                ) from None
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # Windows deletes the file as it is released
+                self.remove(LOCK)
+            lock.release()
+
     def create(self, manifest: dict[str, Any]) -> None:
         """Claim a new or empty folder. Earlier results are never overwritten."""
         self.check_free()
-        with self._explaining_write_errors():
+        with self.explaining_write_errors():
             self.path.mkdir(parents=True, exist_ok=True)
         self.write_manifest(manifest)
 
@@ -40,7 +69,7 @@ class Folder:
     def is_free(self) -> bool:
         if not self.path.is_dir():
             return not self.path.exists()
-        return all(entry.name == MANIFEST + _PARTIAL for entry in self.path.iterdir())
+        return all(entry.name in (MANIFEST + PARTIAL, LOCK) for entry in self.path.iterdir())
 
     def has(self, name: str) -> bool:
         return (self.path / name).is_file()
@@ -50,8 +79,8 @@ class Folder:
 
     @contextlib.contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
-        partial = self.path / (name + _PARTIAL)
-        with self._explaining_write_errors():
+        partial = self.path / (name + PARTIAL)
+        with self.explaining_write_errors():
             try:
                 with partial.open("wb") as file:
                     yield file
@@ -87,6 +116,10 @@ class Folder:
                 )
         return manifest
 
+    def checksum(self, name: str) -> str:
+        with self.reading(name), (self.path / name).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
     def read_arrays(self, name: str) -> Arrays:
         with self.reading(name), (self.path / name).open("rb") as file:
             return dict(np.load(file, allow_pickle=False))
@@ -113,7 +146,7 @@ class Folder:
             raise InputError(f"{self.path / name} is damaged: {reason}") from None
 
     @contextlib.contextmanager
-    def _explaining_write_errors(self) -> Iterator[None]:
+    def explaining_write_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -22,7 +22,7 @@ class StudyFolder(Folder):
             self.write_manifest(manifest)
         else:
             self.create(manifest)
-        with self._explaining_write_errors():
+        with self.explaining_write_errors():
             (self.path / "runs").mkdir(exist_ok=True)
         # All at once, so that a sweep that is stopped leaves no mix of old runs and new.
         for trial in study.trials:
