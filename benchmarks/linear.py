@@ -36,12 +36,14 @@ class Watched:
         return known
 
     def measure(self, known):
-        groups = known.data.groups
+        features = known.features
+        groups = features.sums.groups
         for step, weights, values in self.truths:
             following = values[groups[step + 1].view.states if step + 1 < len(groups) else []]
-            ridge = known.ridges[step]
-            miss = weights - ridge.estimate(following)
-            share = np.sqrt(miss @ ridge.gram @ miss) / known.radius(step, ridge, following)
+            fit = features.regressions[step]
+            miss = weights - fit.estimate(following)
+            radius = features.radius(features.stages, step, fit, following)
+            share = np.sqrt(miss @ fit.ridge.matrix @ miss) / radius
             self.furthest = max(self.furthest, share)
 
 

@@ -9,7 +9,7 @@ import zerosum as zs
 from zerosum.catalog.rich import RichGame
 from zerosum.cli import main
 from zerosum.errors import TooLargeError
-from zerosum.hypotheses.kernel import confidence, sums
+from zerosum.hypotheses.kernel import feature_map, sums
 
 LOCK = "rich-lock:horizon=4,actions=4,inputs=8"
 QUICK = {"hypotheses": zs.Kernel(landmarks=16), "replan": 0.15, "record": 1e9}
@@ -19,7 +19,7 @@ def test_the_regression_is_the_joint_least_squares_fit():
     rng, ridge, size = np.random.default_rng(0), 0.7, 3
     features, targets = rng.dirichlet(np.ones(size), (2, 3, 10)), rng.normal(2, 1, (2, 3, 10, 1))
     turned = features.swapaxes(-1, -2)
-    found = sums.Regression(turned @ features, ridge).weights(turned @ targets)
+    found = sums.PooledRidge(turned @ features, ridge).weights(turned @ targets)
     # The unknowns are six cells' weights, then the common ones.
     rows, wanted = [], []
     for cell, (x, y) in enumerate(
@@ -68,7 +68,14 @@ def test_strategies_follow_a_continuous_state_in_any_units(scale, unit, shift):
             chances = policy.probabilities(np.array([shift + unit * x, 5.0]), 1)
             assert chances[0] == pytest.approx((2 - x) / 3, abs=0.04)
     far = run.max_policy.probabilities(np.array([1e30, -1e30]), 0)
-    assert sum(far.values()) == pytest.approx(1)
+    # Far away, the nearest landmark decides: one near x = 1, where the chance is a third.
+    assert far[0] == pytest.approx(1 / 3, abs=0.08)
+    # One step from the end the value is (1 + x) (2 - x) / 3.
+    state = np.array([shift + unit * 0.5, 5.0])
+    assert run.value_at(state, 1) == pytest.approx(scale * 0.75, rel=0.03)
+    later = 13 / 18  # that value's mean over x
+    expected = {(a, b): scale * (1.5 * (a == b) + later) for a in (0, 1) for b in (0, 1)}
+    assert run.payoffs_at(state, 0) == pytest.approx(expected, rel=0.05)
 
 
 @pytest.mark.parametrize("clock", [{"horizon": 3}, {"discount": 0.7}])
@@ -115,11 +122,12 @@ def test_named_actions_survive_saving(tmp_path):
 @pytest.mark.parametrize("ends", [False, True])
 def test_a_game_in_which_nothing_varies(episodes, ends):
     def step(state, a, b, rng):
-        return None if ends else state, 0.0
+        return None if ends else state, 2.0
 
     simulator = zs.Simulator(lambda rng: np.zeros(3), step, (2, 1), discount=0.5)
     run = zs.learn(simulator, episodes=episodes, **QUICK)
-    assert sum(run.max_policy.probabilities(np.ones(3)).values()) == pytest.approx(1)
+    value = 2 if ends else 4
+    assert run.payoffs_at(np.ones(3)) == pytest.approx({(0, 0): value, (1, 0): value}, rel=0.01)
 
 
 class Stop(Exception):
@@ -127,17 +135,19 @@ class Stop(Exception):
 
 
 @pytest.mark.parametrize("kept", [500, 2**19])
-def test_a_resumed_run_is_the_same_whether_or_not_moves_are_kept(kept, tmp_path, monkeypatch):
+def test_a_resumed_run_is_the_same_whether_or_not_transitions_are_kept(kept, tmp_path, monkeypatch):
     def stop(played, row):
         if played > 300:
             raise Stop
 
-    monkeypatch.setattr(confidence, "_MOST_MOVES_KEPT", kept)
+    monkeypatch.setattr(feature_map, "_MOST_TRANSITIONS_KEPT", kept)
     options = {"episodes": 700, **QUICK}
     with pytest.raises(Stop):
         zs.learn(drifting(), out=tmp_path / "run", progress=stop, **options)
     resumed = zs.learn(drifting(), out=tmp_path / "run", resume=True, **options)
-    assert (resumed.max_policy.thetas == zs.learn(drifting(), **options).max_policy.thetas).all()
+    assert (
+        resumed.max_policy.q.thetas == zs.learn(drifting(), **options).max_policy.q.thetas
+    ).all()
 
 
 def test_the_command_saves_a_run_that_loads(tmp_path, capsys):

@@ -10,6 +10,7 @@ import zerosum as zs
 from zerosum.cli import main
 from zerosum.errors import TooLargeError
 from zerosum.games import END, SIGNS, UniformPolicy, play
+from zerosum.hypotheses.fitted import ValueIteration
 from zerosum.hypotheses.linear import data
 from zerosum.hypotheses.linear.program import Program
 from zerosum.learners.baselines.omni_vi import OmniVI
@@ -69,7 +70,7 @@ def test_the_linear_game_is_the_game_of_its_tables():
 def test_the_estimate_is_least_squares_value_iteration():
     game = zs.load(SMALL)
     known, played = explored(game, zs.Linear(norm=10), 40, batches=3)
-    thetas, values = known.recommend(0).thetas, np.zeros(12)
+    thetas, values = known.recommend(0).q.thetas, np.zeros(12)
     for step, (x, rewards, following) in reversed(list(enumerate(samples(game, played)))):
         theta = np.linalg.solve(x.T @ x + np.eye(5), x.T @ (rewards + values[following]))
         assert thetas[step] == pytest.approx(theta, abs=1e-9)
@@ -89,10 +90,9 @@ def test_the_program_agrees_with_brute_force_at_two_features(seat):
     for seed in range(8):
         game = zs.load(f"linear:states=4,dimension=2,actions=2,horizon=2,seed={seed}")
         known, played = explored(game, zs.Linear(exploration=2), 30, seed)
-        program = Program(known.data, known.ridges, None)
-        radii = program.with_bonus(sign, known.radius)[1]
+        radii = [abs(w.bonus) for w in ValueIteration(known.features).with_bonus(sign).weights]
         (x0, r0, following), (x1, r1, _) = samples(game, played)
-        penalty = np.diag([*np.ptp(known.data.extremes, axis=0) ** 2, 0])
+        penalty = np.diag([*np.ptp(known.features.sums.extremes, axis=0) ** 2, 0])
         grams = [x.T @ x + penalty for x in (x0, x1)]
         shifts = [
             radius * np.vstack([np.zeros(3), sphere(200)]) @ np.linalg.inv(np.linalg.cholesky(gram))
@@ -107,7 +107,7 @@ def test_the_program_agrees_with_brute_force_at_two_features(seat):
         centre = np.linalg.solve(grams[1], x1.T @ r1)
         roots = values_of(game, first_weights(centre + shifts[1])[:, None] + shifts[0])[..., 0]
         member = known.optimistic(seat)
-        first, second = member.policy.thetas
+        first, second = member.policy.q.thetas
         for step, shift in enumerate([first - first_weights(second), second - centre]):
             assert shift @ grams[step] @ shift <= radii[step] ** 2 * (1 + 1e-9)
         assert member.value == pytest.approx(values_of(game, first)[0])
@@ -122,11 +122,11 @@ def test_gradients_agree_with_differences(discounted):
     game = zs.load("random:states=3,actions=2," + ("discount=0.6" if discounted else "horizon=3"))
     features = np.random.default_rng(0).normal(size=(3, 2, 2, 3))
     known, _ = explored(game, zs.Linear(features), 100)
-    program = Program(known.data, known.ridges, None)
+    program = Program(known.features, ValueIteration(known.features))
     zero = np.zeros(program.shape)
-    gradients = program.gradients(program.evaluate(zero).plan)
+    gradients = program.gradients(program.evaluate(zero))
     direction = np.random.default_rng(1).normal(size=program.shape)
-    high, low = (program.evaluate(side * 0.003 * direction).plan.value for side in (1, -1))
+    high, low = (program.evaluate(side * 0.003 * direction).value for side in (1, -1))
     assert (high - low) / 0.006 == pytest.approx((gradients * direction).sum(), rel=0.03)
 
 
@@ -143,7 +143,8 @@ def test_with_a_norm_the_set_holds_the_truth_and_narrows():
             low, high = game.spec.value_range(step + 1)
             noise = (np.ptp(game.rewards) + high - low) / 2
             radius = noise * np.sqrt(np.linalg.slogdet(gram)[1] + 2 * np.log(3 / 0.05)) + 6
-            assert known.radius(step, known.ridges[step], values) == pytest.approx(radius)
+            own, fit = known.features, known.features.regressions[step]
+            assert own.radius(own.stages, step, fit, values) == pytest.approx(radius)
             assert miss @ gram @ miss <= radius**2
             values = values_of(game, truth)
         high, low = known.optimistic(0).value, known.optimistic(1).value

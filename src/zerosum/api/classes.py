@@ -8,8 +8,10 @@ from zerosum.api.loading import read_script, split_script
 from zerosum.api.registry import ALGORITHMS, HYPOTHESES, look_up
 from zerosum.errors import InputError
 from zerosum.games import Spec
+from zerosum.hypotheses.protocol import Hypotheses
 from zerosum.learners.protocol import Learner
 from zerosum.options import check_names, parse_named
+from zerosum.results.saved_policies import Supplied
 
 _ENOUGH_STEPS = 1000
 
@@ -21,7 +23,7 @@ def learner_class(given: Any) -> tuple[str, type[Learner]]:
         if script is None:
             return given, look_up("algorithm", given, ALGORITHMS)
         given = read_script(*script)
-    if not (isinstance(given, type) and issubclass(given, Learner)):
+    if not _is_learner(given):
         raise InputError(
             "algorithm must be a name, a subclass of zerosum.extend.Learner (not an instance), "
             f"or my_file.py:name for one, not {given!r}"
@@ -30,6 +32,10 @@ def learner_class(given: Any) -> tuple[str, type[Learner]]:
         missing = ", ".join(sorted(given.__abstractmethods__))
         raise InputError(f"the learner {given.__name__} lacks {missing}")
     return given.__name__, given
+
+
+def _is_learner(given: Any) -> bool:
+    return isinstance(given, type) and issubclass(given, Learner)
 
 
 def check_options(name: str, kind: type[Learner], options: dict[str, Any]) -> None:
@@ -80,20 +86,26 @@ def sparse_states(distinct: int, steps: int) -> str | None:
 
 
 def function_class(given: Any, spec: Spec) -> Any:
-    if given is None:
-        given = default_class(spec)[0]
+    return _built(default_class(spec)[0] if given is None else given)
+
+
+def _built(given: Any) -> Any:
     if not isinstance(given, str):
         return given
     if script := split_script(given, "hypotheses"):
-        found = read_script(*script)
-        if not callable(found):
-            return found
-        try:
-            inspect.signature(found).bind()
-        except TypeError as error:
-            raise InputError(f"{given} is called with no arguments, but is {error}") from None
-        return found()
+        return _called(read_script(*script), given)
     return named_hypotheses(given)
+
+
+def _called(found: Any, name: str) -> Any:
+    """A file may hold the function class itself, or what builds it."""
+    if not callable(found):
+        return found
+    try:
+        inspect.signature(found).bind()
+    except TypeError as error:
+        raise InputError(f"{name} is called with no arguments, but is {error}") from None
+    return found()
 
 
 def named_hypotheses(text: str) -> Any:
@@ -103,3 +115,22 @@ def named_hypotheses(text: str) -> Any:
     kind = look_up("hypotheses", name, HYPOTHESES)
     check_names(f"option of {name}", options, list(inspect.signature(kind).parameters))
     return kind(**options)
+
+
+def supplied(hypotheses: Any, algorithm: Any) -> Supplied:
+    """The user's code that reading a folder may need."""
+    hypotheses = _built(hypotheses)
+    types = hypotheses.saved_types if isinstance(hypotheses, Hypotheses) else ()
+    if algorithm is not None:
+        types = (*types, *learner_class(algorithm)[1].saved_types)
+    return Supplied(hypotheses, types)
+
+
+def learned_with(text: str | None) -> dict[str, Any]:
+    """The command's --learned-with, as an argument of `load_run`."""
+    if text is None:
+        return {}
+    if (script := split_script(text, "hypotheses")) is None:
+        raise InputError(f"--learned-with takes my_file.py:name, not {text!r}")
+    found = read_script(*script)
+    return {"algorithm": found} if _is_learner(found) else {"hypotheses": _called(found, text)}

@@ -9,9 +9,10 @@ from zerosum.games import Game, Policy
 from zerosum.interop.files.writing import game_nfg, game_rows, policy_rows, value_rows
 from zerosum.options import check_names
 from zerosum.planning import Solution, solve
-from zerosum.results.folders import AbsentPolicy, PathName
+from zerosum.results.folders import PathName
 from zerosum.results.run import Run
 from zerosum.results.saved_games import AbsentGame
+from zerosum.results.saved_policies import AbsentPolicy
 from zerosum.storage.folder import Folder
 from zerosum.storage.text import csv_bytes
 

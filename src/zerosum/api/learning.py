@@ -102,7 +102,7 @@ def learn(
     parts = {"algorithm": kind, "hypotheses": hypotheses, **own}
     with run_folder(out, resume, game, settings, learn.__kwdefaults__ or {}, parts) as folder:
         if folder is not None and folder.finished:
-            return load_run(folder.path, game, hypotheses)
+            return load_run(folder.path, game, hypotheses, kind)
         evaluator = evaluator_of(game, hypotheses) if score else None
         ranged = bool(environment.spec.reward_range or environment.spec.return_range)
         training = Training(

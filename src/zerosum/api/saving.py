@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from zerosum.api.classes import supplied
 from zerosum.api.loading import load
 from zerosum.errors import InputError
 from zerosum.planning import Solution
 from zerosum.results.claiming import new_folder
-from zerosum.results.folders import AbsentPolicy, PathName, read_run, write_run
+from zerosum.results.folders import PathName, read_run, write_run
 from zerosum.results.run import Run
 from zerosum.results.saved_games import AbsentGame
+from zerosum.results.saved_policies import AbsentPolicy
 
 
 def save(result: Run | Solution, folder: PathName) -> None:
@@ -33,14 +35,17 @@ def save(result: Run | Solution, folder: PathName) -> None:
         write_run(result, claimed)
 
 
-def load_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
+def load_run(
+    folder: PathName, game: Any = None, hypotheses: Any = None, algorithm: Any = None
+) -> Run:
     """Open what `--out` or `save` wrote. No code that the folder names is imported or run.
 
     Args:
         folder: The folder of a finished run or of a solution.
         game: The game that it was made for, or its name. A simulator must be given; most other
             games are found in the folder.
-        hypotheses: The run's function class, if it holds functions of your own.
+        hypotheses: The run's function class, if it holds functions or policies of your own.
+        algorithm: The run's learner, if its policies are of a class of your own.
 
     Returns:
         The run. A solution comes back as a run of no episodes.
@@ -50,7 +55,7 @@ def load_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
         >>> print(round(zs.load_run("solved").min_policy.probabilities("playing")["heads"], 6))
         0.5
     """
-    run = open_run(folder, game, hypotheses)
+    run = open_run(folder, game, hypotheses, algorithm)
     if isinstance(run.game, AbsentGame):
         run.game.refuse()
     for policy in (run.max_policy, run.min_policy):
@@ -59,17 +64,23 @@ def load_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
     return run
 
 
-def open_run(folder: PathName, game: Any = None, hypotheses: Any = None) -> Run:
+def open_run(
+    folder: PathName, game: Any = None, hypotheses: Any = None, algorithm: Any = None
+) -> Run:
     """As `load_run`, but with stand-ins for the parts that the caller would have to supply."""
-    return read_run(folder, None if game is None else load(game), hypotheses)
+    return read_run(folder, None if game is None else load(game), supplied(hypotheses, algorithm))
 
 
-def load_policies(source: PathName, game: Any) -> tuple[Any, Any]:
+def load_policies(
+    source: PathName, game: Any, hypotheses: Any = None, algorithm: Any = None
+) -> tuple[Any, Any]:
     """Read both seats' policies, as the command reads its POLICY argument.
 
     Args:
         source: A folder of results, a table such as its policy.csv, or "uniform".
         game: The game that they play, or its name.
+        hypotheses: As for `load_run`.
+        algorithm: As for `load_run`.
 
     Returns:
         Max's policy and min's, in forms that `evaluate` takes. A seat for which a table has no
@@ -90,5 +101,5 @@ def load_policies(source: PathName, game: Any) -> tuple[Any, Any]:
         from zerosum.interop.files.policies import read_policies
 
         return read_policies(path, load(game))
-    run = load_run(path, game)
+    run = load_run(path, game, hypotheses, algorithm)
     return run.max_policy, run.min_policy

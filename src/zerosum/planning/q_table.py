@@ -31,7 +31,7 @@ class _Rows(NamedTuple):
 class QTable(QFunction):
     """`states` and `actions` name the codes of the rows. If stationary, all rows are of step 0."""
 
-    kind = "table"
+    kind = "q-table"
 
     def __init__(
         self,

@@ -64,6 +64,15 @@ def best_response(game: Game, policy: Policy) -> BestResponse:
     return BestResponse(value, recorder.finish(game.spec, game.spec.states, stationary=stationary))
 
 
+def tabulate(game: Game, policy: Policy) -> TablePolicy:
+    """The same policy, stored for every state that play can reach."""
+    schedule, recorder = _schedule_for(game, policy), PolicyRecorder(policy.seat)
+    for step, block in schedule.blocks():
+        if not block.chance:
+            recorder.add(step, block, strategies_of(policy, game.spec, block, step))
+    return recorder.finish(game.spec, game.spec.states, stationary=schedule.steps is None)
+
+
 def expected_return(game: Game, max_policy: Policy, min_policy: Policy) -> float:
     """Max's expected return when the two policies meet."""
     schedule, spec = _schedule_for(game, max_policy, min_policy), game.spec

@@ -19,22 +19,26 @@ from zerosum.report import boards, key_states
 from zerosum.report.key_states import KeyState, Pair
 from zerosum.report.pages import picture, render
 from zerosum.report.plots import interval_figure, learning_curve
-from zerosum.results.folders import AbsentPolicy, PathName
+from zerosum.results.folders import PathName
 from zerosum.results.run import EXACT_FIGURES, Run
 from zerosum.results.saved_games import AbsentGame
+from zerosum.results.saved_policies import AbsentPolicy
 from zerosum.storage.folder import Folder
 
 PAGE = "report.html"
 _NEGLIGIBLE = 1e-6  # of the range of the rewards
 
 
-def write_report(source: PathName, game: Any = None) -> Path:
-    """Write the page into a run's folder or beside a policy's table, replacing an earlier one."""
+def write_report(source: PathName, game: Any = None, **own: Any) -> Path:
+    """Write the page into a run's folder or beside a policy's table, replacing an earlier one.
+
+    `own` is `hypotheses` or `algorithm`, as for `load_run`.
+    """
     path = Path(source)
     if path.is_file():
         run, page = _typed_run(path, game), path.with_suffix(f".{PAGE}")
     else:
-        run, page = open_run(path, game), path / PAGE
+        run, page = open_run(path, game, **own), path / PAGE
     Folder(page.parent).write_text(page.name, report_page(run))
     return page
 

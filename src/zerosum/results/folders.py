@@ -2,30 +2,19 @@
 
 import os
 from contextlib import suppress
-from pkgutil import resolve_name
 from typing import Any
 
-from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import SEAT_NAMES, SEATS, Playable, Policy, Spec, TablePolicy, View
-from zerosum.options import choose
+from zerosum.games import Playable
 from zerosum.planning import Solution
 from zerosum.results.run import EXACT_FIGURES, Run
-from zerosum.results.saved_games import AbsentGame, describe_game, saved_game, store_game
+from zerosum.results.saved_games import describe_game, saved_game, store_game
+from zerosum.results.saved_policies import Supplied, pack_policies, read_policies
 from zerosum.storage.folder import MANIFEST, Folder
 from zerosum.storage.text import csv_bytes, records_text
 
 PathName = str | os.PathLike[str]
 MOST_ROWS_UNASKED = 200_000  # larger tables are written only by `export`
-
-# A saved folder can name only these. Each has from_arrays(arrays, spec, seat, hypotheses).
-POLICY_KINDS = {
-    "uniform": "games.policies.policy:UniformPolicy",
-    "table": "games.policies.table:TablePolicy",
-    "linear": "hypotheses.linear:LinearPolicy",
-    "kernel": "hypotheses.kernel:KernelPolicy",
-    "neural": "hypotheses.neural.policy:NeuralPolicy",
-}
 
 
 def heading(game: Playable, settings: dict[str, Any]) -> dict[str, Any]:
@@ -41,8 +30,7 @@ def write_run(
     The manifest gets its results last, so a folder that has them has everything.
     """
     run = Run.of(result) if isinstance(result, Solution) else result
-    policies = (run.max_policy, run.min_policy)
-    files = {f"{SEAT_NAMES[seat]}_policy.npz": policies[seat].to_arrays() for seat in SEATS}
+    files, kinds = pack_policies(run)
     if manifest is None:
         folder.write_manifest(manifest := heading(run.game, run.settings))
     for name, arrays in files.items():
@@ -56,7 +44,7 @@ def write_run(
 
         with folder.writing("bounds.png" if run.nash_conv is None else "nash_conv.png") as file:
             learning_curve(run.history, run.value).savefig(file, format="png")
-    results = {**run.figures(), "policies": [p.kind for p in policies], "history": run.history}
+    results = {**run.figures(), **kinds, "history": run.history}
     checksums = {name: folder.checksum(name) for name in files}
     folder.write_manifest({**manifest, "results": results, "checksums": checksums})
 
@@ -77,18 +65,7 @@ def _write_tables(result: Run | Solution, folder: Folder) -> None:
             file.write(csv_bytes(rows))
 
 
-class AbsentPolicy(Policy):
-    """Stands in for a policy that cannot be rebuilt from what was given."""
-
-    def __init__(self, spec: Spec, seat: int, reason: InputError) -> None:
-        super().__init__(spec, seat, stationary=True)
-        self.reason = reason
-
-    def weights(self, view: View, step: int) -> Floats:
-        raise self.reason
-
-
-def read_run(folder: PathName, game: Playable | None, hypotheses: Any) -> Run:
+def read_run(folder: PathName, game: Playable | None, supplied: Supplied) -> Run:
     """The finished run, with stand-ins for the parts that the caller would have to supply."""
     opened = Folder(folder)
     game = saved_game(opened, _run_manifest(opened)) if game is None else game
@@ -98,9 +75,7 @@ def read_run(folder: PathName, game: Playable | None, hypotheses: Any) -> Run:
     with opened.reading(MANIFEST):
         results = manifest["results"]
         _check_files(opened, dict(manifest.get("checksums", {})))
-        first, second = (
-            _read_policy(opened, results["policies"][s], game, s, hypotheses) for s in SEATS
-        )
+        first, second, q_function = read_policies(opened, results, game, supplied)
         figures = {name: results.get(name) for name in EXACT_FIGURES}
         run = Run(
             first,
@@ -112,6 +87,7 @@ def read_run(folder: PathName, game: Playable | None, hypotheses: Any) -> Run:
             settings=dict(manifest["settings"]),
             details=dict(results["details"]),
             game=game,
+            q_function=q_function,
         )
         run.method()  # it needs the settings, so that their damage shows here
     return run
@@ -119,7 +95,8 @@ def read_run(folder: PathName, game: Playable | None, hypotheses: Any) -> Run:
 
 def _check_files(folder: Folder, checksums: dict[str, Any]) -> None:
     """Arrays of the right shape may still be the other seat's, or another run's."""
-    for name in ("max_policy.npz", "min_policy.npz", "q_function.npz"):
+    tables = "max_policy_table.npz", "min_policy_table.npz"
+    for name in ("max_policy.npz", "min_policy.npz", "q_function.npz", *tables):
         if name in checksums and (found := folder.checksum(name)) != checksums[name]:
             twins = [other for other, checksum in checksums.items() if checksum == found]
             reason = f"it is the run's {twins[0]}" if twins else "it is not what this run saved"
@@ -147,17 +124,3 @@ def read_run_manifest(folder: Folder, game: Playable) -> dict[str, Any]:
             which = "an earlier form of" if saved["name"] == game.name else f"{saved['name']}, not"
             raise InputError(f"{folder.path} is for another game: {which} {game.name}")
     return manifest
-
-
-def _read_policy(folder: Folder, kind: str, game: Playable, seat: int, hypotheses: Any) -> Policy:
-    name = f"{SEAT_NAMES[seat]}_policy.npz"
-    reader = resolve_name(f"zerosum.{choose('kind of policy', kind, POLICY_KINDS)}")
-    arrays = folder.read_arrays(name)
-    spec = game.environment().spec
-    with folder.reading(name):
-        try:
-            if isinstance(game, AbsentGame) and reader is not TablePolicy:
-                game.refuse()
-            return reader.from_arrays(arrays, spec, seat, hypotheses)
-        except InputError as reason:
-            return AbsentPolicy(spec, seat, reason)

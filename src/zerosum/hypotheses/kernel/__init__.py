@@ -1,6 +1,5 @@
 """Values that are smooth in a vector state."""
 
-from zerosum.hypotheses.kernel.confidence import Kernel
-from zerosum.hypotheses.kernel.policy import KernelPolicy
+from zerosum.hypotheses.kernel.description import Kernel
 
-__all__ = ["Kernel", "KernelPolicy"]
+__all__ = ["Kernel"]

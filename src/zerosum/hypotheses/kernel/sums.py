@@ -1,21 +1,24 @@
-"""Sums over moves, cell by cell, and the ridge regression that they support.
+"""Sums over transitions, cell by cell, and the ridge regression that they support.
 
 A cell is a layer with a pair of actions. It has weights of its own on the m landmarks' features.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Floats, Ints
-from zerosum.games import END, View
+from zerosum.arrays import Arrays, Floats
+from zerosum.hypotheses.replay import Replay
+from zerosum.hypotheses.ridge import Ridge
 
 Shape = tuple[int, int, int]  # layers, max's actions, min's actions
 
+# Draws the common weights to the targets' mean. More steadies rarely visited landmarks, and
+# flattens their values.
 _COMMON_RIDGE = 0.1
-_NUMBERS_PER_CHUNK = 2**18
+_NUMBERS_PER_CHUNK = 2**18  # larger chunks take fewer calls, and smaller ones stay in the cache
 _LEAST_LOGIT = -30.0  # lower ones add nothing, and subnormal numbers are slow
 
 
@@ -26,6 +29,10 @@ class Landmarks(NamedTuple):
     slopes: Floats  # [inputs, m]
     offsets: Floats  # [m]
 
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Landmarks":
+        return cls(*(arrays[name].astype(np.float64) for name in cls._fields))
+
     def features(self, states: Floats) -> Floats:
         logits = (states - self.origin) @ self.slopes
         logits += self.offsets
@@ -35,52 +42,33 @@ class Landmarks(NamedTuple):
         return kernels
 
 
-class Moves(NamedTuple):
-    view: View  # the positions
-    source: Ints  # [N]
-    target: Ints  # [N], or END
-    cells: Ints  # [N, 3]
-    rewards: Floats  # [N]
-
-    def take(self, rows: Ints | slice) -> "Moves":
-        source, target = self.source[rows], self.target[rows]
-        return Moves(self.view, source, target, self.cells[rows], self.rewards[rows])
-
-    @staticmethod
-    def join(parts: Sequence["Moves"]) -> "Moves":
-        firsts = np.cumsum([0, *(len(part.view) for part in parts[:-1])])
-        placed = list(zip(parts, firsts, strict=True))
-        return Moves(
-            View.join([part.view for part in parts]),
-            np.concatenate([part.source + first for part, first in placed]),
-            np.concatenate([np.where(p.target == END, END, p.target + n) for p, n in placed]),
-            np.concatenate([part.cells for part in parts]),
-            np.concatenate([part.rewards for part in parts]),
-        )
-
-    def by_cell(self, shape: Shape, most: int) -> Iterator[tuple["Moves", list[tuple[int, slice]]]]:
-        """Chunks of at most `most` moves, each with its runs of one flat cell number."""
-        flat = np.ravel_multi_index(tuple(self.cells.T), shape)
-        order = np.argsort(flat, kind="stable")
-        for first in range(0, len(order), most):
-            rows = order[first : first + most]
-            cells = flat[rows]
-            edges = [0, *(np.flatnonzero(np.diff(cells)) + 1).tolist(), len(rows)]
-            yield self.take(rows), [(int(cells[i]), slice(i, j)) for i, j in pairwise(edges)]
+def by_cell(
+    replay: Replay, shape: Shape, most: int
+) -> Iterator[tuple[Replay, list[tuple[int, slice]]]]:
+    """Chunks of at most `most` transitions, each with its runs of one flat cell number."""
+    flat = np.ravel_multi_index(tuple(replay.cells.T), shape)
+    order = np.argsort(flat, kind="stable")
+    for first in range(0, len(order), most):
+        rows = order[first : first + most]
+        cells = flat[rows]
+        edges = [0, *(np.flatnonzero(np.diff(cells)) + 1).tolist(), len(rows)]
+        yield replay.take(rows), [(int(cells[i]), slice(i, j)) for i, j in pairwise(edges)]
 
 
-class Sums:
+class CellSums:
     """For each cell, the sums of the features times themselves, and times K targets."""
 
     def __init__(self, shape: Shape, landmarks: int, targets: int) -> None:
         self.grams = np.zeros((*shape, landmarks, landmarks))
         self.products = np.zeros((*shape, landmarks, targets))
 
-    def add(self, moves: Moves, landmarks: Landmarks, targets: Callable[[Moves], Floats]) -> None:
+    def add(
+        self, replay: Replay, landmarks: Landmarks, targets: Callable[[Replay], Floats]
+    ) -> None:
         layers, rows, columns, size, count = self.products.shape
         grams, products = self.grams.reshape(-1, size, size), self.products.reshape(-1, size, count)
         most = max(_NUMBERS_PER_CHUNK // max(size, count, len(landmarks.origin)), 1024)
-        for chunk, runs in moves.by_cell((layers, rows, columns), most):
+        for chunk, runs in by_cell(replay, (layers, rows, columns), most):
             features, values = landmarks.features(chunk.view.states[chunk.source]), targets(chunk)
             for cell, run in runs:
                 own = features[run]
@@ -95,25 +83,25 @@ class Sums:
             self.products = np.pad(self.products, [*more, (0, 0), (0, 0)])
 
 
-class Regression:
-    """Ridge regression that draws each cell's weights towards those common to a layer's cells.
+class PooledRidge:
+    """Multi-task ridge regression: each cell's weights shrink to those common to a layer's cells.
 
-    What a state is worth is then learned from all its moves, and only the actions' differences
-    from each cell's own. The common weights are drawn towards the targets' mean.
+    What a state is worth is then learned from all its transitions, and only the actions'
+    differences from each cell's own. The common weights shrink to the targets' mean.
     """
 
-    def __init__(self, grams: Floats, ridge: float) -> None:
+    def __init__(self, grams: Floats, penalty: float) -> None:
         """grams is [..., A, B, m, m]."""
-        identity, cells = np.eye(grams.shape[-1]), grams.shape[-4] * grams.shape[-3]
-        self.ridge = ridge
+        self.penalty, self.cells = penalty, Ridge(grams, penalty)
         self.count = np.maximum(grams.sum(axis=(-4, -3, -2, -1), keepdims=True), 1e-9)
-        self.inverses = np.linalg.inv(grams + ridge * identity)
-        shared = self.inverses.sum(axis=(-4, -3), keepdims=True)
-        self.common = np.linalg.inv((ridge * cells + _COMMON_RIDGE) * identity - ridge**2 * shared)
+        # Eliminating each cell's own weights leaves one regression for the common ones.
+        inverses = self.cells.inverse.sum(axis=(-4, -3), keepdims=True)
+        count = grams.shape[-4] * grams.shape[-3]
+        self.common = Ridge(-(penalty**2) * inverses, penalty * count + _COMMON_RIDGE)
 
     def weights(self, products: Floats) -> Floats:
         """[..., A, B, m, K], from the sums of features times targets in that shape."""
         mean = products.sum(axis=(-4, -3, -2), keepdims=True) / self.count  # features sum to 1
-        own = self.inverses @ products
-        pull = self.ridge * own.sum(axis=(-4, -3), keepdims=True) + _COMMON_RIDGE * mean
-        return own + self.inverses @ (self.ridge * (self.common @ pull))
+        own = self.cells.solve(products)
+        pull = self.penalty * own.sum(axis=(-4, -3), keepdims=True) + _COMMON_RIDGE * mean
+        return own + self.cells.solve(self.penalty * self.common.solve(pull))

@@ -1,6 +1,5 @@
 """Values that are linear in known features."""
 
-from zerosum.hypotheses.linear.confidence import Linear
-from zerosum.hypotheses.linear.policy import LinearPolicy
+from zerosum.hypotheses.linear.description import Linear
 
-__all__ = ["Linear", "LinearPolicy"]
+__all__ = ["Linear"]

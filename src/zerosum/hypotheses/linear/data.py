@@ -1,4 +1,4 @@
-"""What the linear class keeps: the distinct positions seen, and sums over the moves.
+"""What the linear class keeps: the distinct positions visited, and sums over the transitions.
 
 Each feature vector gets a 1 appended, so the last weight is an intercept.
 """
@@ -11,21 +11,29 @@ from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.errors import TooLargeError
 from zerosum.games import END, PAD, SEATS, Transitions, View
 from zerosum.hypotheses.linear.features import Features
-from zerosum.hypotheses.stages import Points, Stages, view_arrays, view_from
+from zerosum.hypotheses.linear.q_function import widths
+from zerosum.hypotheses.ranges import SeenRange
+from zerosum.hypotheses.replay import view_from_arrays, view_to_arrays
+from zerosum.hypotheses.ridge import Ridge
+from zerosum.hypotheses.stages import Stages
+from zerosum.planning.padded import StageGames
 
 MAX_NUMBERS = 400_000_000  # of the features kept and the sums together: 3.2 GB
-_NUMBERS_PER_CHUNK = 2**17
 
 
-class Seen(Points):
+class Visited(StageGames):
     """Distinct positions with their features [n, A, B, d]."""
 
     def __init__(self, view: View, features: Floats) -> None:
         super().__init__(view)
         self.features = features
+        self._widths: tuple[Floats, Floats] | None = None  # a root, and the widths under it
 
-    def payoffs(self, theta: Floats) -> Floats:
-        return linear_payoffs(self.features, theta)
+    def widths(self, root: Floats) -> Floats:
+        """Remembered for the last root, as steps that pool their transitions share it."""
+        if self._widths is None or self._widths[0] is not root:
+            self._widths = root, widths(self.features, root)
+        return self._widths[1]
 
     def mean_feature(self, weights: Floats, first: Floats, second: Floats) -> Floats:
         """The weighted sum, over positions, of the features under both seats' strategies."""
@@ -33,63 +41,41 @@ class Seen(Points):
         return np.append(joint @ self.features.reshape(len(joint), -1), weights.sum())
 
 
-def linear_payoffs(features: Floats, theta: Floats) -> Floats:
-    if not features.size:
-        return np.zeros(features.shape[:3])
-    payoffs = features.reshape(-1, features.shape[3]) @ theta[:-1]
-    payoffs += theta[-1]
-    return payoffs.reshape(features.shape[:3])
-
-
-def widths(features: Floats, root: Floats) -> Floats:
-    """[n, A, B]: each feature vector's norm under `root @ root.T`."""
-    flat = features.reshape(-1, len(root) - 1)
-    squares, size = np.empty(len(flat)), max(_NUMBERS_PER_CHUNK // len(root), 256)
-    for first in range(0, len(flat), size):
-        whitened = flat[first : first + size] @ root[:-1]
-        whitened += root[-1]
-        squares[first : first + size] = np.einsum("nd,nd->n", whitened, whitened)
-    return np.sqrt(squares).reshape(features.shape[:3])
-
-
-class Ridge:
+class Regression:
     """One layer's regression of r + discount * V(x') on the features, for any V.
 
-    moments sums z z' over moves, for z = (features, 1, r). landings sums z by position reached.
+    With z = (features, 1, r), `moments` sums z z' over transitions, and `landings` sums z by the
+    position reached.
     """
 
     def __init__(self, moments: Floats, landings: Floats, penalty: Floats, discount: float) -> None:
         self.moments, self.landings, self.discount = moments, landings, discount
         self.count = float(moments[-2, -2])
-        self.gram = moments[:-1, :-1] + np.diag(penalty)  # Lambda
-        if not self.count:
-            self.gram[-1, -1] = 1.0
-        self.root = np.linalg.inv(np.linalg.cholesky(self.gram)).T  # of Lambda's inverse
-
-    def solve(self, vector: Floats) -> Floats:
-        return self.root @ (vector @ self.root)
+        # A layer without data would leave a free intercept undetermined.
+        self.ridge = Ridge(moments[:-1, :-1], penalty if self.count else np.append(penalty[:-1], 1))
 
     def _sums(self, values: Floats) -> Floats:
         return self.moments[-1] + self.discount * (values @ self.landings)
 
     def estimate(self, values: Floats) -> Floats:
-        return self.solve(self._sums(values)[:-1])
+        return self.ridge.solve(self._sums(values)[:-1])
 
     def residual(self, values: Floats) -> float:
         """The penalised sum of squares that the estimate leaves."""
-        sums, paid = self._sums(values), self.discount * values
-        squares = sums[-1] + paid @ self.landings[:, -1] + paid**2 @ self.landings[:, -2]
-        return max(float(squares - ((sums[:-1] @ self.root) ** 2).sum()), 0.0)
+        sums, later = self._sums(values), self.discount * values
+        squares = sums[-1] + later @ self.landings[:, -1] + later**2 @ self.landings[:, -2]
+        return max(float(squares - ((sums[:-1] @ self.ridge.root) ** 2).sum()), 0.0)
 
     def influence(self, gradient: Floats) -> Floats:
-        """How much each next position's value moves `gradient @ estimate`."""
-        return self.discount * (self.landings[:, :-1] @ self.solve(gradient))
+        """How much each next position's value own `gradient @ estimate`."""
+        return self.discount * (self.landings[:, :-1] @ self.ridge.solve(gradient))
 
 
-class Data:
+class FeatureSums:
     """Memory and time follow the positions visited, never the states that exist.
 
-    A layer is the moves of one regression: a step's own if the clock matters, else all steps'.
+    A layer is the transitions of one regression: a step's own if the dynamics are time-dependent,
+    else those of all steps.
     """
 
     def __init__(self, features: Features, stages: Stages) -> None:
@@ -98,7 +84,7 @@ class Data:
         spec, nothing = stages.spec, np.zeros((0, 1), np.int32)
         size = spec.vector_size
         states = np.zeros(0, np.int64) if size is None else np.zeros((0, size))
-        empty = Seen(View(spec, states, (nothing, nothing)), np.zeros((0, 1, 1, 0)))
+        empty = Visited(View(spec, states, (nothing, nothing)), np.zeros((0, 1, 1, 0)))
         self.groups = [empty] * stages.groups
         self._rows: list[dict[int | bytes, int]] = [{} for _ in self.groups]
         self.starts = np.zeros(0)
@@ -112,7 +98,7 @@ class Data:
         return self.layers - 1 if stage == self.stages.count - 1 else 0
 
     def _lands_in(self, layer: int) -> int | None:
-        """The group that the layer's moves lead to; None for the last step's."""
+        """The group that the layer's transitions lead to; None for the last step's."""
         return None if layer == self.layers - 1 and not self.stages.stationary else layer + 1
 
     def _by_layer(self, steps: Ints) -> Iterator[tuple[int, Ints]]:
@@ -120,7 +106,7 @@ class Data:
             order = np.argsort(steps, kind="stable")
             yield from enumerate(np.split(order, np.bincount(steps).cumsum()[:-1]))
             return
-        # Positions at the horizon show no actions, so the last moves serve the last step alone.
+        # Positions at the horizon show no actions, so the last step's data serve it alone.
         if self.layers == 2:
             yield 0, np.flatnonzero(steps < self.stages.steps - 1)
         yield self.layers - 1, np.arange(len(steps))
@@ -136,24 +122,24 @@ class Data:
         for group in np.unique(groups[needed]).tolist():
             positions = needed[groups[needed] == group]
             rows[positions] = self._add(group, view.take(positions))
-            moves = np.flatnonzero(groups[source] == group)
-            seen, at = self.groups[group], rows[source[moves]]
+            own = np.flatnonzero(groups[source] == group)
+            visited, at = self.groups[group], rows[source[own]]
             a, b = (
-                (seen.view.legal[s][at] == transitions.actions[s][moves, None]).argmax(axis=1)
+                (visited.view.legal[s][at] == transitions.actions[s][own, None]).argmax(axis=1)
                 for s in SEATS
             )
-            taken.append((moves, seen.features[at, a, b]))
+            taken.append((own, visited.features[at, a, b]))
         z = np.ones((len(source), self.extremes.shape[1] + 2))
         z[:, -1] = transitions.rewards
-        for moves, features in taken:
-            z[moves, :-2] = features
+        for own, features in taken:
+            z[own, :-2] = features
         self._make_room()
         self.starts += np.bincount(rows[: transitions.episodes], minlength=len(self.starts))
-        for layer, moves in self._by_layer(steps):
-            self.moments[layer] += z[moves].T @ z[moves]
+        for layer, own in self._by_layer(steps):
+            self.moments[layer] += z[own].T @ z[own]
             if self._lands_in(layer) is not None:
-                moves = moves[target[moves] != END]
-                np.add.at(self.landings[layer], rows[target[moves]], z[moves])
+                own = own[target[own] != END]
+                np.add.at(self.landings[layer], rows[target[own]], z[own])
 
     def _add(self, group: int, view: View) -> Ints:
         """The positions' rows in the group, which grows by those that are new."""
@@ -170,7 +156,7 @@ class Data:
         view = View.join([old.view, new])
         dimension = self.features.dimension or self.features(new.take(slice(1))).shape[3]
         shape = (len(view), view.legal[0].shape[1], view.legal[1].shape[1], dimension)
-        kept = sum(seen.features.size for seen in self.groups) - old.features.size
+        kept = sum(visited.features.size for visited in self.groups) - old.features.size
         if kept + np.prod(shape) + 3 * self.layers * dimension**2 > MAX_NUMBERS:
             raise TooLargeError(
                 f"the features of the positions seen pass the limit of {MAX_NUMBERS:,} numbers: "
@@ -180,7 +166,7 @@ class Data:
         if len(old):
             features[tuple(map(slice, old.features.shape))] = old.features
         features[len(old) :, : added.shape[1], : added.shape[2]] = added
-        self.groups[group] = Seen(view, features)
+        self.groups[group] = Visited(view, features)
         legal = added[(new.legal[0] != PAD)[:, :, None] & (new.legal[1] != PAD)[:, None]]
         both = np.concatenate([self.extremes.reshape(-1, dimension), legal])
         self.extremes = np.array([both.min(axis=0), both.max(axis=0)])
@@ -195,18 +181,19 @@ class Data:
                 self.landings[layer] = _lengthened(self.landings[layer], len(self.groups[group]))
 
     def to_arrays(self) -> Arrays:
-        arrays = {"starts": self.starts, "rewards_seen": self.stages.rewards_seen}
-        for group, seen in enumerate(self.groups):
-            arrays |= nest(f"group_{group}", view_arrays(seen.view))
+        arrays = {"starts": self.starts, "rewards_seen": np.array(self.stages.rewards_seen)}
+        for group, visited in enumerate(self.groups):
+            arrays |= nest(f"group_{group}", view_to_arrays(visited.view))
         for layer, (moments, landings) in enumerate(zip(self.moments, self.landings, strict=True)):
             arrays |= {f"moments_{layer}": moments, f"landings_{layer}": landings}
         return {name: array.copy() for name, array in arrays.items()}
 
     def restore(self, arrays: Arrays) -> None:
-        self.starts, self.stages.rewards_seen = arrays["starts"].copy(), arrays["rewards_seen"]
+        self.starts = arrays["starts"].copy()
+        self.stages.rewards_seen = SeenRange.from_array(arrays["rewards_seen"])
         if self.stages.started:
             for group in range(self.stages.groups):
-                self._add(group, view_from(part(f"group_{group}", arrays), self.stages.spec))
+                self._add(group, view_from_arrays(part(f"group_{group}", arrays), self.stages.spec))
             layers = range(self.layers)
             self.moments = [arrays[f"moments_{layer}"].copy() for layer in layers]
             self.landings = [arrays[f"landings_{layer}"].copy() for layer in layers]

@@ -9,7 +9,7 @@ from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import PAD, SEAT_NAMES, SEATS, UNKNOWN, Labels, Spec, View
 from zerosum.games.labels import CodedLabels
-from zerosum.hypotheses.stages import in_columns
+from zerosum.planning.padded import in_columns
 
 MAX_DIMENSION = 4096
 _LARGEST = 1e100  # sums of squares must not overflow

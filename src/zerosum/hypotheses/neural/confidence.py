@@ -24,7 +24,7 @@ from zerosum.hypotheses.neural.policy import (
 )
 from zerosum.hypotheses.neural.replay import Replay
 from zerosum.hypotheses.protocol import ConfidenceSet, Member
-from zerosum.hypotheses.stages import is_stationary, steps_of
+from zerosum.planning.q_functions import is_stationary, steps_of
 
 GROWTH = 1.25  # of the data, between trainings of the network
 ANCHORS, POOLED_ANCHORS = 256, 1024  # of each step; of all steps, where they share dynamics

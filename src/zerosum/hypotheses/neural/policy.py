@@ -13,8 +13,9 @@ from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.neural.description import Neural
 from zerosum.hypotheses.neural.last_layer import leverages
 from zerosum.hypotheses.neural.network import Network, Perceptron
-from zerosum.hypotheses.stages import in_columns, is_stationary, steps_of
 from zerosum.matrix import solve_matrix
+from zerosum.planning.padded import in_columns
+from zerosum.planning.q_functions import is_stationary, steps_of
 
 _NUMBERS_AT_ONCE = 2**20  # of a policy's working arrays
 

@@ -15,9 +15,9 @@ from zerosum.hypotheses.neural.last_layer import check_size, groups
 from zerosum.hypotheses.neural.network import BATCH, STRIDE, Descent, Examples, Network
 from zerosum.hypotheses.neural.policy import NeuralPolicy, Seen
 from zerosum.hypotheses.neural.replay import Replay
-from zerosum.hypotheses.stages import is_stationary, steps_of
 from zerosum.learners.baselines.tabular import Dithering
 from zerosum.learners.protocol import Learner, Pair, Round, Setting
+from zerosum.planning.q_functions import is_stationary, steps_of
 
 
 class NashDQN(Learner):

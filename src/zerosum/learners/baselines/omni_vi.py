@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Arrays, Floats
+from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import SIGNS, Policy, Spec, View
+from zerosum.games import Spec
 from zerosum.games.spec import check_number
-from zerosum.hypotheses.linear import Linear, LinearPolicy
-from zerosum.hypotheses.linear.confidence import LinearSet
-from zerosum.hypotheses.linear.data import Ridge, linear_payoffs, widths
-from zerosum.hypotheses.linear.program import Program
-from zerosum.hypotheses.protocol import Member
+from zerosum.hypotheses.fitted import FittedSet
+from zerosum.hypotheses.linear import Linear
+from zerosum.hypotheses.linear.data import Regression
+from zerosum.hypotheses.protocol import Hypotheses
+from zerosum.hypotheses.stages import Stages
 from zerosum.learners.onemg import ONEMG
 from zerosum.learners.protocol import Setting
 from zerosum.options import check_names
@@ -45,41 +45,19 @@ class OmniVI(ONEMG):
 
 
 @dataclass(frozen=True)
-class _Pointwise:
+class _Pointwise(Hypotheses):
+    """Fitted value iteration with its own bonus, and without Algorithm 4's program."""
+
     linear: Linear
     bonus: float
     radius: str
 
-    def start(self, spec: Spec, failure_probability: float, rng: np.random.Generator) -> LinearSet:
-        return _BonusSet(self, spec, failure_probability)
+    def start(self, spec: Spec, failure_probability: float, rng: np.random.Generator) -> FittedSet:
+        usual = self.linear.radius(failure_probability)
 
+        def beta(stages: Stages, step: int, fit: Regression, following: Floats) -> float:
+            if self.radius == "constant":
+                return self.bonus * stages.spread
+            return self.bonus * usual(stages, step, fit, following)
 
-class _BonusSet(LinearSet):
-    def __init__(self, own: _Pointwise, spec: Spec, failure_probability: float) -> None:
-        super().__init__(own.linear, spec, failure_probability)
-        self.own = own
-
-    def radius(self, step: int, ridge: Ridge, following: Floats) -> float:
-        if self.own.radius == "constant":
-            return self.own.bonus * self.stages.spread
-        return self.own.bonus * super().radius(step, ridge, following)
-
-    def favourite(self, program: Program, seat: int, against: Policy | None) -> Member:
-        found, radii = program.with_bonus(SIGNS[seat], self.radius)
-        policy = _BonusPolicy(self.features, seat, found.thetas, against)
-        policy.roots = [ridge.root for ridge in program.ridges]
-        policy.betas = SIGNS[seat] * radii
-        return Member(policy, found.plan.value)
-
-
-class _BonusPolicy(LinearPolicy):
-    roots: list[Floats]
-    betas: Floats
-
-    def payoffs(self, view: View, step: int) -> Floats:
-        features, step = self.features(view), min(step, len(self.thetas) - 1)
-        bonus = self.betas[step] * widths(features, self.roots[step])
-        return linear_payoffs(features, self.thetas[step]) + bonus
-
-    def to_arrays(self) -> Arrays:
-        return Policy.to_arrays(self)
+        return FittedSet(self.linear.feature_map(spec, beta))
