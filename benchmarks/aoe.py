@@ -8,8 +8,8 @@ Time. 1,000 models with 50 states, 3 x 3 actions, 10 steps and dense transitions
 list of games to the certificate. The games themselves are built beforehand.
 
 Power. How often AOE certifies although the truth is not listed, and how often such a certificate is
-false: on two coins (0.55, 0.9) with the models (0.6, 0.3) and (0.3, 0.4), and on the sets above
-with the truth left out.
+false: on the manual's grid with truths near it, on two coins (0.55, 0.9) with the models (0.6, 0.3)
+and (0.3, 0.4), and on the sets above with the truth left out.
 """
 
 import time
@@ -57,9 +57,37 @@ def power(name, cases, **options):
     with warnings.catch_warnings(action="ignore"):
         runs = [learn(*case, seed, **options) for seed, case in enumerate(cases)]
     certified = [run for run in runs if run.details["certified"]]
-    false = [run.nash_conv for run in certified if run.nash_conv > EPSILON]
+    false = [run.nash_conv for run in certified if run.nash_conv > run.details["epsilon"]]
     worst = f", with NashConv up to {max(false):.3f}" if false else ""
     print(f"{name}: certified in {len(certified)} of {len(runs)}, falsely in {len(false)}{worst}")
+    print(f"  median episodes {np.median([run.episodes for run in runs]):.0f}")
+    return 100 * len(false) / len(runs)
+
+
+def gate(slip, alarm):
+    ahead = {"fence": "yard", "yard": "door", "door": None}
+    risks = {"sprint": {"patrol": slip, "watch": 0.9}, "sneak": {"patrol": alarm, "watch": 0.1}}
+
+    def outcomes(place, a, b):
+        return [(risks[a][b], "fence", 0), (1 - risks[a][b], ahead[place], int(place == "door"))]
+
+    actions = ["sprint", "sneak"], ["patrol", "watch"]
+    return zs.Game.from_rules("fence", lambda place: actions, outcomes, horizon=6)
+
+
+def on_the_grid():
+    """At every default. The last truths lie close to a model, where they are hardest to notice."""
+    models = zs.Models.from_grid(gate, {"slip": [0.1, 0.2, 0.3], "alarm": [0.4, 0.6, 0.8]})
+    near = np.random.default_rng(0).uniform((0.175, 0.575), (0.225, 0.625), (100, 2))
+    truths = {
+        "listed": [gate(0.2, 0.6)] * 100,
+        "(0.25, 0.5)": [gate(0.25, 0.5)] * 100,
+        "within 0.025 of (0.2, 0.6)": [gate(*truth) for truth in near],
+    }
+    for name, games in truths.items():
+        cases = [(game, models) for game in games]
+        false = power(f"the grid, truth {name}", cases, epsilon=None, episodes=200_000)
+        report("  false certificates", false, "%", most=5)
 
 
 def without_the_truth(spread):
@@ -69,7 +97,8 @@ def without_the_truth(spread):
 
 
 if __name__ == "__main__":
-    report("median episodes, 20 models", episodes(1.0, 100), "", most=300)
+    print(f"median episodes, 20 models: {episodes(1.0, 100):.0f}")
+    print(f"  with check=0: {episodes(1.0, 100, check=0):.0f}")
     print(f"  close models (spread 0.2): {episodes(0.2, 100):.0f}")
     witness = episodes(1.0, 100, replan=0.2, elimination="witness")
     print(f"  the witness test, with replan=0.2: {witness:.0f}")
@@ -78,8 +107,8 @@ if __name__ == "__main__":
     time_for_many(1.0)
     time_for_many(0.1)
     arms = [(coins([[0.55], [0.9]]), zs.Models([coins([[0.6], [0.3]]), coins([[0.3], [0.4]])]))]
-    power("two coins, no check", arms * 1000, check=0)
-    power("two coins", arms * 1000)
-    for spread in 1.0, 0.5, 0.2:
+    power("two coins, no check", arms * 100, check=0)
+    power("two coins", arms * 100)
+    for spread in 1.0, 0.2, 0.1:
         power(f"the truth left out, spread {spread}", without_the_truth(spread))
-    power("  the same with check=2000", without_the_truth(0.2), check=2000)
+    on_the_grid()

@@ -14,11 +14,13 @@ from candidate_games import (
     random_arrays,
     random_models,
 )
+from scipy.optimize import brentq
 
 import zerosum as zs
 from zerosum.cli import main
+from zerosum.hypotheses.models.between import largest_weights
 from zerosum.hypotheses.models.transitions import TransitionCounts
-from zerosum.hypotheses.models.witnesses import UserTests, log_evidence
+from zerosum.hypotheses.models.witnesses import UserTests, Witnesses, log_evidence
 from zerosum.learners.aoe_rules import Likelihood, batch_sizes
 
 RULES = [
@@ -71,7 +73,7 @@ def test_it_stops_by_itself_with_a_true_certificate(elimination, seed):
     models = random_models(10, seed)
     run = learn(models[seed], models, elimination=elimination, epsilon=0.02, seed=seed)
     assert_certified(run, 0.02, seed)
-    assert run.episodes < (300 if elimination == "likelihood" else 50_000)
+    assert run.episodes < (15_000 if elimination == "likelihood" else 50_000)
 
 
 @pytest.mark.parametrize("elimination", ["likelihood", "witness"])
@@ -178,6 +180,94 @@ def test_the_likeliest_model_is_not_certified_when_none_is_right(seed):
     assert (run.bounds, run.details["certified"], run.details["survivors"]) == (None, False, [])
 
 
+def gate(slip, alarm):
+    """The manual's example."""
+    ahead = {"fence": "yard", "yard": "door", "door": None}
+    risks = {"sprint": {"patrol": slip, "watch": 0.9}, "sneak": {"patrol": alarm, "watch": 0.1}}
+
+    def outcomes(place, a, b):
+        return [(risks[a][b], "fence", 0), (1 - risks[a][b], ahead[place], int(place == "door"))]
+
+    actions = ["sprint", "sneak"], ["patrol", "watch"]
+    return zs.Game.from_rules("fence", lambda place: actions, outcomes, horizon=6)
+
+
+GRID = {"slip": [0.1, 0.2, 0.3], "alarm": [0.4, 0.6, 0.8]}
+
+
+@pytest.mark.filterwarnings("ignore:no model fits")
+@pytest.mark.parametrize(("truth", "seeds"), [((0.25, 0.5), 10), ((0.22, 0.62), 5)])
+def test_a_truth_between_the_grids_points_gets_no_false_certificate(truth, seeds):
+    game, models = gate(*truth), zs.Models.from_grid(gate, GRID)
+    runs = [zs.learn(game, "aoe", hypotheses=models, seed=seed) for seed in range(seeds)]
+    assert any(run.nash_conv > 0.01 for run in runs)
+    assert not any(run.details["certified"] and run.nash_conv > 0.01 for run in runs)
+
+
+def test_a_listed_truth_is_certified_at_every_default():
+    run = zs.learn(gate(0.2, 0.6), "aoe", hypotheses=zs.Models.from_grid(gate, GRID))
+    assert_certified(run, 0.01, "slip=0.2,alarm=0.6")
+    assert "at most 0.01, with failure probability 0.05" in run.details["verdict"]
+
+
+def test_the_check_grows_as_epsilon_shrinks():
+    models = [coin_game([[0.5]])]
+    # A coin's variance is 1 / 4, and epsilon is to be four standard errors.
+    assert [learn(models[0], models, epsilon=x).episodes for x in (0.1, 0.02)] == [400, 10_000]
+
+
+def buried_coin(chance, depth=12):
+    """Max takes 0.5, or digs to a coin that pays 1. Random play hardly ever gets there."""
+
+    def outcomes(level, a, b):
+        if a:
+            return [(1, None, 0.5 * (level == 0))]
+        if level < depth:
+            return [(1, level + 1, 0)]
+        return [(chance, None, 1), (1 - chance, None, 0)]
+
+    return zs.Game.from_rules(0, lambda _: ([0, 1, 2], [0]), outcomes)
+
+
+@pytest.mark.filterwarnings("ignore:no model fits")
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_the_check_goes_where_a_game_between_the_models_would_differ(noise):
+    models = zs.Models([buried_coin(0.4), buried_coin(1.0)], noise)
+    runs = [learn(buried_coin(0.58), models, epsilon=0.05, seed=seed) for seed in range(10)]
+    exploitable = [run for run in runs if run.nash_conv > 0.05]
+    assert len(exploitable) > 7
+    assert not any(run.details["certified"] for run in exploitable)
+    assert_certified(learn(buried_coin(0.4), models, epsilon=0.05), 0.05, 0)
+
+
+def test_the_largest_weight_is_where_the_likelihood_ratio_meets_its_limit():
+    models = zs.Models([coin_game([[0.5]]), coin_game([[0.9]])])
+    witnesses = Witnesses.of_user(models.stack, UserTests(None, models.stack.index))
+    cells, rewards = np.array([[0, 0], [0, 0], [1, 1]]), np.array([0.0, 1.0])
+    observed = TransitionCounts(*cells, rewards, np.array([480.0, 520.0]))
+    (weight,) = largest_weights(witnesses, 0, np.array([1]), observed, 3.0)
+    exact = brentq(lambda t: 480 * np.log(1 - 0.8 * t) + 520 * np.log(1 + 0.8 * t) + 3, 0.01, 1)
+    assert exact <= weight < 1.02 * exact
+
+
+def test_games_between_models_have_the_values_of_mixed_transitions():
+    rewards, (first, second) = random_arrays(2, 5)
+    games = [zs.Game.from_arrays(rewards, each, 3) for each in (first, second)]
+    stack, policy = zs.Models(games).stack, zs.solve(games[0]).min_policy
+    backups = stack.between(0, np.array([1]), np.array([0.3]))
+    found = backups.responses(1, stack.index.strategies(policy))[0].roots[0]
+    mixed = zs.Game.from_arrays(rewards, 0.7 * first + 0.3 * second, 3)
+    assert found == pytest.approx(zs.evaluate(mixed, None, policy).upper)
+
+
+@pytest.mark.parametrize("options", [{"horizon": 3}, {"discount": 0.6}])
+def test_a_run_gives_the_values_of_its_model(options):
+    models = random_models(3, 4, **options)
+    run = learn(models[1], models, epsilon=0.001, check=0)
+    (start,) = models[1].start
+    assert run.value_at(start) == pytest.approx(run.value, abs=1e-4)
+
+
 def test_the_check_sees_wrong_transitions_and_wrong_noisy_means():
     truth, model = random_models(2, 0)
     with pytest.warns(UserWarning, match="failed to predict fresh episodes"):
@@ -228,7 +318,8 @@ def test_aligned_models_keep_their_values():
 
 
 @pytest.mark.parametrize(
-    ("rule", "after"), [(RULES[0], 2), (RULES[0], 50), (RULES[1], 100), (RULES[2], 1)]
+    ("rule", "after"),
+    [(RULES[0], 2), (RULES[0], 50), (RULES[0], 300), (RULES[1], 100), (RULES[2], 1)],
 )
 def test_a_resumed_run_equals_an_unbroken_one(rule, after, tmp_path, monkeypatch):
     rewards, transitions = random_arrays(4, 1)
@@ -240,6 +331,15 @@ def test_a_resumed_run_equals_an_unbroken_one(rule, after, tmp_path, monkeypatch
     assert resumed.figures() == zs.learn(games[1], "aoe", **options).figures()
     saved = zs.load_run(tmp_path, games[1])
     assert zs.evaluate(games[1], saved.max_policy).lower == pytest.approx(resumed.lower)
+
+
+def test_a_run_resumes_while_it_attacks_a_game_between_the_models(tmp_path, monkeypatch):
+    game = buried_coin(0.45)
+    options = {"hypotheses": zs.Models([game, buried_coin(1.0)]), "epsilon": 0.01}
+    unbroken = zs.learn(game, "aoe", **options)
+    assert unbroken.episodes > 500
+    resumed = interrupted_and_resumed(game, "aoe", tmp_path, 400, monkeypatch, **options)
+    assert resumed.figures() == unbroken.figures()
 
 
 def test_the_command_takes_models_from_a_file(tmp_path, capsys):

@@ -1,27 +1,28 @@
 """AOE (Algorithm 2): eliminate models by alternate optimism, until the rest agree on policies."""
 
-import math
 import warnings
 from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Arrays, Bools, Floats, Ints, nest, part
+from zerosum.arrays import Arrays, Bools, Ints, nest, part
 from zerosum.errors import InputError
-from zerosum.games import SEATS, Policy, TablePolicy, Transitions, View
+from zerosum.games import MAX, SEATS, Policy, TablePolicy, Transitions
 from zerosum.games.spec import check_count, check_number
 from zerosum.hypotheses.models import Models
-from zerosum.hypotheses.models.fit import log_misfit
 from zerosum.hypotheses.models.index import Unforeseen
 from zerosum.hypotheses.models.plans import Plan
-from zerosum.hypotheses.models.transitions import NO_TRANSITIONS, TransitionCounts
 from zerosum.hypotheses.models.witnesses import UserTests
 from zerosum.learners import aoe_rules as rules
+from zerosum.learners.aoe_check import CheckSettings, FitCheck
 from zerosum.learners.protocol import Learner, Pair, Round, Setting
 from zerosum.options import check_names
+from zerosum.planning.q_table import QTable
 
 ELIMINATIONS = ("likelihood", "witness", "batches")
-_CHECK_SHARE = 0.2  # of the failure probability
+# The rule's share of the failure probability. Beside the cost of a check, caution costs few
+# episodes, and a listed truth is then hardly ever dropped.
+_SHARE_BEFORE_A_CHECK, _SHARE_ALONE = 0.02, 0.8
 
 
 class AOE(Learner):
@@ -30,7 +31,8 @@ class AOE(Learner):
     epsilon: by default a hundredth of the range of the models' rewards.
     elimination: "likelihood" (the default), "witness" (the default with noise) or "batches".
     tests: more functions of (state, a, b, reward, next_state), for the last two.
-    check: the fresh episodes on which survivors must fit before anything is certified.
+    check: the least number of fresh episodes in a `FitCheck`. By default `epsilon` sets it, and
+        0 skips the check.
     witness_rank, kappa, factor_norm, constant: Theorem 4.5's W, kappa, beta and C, for "batches".
     """
 
@@ -42,7 +44,7 @@ class AOE(Learner):
         epsilon: float | None = None,
         elimination: str | None = None,
         tests: Any = None,
-        check: int = 200,
+        check: int | None = None,
         witness_rank: int | None = None,
         kappa: float | None = None,
         factor_norm: float | None = None,
@@ -59,22 +61,26 @@ class AOE(Learner):
         low, high = models.stack.reward_range
         default = (high - low or abs(high) or 1.0) / 100
         self.epsilon = check_number("epsilon", default if epsilon is None else epsilon, 1e-150)
-        self.check = check_count("check", check, least=0)
-        self.failure_probability = setting.failure_probability
+        check = None if check is None else check_count("check", check, least=0)
+        self.skips_check, self.failure_probability = check == 0, setting.failure_probability
+        self.check_settings = CheckSettings(
+            models, self.epsilon, self.failure_probability, check, setting.episodes
+        )
         theorem = {"witness_rank": witness_rank, "kappa": kappa}
         theorem |= {"factor_norm": factor_norm, "constant": constant}
         self.rule = self._rule(elimination, UserTests(tests, self.index), theorem, setting.episodes)
         self.survivors = models.stack.everyone
         self.misfit = ""  # why no model fits; `survivors` are then the last that did
-        self.checks = 0
-        self.checked = (-1, -1)  # the models whose policies were last checked
-        self.fresh, self.unchecked = NO_TRANSITIONS, 0
+        self.checks = 0  # begun so far
+        self.check: FitCheck | None = None  # the last of them
+        self._unchecked = 0  # the episodes still to come in its present round
         self._playing: tuple[Plan, Round] | None = None
 
     def _rule(
         self, name: str | None, tests: UserTests, theorem: dict[str, Any], budget: int
     ) -> rules.Rule:
-        models, p = self.models, (1 - _CHECK_SHARE) * self.failure_probability
+        share = _SHARE_ALONE if self.skips_check else _SHARE_BEFORE_A_CHECK
+        models, p = self.models, share * self.failure_probability
         if name is None:
             name = "witness" if models.noise or len(tests) else "likelihood"
         check_names("elimination", [name], ELIMINATIONS)
@@ -107,7 +113,7 @@ class AOE(Learner):
         if self.misfit:
             return None
         if (plan := self._open_plan()) is None:
-            return self._next_check()
+            return self._next_check(episodes)
         if self._playing is None or self._playing[0] != plan:
             plans = self.models.plans
             pair = plans.policy(plan.seat, plan.best), plans.exploiter(plan)  # lines 4 and 5
@@ -126,44 +132,39 @@ class AOE(Learner):
         first, second = (self.models.plans.best(seat, self.survivors) for seat in SEATS)
         return first, second
 
-    def _next_check(self) -> Round | None:
-        """Each seat strays in turn, as NashConv depends only on cells where one keeps to plan."""
-        if not self.unchecked:
-            if self.checked == self._sources() or not self.check:
-                return None
-            self.unchecked = self.check
-        strays = int(self.unchecked <= self.check // 2)
-        episodes = self.unchecked if strays else self.unchecked - self.check // 2
-        policies = self.recommend()
-        share = 2 / (len(self.index.stages) + 1)  # about two random moves an episode
-        return Round.of(_Straying(policies[strays], share), policies[1 - strays], episodes)
+    def _next_check(self, episodes: int) -> Round | None:
+        if self._passed():
+            return None
+        if self.check is None or self.check.sources != self._sources():
+            self.checks += 1
+            self.check = self._new_check(self._sources())
+        proposed = self.check.propose(episodes)
+        self._unchecked = proposed.episodes
+        return proposed
+
+    def _new_check(self, sources: tuple[int, int]) -> FitCheck:
+        return FitCheck(self.check_settings, self.checks, sources, self._policies(sources))
+
+    def _passed(self) -> bool:
+        check = self.check
+        return self.skips_check or bool(check and check.passed and check.sources == self._sources())
 
     def observe(self, transitions: Transitions) -> None:
         if self.misfit:
             return
         try:
-            moves = self.index.locate(transitions)
-            if self.unchecked:
-                self._check(moves, transitions.episodes)
-            else:
-                self._keep(self.rule.keep(moves, self.survivors), "each was eliminated")
+            observed = self.index.locate(transitions)
+            if self.rule.takes_any_episodes or not self._unchecked:
+                self._keep(self.rule.keep(observed, self.survivors), "each was eliminated")
+            if self.check and self._unchecked:
+                self.check.observe(observed)
+                self._unchecked -= transitions.episodes
+                if not self._unchecked:
+                    fitting = self.check.end_round(self.survivors)
+                    self._keep(fitting, "the last of them failed to predict fresh episodes")
         except Unforeseen as error:
             self.misfit = str(error)
             warnings.warn(self._verdict(), stacklevel=1)
-
-    def _check(self, moves: TransitionCounts, episodes: int) -> None:
-        self.fresh, self.unchecked = (
-            TransitionCounts.merge(self.fresh, moves),
-            self.unchecked - episodes,
-        )
-        if self.unchecked:
-            return
-        self.checks, self.checked = self.checks + 1, self._sources()
-        share = _CHECK_SHARE * self.failure_probability / (self.checks * (self.checks + 1))
-        source, none = np.array(self.checked[:1]), UserTests(None, self.index)
-        witnesses = rules.witnesses_of(self.models, source, self.recommend(), none)
-        misfit, self.fresh = log_misfit(witnesses, self.survivors, self.fresh), NO_TRANSITIONS
-        self._keep(misfit <= -math.log(share), "the last of them failed to predict fresh episodes")
 
     def _keep(self, kept: Bools, problem: str) -> None:
         if not kept.any():
@@ -179,19 +180,25 @@ class AOE(Learner):
 
     def recommend(self) -> Pair:
         # The exploiters that were played are no part of an equilibrium.
-        first, second = map(self.models.plans.policy, SEATS, self._sources())
+        return self._policies(self._sources())
+
+    def _policies(self, sources: tuple[int, int]) -> Pair:
+        first, second = map(self.models.plans.policy, SEATS, sources)
         return self._own(first), self._own(second)
 
-    def _finished(self) -> bool:
-        passed = self.checked == self._sources() or not self.check
-        return not self.misfit and passed and self._open_plan() is None
+    def q_function(self) -> QTable:
+        return self.models.plans.q_function(self._sources()[MAX], self.spec)
 
-    def _secured(self) -> tuple[float, float]:
-        floor, ceiling = (self.models.plans.plan(s, self.survivors).secured for s in SEATS)
-        return floor, ceiling
+    def _finished(self) -> bool:
+        return not self.misfit and self._passed() and self._open_plan() is None
 
     def bounds(self, policies: Pair) -> tuple[float, float] | None:
-        return self._secured() if self._finished() and self.rule.valid else None
+        if not (self._finished() and self.rule.valid):
+            return None
+        floor, ceiling = (self.models.plans.plan(s, self.survivors).secured for s in SEATS)
+        # A truth between the models has other values than any of them, so use the room there is.
+        room = 0.0 if self.skips_check else 0.49 * (self.epsilon - (ceiling - floor))
+        return floor - room, ceiling + room
 
     def _verdict(self) -> str:
         if self.misfit:
@@ -200,39 +207,41 @@ class AOE(Learner):
             return "the episodes ran out first, so nothing is certified"
         if not self.rule.valid:
             return "the survivors agree, but batches with your own constant certify nothing"
-        return f"NashConv is at most {self.epsilon:g}, provided that the truth is among the models"
+        truth = "one of the models" if self.skips_check else "one of the models or between them"
+        return (
+            f"NashConv is at most {self.epsilon:g}, with failure probability "
+            f"{self.failure_probability:g}, if the truth is {truth}"
+        )
 
     def details(self) -> dict[str, Any]:
         survivors: Ints = self.survivors[: 0 if self.misfit else None]
         return {
             "certified": self._finished() and self.rule.valid,
+            "epsilon": self.epsilon,
+            "failure_probability": self.failure_probability,
             "verdict": self._verdict(),
             "survivors": [self.models.names[model] for model in survivors],
         }
 
     def to_arrays(self) -> Arrays:
-        return {
+        arrays = {
             "survivors": self.survivors,
             "misfit": np.array(self.misfit),
-            "check": np.array([self.checks, self.unchecked, *self.checked]),
-            **nest("fresh", self.fresh._asdict()),
+            "check": np.array([self.checks]),
             **nest("rule", self.rule.state),
         }
+        if self.check:
+            arrays |= {
+                "sources": np.array(self.check.sources),
+                **nest("fit", self.check.to_arrays()),
+            }
+        return arrays
 
     def restore(self, arrays: Arrays) -> None:
         self.survivors, self.misfit = arrays["survivors"], str(arrays["misfit"])
-        self.checks, self.unchecked, first, second = arrays["check"].tolist()
-        self.checked, self.fresh = (first, second), TransitionCounts(**part("fresh", arrays))
         self.rule.state = {name: array.copy() for name, array in part("rule", arrays).items()}
-
-
-class _Straying(Policy):
-    """Plays at random in a share of its moves."""
-
-    def __init__(self, policy: Policy, share: float) -> None:
-        super().__init__(policy.spec, policy.seat, stationary=policy.stationary)
-        self.policy, self.share = policy, share
-
-    def weights(self, view: View, step: int) -> Floats:
-        choices = np.maximum((view.legal[self.seat] >= 0).sum(axis=1, keepdims=True), 1)
-        return (1 - self.share) * self.policy.batch(view, step) + self.share / choices
+        self.checks = int(arrays["check"][0])
+        if "sources" in arrays:  # version 0.1.0 has none, so its check begins again
+            first, second = arrays["sources"].tolist()
+            self.check = self._new_check((first, second))
+            self.check.restore(part("fit", arrays))

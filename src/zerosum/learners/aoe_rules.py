@@ -33,6 +33,7 @@ class Rule(ABC):
 
     state: Arrays
     valid = True
+    takes_any_episodes = False  # and not only those that it proposed
 
     def propose(
         self, plan: Plan, policies: tuple[Policy, Policy], survivors: Ints, episodes: int
@@ -42,11 +43,13 @@ class Rule(ABC):
 
     @abstractmethod
     def keep(self, observed: TransitionCounts, survivors: Ints) -> Bools:
-        """Which survivors remain after these moves."""
+        """Which survivors remain after these transitions."""
 
 
 class Likelihood(Rule):
     """The mean likelihood over the truth's is a supermartingale, so it seldom reaches 1 / p."""
+
+    takes_any_episodes = True
 
     def __init__(self, models: Models, failure_probability: float) -> None:
         self.stack, self.margin = models.stack, math.log(failure_probability / models.count)

@@ -19,8 +19,8 @@ from zerosum.arrays import Floats, Ints
 from zerosum.hypotheses.finite.family import Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Sample, Tally
 from zerosum.hypotheses.models import Models
+from zerosum.hypotheses.models.backups import Induction
 from zerosum.hypotheses.models.index import START, Strategies
-from zerosum.hypotheses.models.stack import Induction
 from zerosum.hypotheses.models.witnesses import log_evidence
 
 _NUMBERS_AT_ONCE = 2**22

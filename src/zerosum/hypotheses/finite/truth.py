@@ -10,8 +10,9 @@ from zerosum.games import UNKNOWN, Game
 from zerosum.hypotheses.finite.chains import Chains
 from zerosum.hypotheses.finite.product import Product
 from zerosum.hypotheses.models.alignment import Aligned
+from zerosum.hypotheses.models.backups import Induction
 from zerosum.hypotheses.models.index import START, Strategies
-from zerosum.hypotheses.models.stack import Induction, Stack
+from zerosum.hypotheses.models.stack import Stack
 
 
 class Truth:

@@ -24,7 +24,17 @@ MAX_MODELS = 100_000
 class Models:
     """Candidate games, as a list or as {name: game}. States and actions are matched by label.
 
-    noise: the most that an observed reward differs from the model's. It must have mean zero.
+    They are the class of the algorithm `"aoe"`.
+
+    Args:
+        games: Games with known rules, with one horizon and discount.
+        noise: The most that an observed reward differs from the model's. It must have mean zero.
+
+    Example:
+        >>> models = zs.Models({slip: zs.load(f"pursuit:size=2,slip={slip}") for slip in (0, 0.5)})
+        >>> run = zs.learn("pursuit:size=2,slip=0.5", "aoe", hypotheses=models, epsilon=0.1)
+        >>> run.details["survivors"]
+        ['0.5']
     """
 
     count: int
@@ -56,7 +66,22 @@ class Models:
     def from_grid(
         cls, build: Callable[..., Game], grid: Mapping[str, Iterable[Any]], noise: float = 0.0
     ) -> "Models":
-        """`build(**parameters)` for every combination of the grid's values, named by them."""
+        """`build(**parameters)` for every combination of the grid's values, named by them.
+
+        Args:
+            build: Returns a game with known rules.
+            grid: The values to try for each of its keywords.
+            noise: As for `Models`.
+
+        Returns:
+            The models.
+
+        Example:
+            >>> def build(slip):
+            ...     return zs.load(f"pursuit:size=2,slip={slip}")
+            >>> zs.Models.from_grid(build, {"slip": [0.1, 0.2]}).names
+            ('slip=0.1', 'slip=0.2')
+        """
         if not callable(build):
             raise InputError(f"build must be a function that returns a Game, not {build!r}")
         if not isinstance(grid, Mapping) or not grid:

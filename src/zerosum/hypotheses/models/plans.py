@@ -9,7 +9,13 @@ import numpy as np
 from zerosum import planning
 from zerosum.arrays import Floats, Ints
 from zerosum.games import SIGNS, Game, Spec, TablePolicy
+from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import Index
+from zerosum.planning.induction import settle
+from zerosum.planning.q_table import QRecorder, QTable
+from zerosum.planning.stages import equilibria
+
+_CUT_OFFS = 2  # of value iteration where play cycles; each takes the error down 1,000 times
 
 
 class Plan(NamedTuple):
@@ -56,6 +62,21 @@ class Plans:
         """The best response in M2 to the policy of M1."""
         policy = self.policy(plan.seat, plan.best)
         return self._relabelled(planning.best_response(self.games[plan.worst], policy).policy)
+
+    def q_function(self, model: int, spec: Spec) -> QTable:
+        """The model's equilibrium payoffs, for positions of the game that `spec` describes."""
+        game, recorder = self.games[model], QRecorder()
+
+        def backup(step: int, block: Block, following: Floats) -> Floats:
+            payoffs = block.payoffs(following)[0]
+            values = equilibria(block, payoffs).value
+            recorder.add(step, block.codes, block.menus, payoffs, values)
+            return values
+
+        schedule = game.schedule()
+        settle(schedule, backup, schedule.initial_values(1), 0.0, _CUT_OFFS * game.spec.cutoff)
+        q = recorder.finish(game.spec, game.spec.states, stationary=schedule.steps is None)
+        return QTable(spec, q.states, q.actions, q.rows, stationary=q.stationary)
 
     def _relabelled(self, policy: TablePolicy) -> TablePolicy:
         seat, states = policy.seat, self.spec.states

@@ -4,8 +4,8 @@ Where a game lacks a state, it borrows that of the first game that has it. Its o
 there, so its law and its value stay the same, and every game has a prediction for every cell.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from zerosum.games import UNKNOWN, Game
 from zerosum.games.kernels import positions_of_rows
 from zerosum.games.ragged import offsets_of
 from zerosum.hypotheses.models.alignment import Aligned, common_index, join_lotteries
+from zerosum.hypotheses.models.backups import Backups, Induction, Worth
 from zerosum.hypotheses.models.index import (
     START,
     StateActionIndex,
@@ -22,14 +23,6 @@ from zerosum.hypotheses.models.index import (
     rounding,
 )
 from zerosum.planning.padded import pair_values
-
-
-class Induction(NamedTuple):
-    """A backward pass through k games."""
-
-    payoffs: list[Floats]  # by step: [k, N, A, B]
-    values: list[Floats]  # by step, and zeros after the last: [k, S + 1]
-    roots: Floats  # [k]
 
 
 class Outcomes(NamedTuple):
@@ -43,6 +36,8 @@ class Outcomes(NamedTuple):
 
 
 class Stack:
+    """The rewards and transitions of all the games, in shared arrays."""
+
     def __init__(self, index: StateActionIndex, games: Sequence[Aligned], other: str) -> None:
         """`other` says whose actions the index has, for errors."""
         self.index, self.everyone = index, np.arange(len(games))
@@ -105,14 +100,14 @@ class Stack:
         return range(0 if alike else START, len(self.index.stages))
 
     def known(self, step: int) -> Bools:
-        """[cells]: those for which some game has a move."""
+        """[cells]: those for which some game has a transition."""
         return self.lottery[0, self.offsets[step] + self.all_cells(step)] > 0
 
     def all_cells(self, step: int) -> Ints:
         return np.arange(1 if step == START else self.index.stages[step].playable.size)
 
     def flows(self, step: int, games: Ints, cells: Ints) -> Any:
-        """[games x cells, S + 1], sparse: where each move leads."""
+        """[games x cells, S + 1], sparse: where each cell leads."""
         return self._chances[self.lottery[games[:, None], self.offsets[step] + cells].ravel()]
 
     def backups(self, step: int, games: Ints, cells: Ints, following: Floats) -> Floats:
@@ -136,17 +131,22 @@ class Stack:
             own.probabilities[entries],
         )
 
-    def induct(self, games: Ints, worth: Callable[[int, Floats], Floats]) -> Induction:
-        """`worth` turns a step's payoffs [k, N, A, B] into values [k, N]."""
-        payoffs, values = [], [np.zeros((len(games), self.index.end + 1))]
-        for step in reversed(range(len(self.index.stages))):
-            shape = self.index.stages[step].playable.shape
-            payoffs.append(self._own_backups(step, games, values[-1]).reshape(-1, *shape))
-            values.append(self.index.spread(step, worth(step, payoffs[-1])))
-        roots = self._own_backups(START, games, values[-1])[:, 0]
-        return Induction(payoffs[::-1], values[::-1], roots)
+    def own(self, games: Ints) -> Backups:
+        return Backups(self.index, len(games), partial(self._own_backups, games))
 
-    def _own_backups(self, step: int, games: Ints, following: Floats) -> Floats:
+    def between(self, game: int, others: Ints, weights: Floats) -> Backups:
+        """The games whose every transition is another's with that weight, and else `game`'s."""
+
+        def at(step: int, following: Floats) -> Floats:
+            usual = self.backups(step, np.array([game]), self.all_cells(step), following)[0].T
+            return usual + weights[:, None] * (self._own_backups(others, step, following) - usual)
+
+        return Backups(self.index, len(others), at)
+
+    def induct(self, games: Ints, worth: Worth) -> Induction:
+        return self.own(games).induct(worth)
+
+    def _own_backups(self, games: Ints, step: int, following: Floats) -> Floats:
         where = games[:, None], self.offsets[step] + self.all_cells(step)
         pairs = zip(self.lottery[where], following[:, None], strict=True)
         means = np.concatenate([self.lotteries.means(rows, values) for rows, values in pairs])
@@ -167,14 +167,7 @@ class Stack:
 
     def responses(self, games: Ints, seat: int, fixed: Strategies) -> tuple[Induction, Strategies]:
         """The policy against its best response in each game, and those responses."""
-        answers: Strategies = []
-
-        def worth(step: int, payoffs: Floats) -> Floats:
-            values, answer = self.index.stages[step].reply(payoffs, fixed[step], seat)
-            answers.insert(0, answer)
-            return values
-
-        return self.induct(games, worth), answers
+        return self.own(games).responses(seat, fixed)
 
     def meetings(self, games: Ints, first: Strategies, second: Strategies) -> Induction:
         """Max's and min's policies against each other, in each game."""
