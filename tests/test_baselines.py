@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from candidate_games import interrupted_and_resumed
 from scipy.optimize import linprog
 
 import zerosum as zs
@@ -157,6 +158,44 @@ def test_baselines_approach_an_equilibrium(algorithm, name):
     run = zs.learn(game, algorithm, episodes=20_000, replan=0.2, record=100)
     assert run.nash_conv < zs.evaluate(game, "uniform", "uniform").nash_conv / 5
     assert run.bounds is None
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize("algorithm", BASELINES)
+def test_a_baseline_plays_its_own_seat_against_an_opponent(algorithm, seat):
+    played = []
+
+    def step(state, a, b, rng):
+        played.append((a, b))
+        return None, float(a == b)
+
+    game = zs.Simulator(lambda rng: 0, step, (3, 3), horizon=1, reward_range=(0, 1))
+    options = {"seat": seat, "opponent": {2: 1.0}, "episodes": 300, "score": False}
+    zs.learn(game, algorithm, **options)
+    last = np.array(played[-300:])
+    assert set(last[:, 1 - seat]) == {2}
+    assert len(set(last[:, seat])) > 1
+
+
+def test_littmans_experiment():
+    """Against a random player, Q-learning finds a best response and minimax-Q a safe policy."""
+    payoffs = np.array([[[3.0, -1], [-1, 1]]])
+    game = zs.Game.from_arrays(payoffs, np.ones((1, 2, 2, 1)), horizon=1)
+    options = {"opponent": "uniform", "episodes": 3000, "rate": 1}
+    greedy = zs.learn(game, "independent-q", temperature=0, **options)
+    assert greedy.max_policy.probabilities(0) == {0: 1, 1: 0}
+    safe = zs.learn(game, "minimax-q", **options)
+    assert safe.max_policy.probabilities(0)[0] == pytest.approx(1 / 3)
+    assert safe.value_at(0) == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("opponent", ["independent-q", "aove", "best-response", "switching"])
+@pytest.mark.parametrize("algorithm", ["minimax-q", "nash-vi"])
+def test_a_run_against_an_opponent_resumes(algorithm, opponent, tmp_path, monkeypatch):
+    game = zs.load("random:states=2,actions=2,horizon=2")
+    options = {"opponent": opponent, "seat": "min", "episodes": 200, "replan": 0.5}
+    resumed = interrupted_and_resumed(game, algorithm, tmp_path, 50, monkeypatch, **options)
+    assert resumed.figures() == zs.learn(game, algorithm, **options).figures()
 
 
 def test_optimism_opens_a_lock_that_dithering_does_not():

@@ -1,5 +1,7 @@
 """Independent Q-learning (Tan 1993): each player takes the other for a part of the world."""
 
+from typing import Any
+
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
@@ -7,7 +9,7 @@ from zerosum.games import SIGNS, Table
 from zerosum.games.known.schedule import TableBlock
 from zerosum.games.spec import check_number
 from zerosum.learners.baselines.q_learning import QLearning
-from zerosum.learners.baselines.tabular import TIE
+from zerosum.learners.baselines.tabular import SELF_PLAY, TIE
 from zerosum.learners.protocol import Setting
 
 
@@ -25,8 +27,23 @@ class IndependentQ(QLearning):
         rate: float = 2.0,
         optimism: float = 0.0,
         temperature: float = 0.01,
+        *,
+        seat: str | int = "max",
+        opponent: Any = SELF_PLAY,
+        among: Any = None,
+        every: int | None = None,
     ) -> None:
-        super().__init__(setting, exploration, warm_up, rate, optimism)
+        super().__init__(
+            setting,
+            exploration,
+            warm_up,
+            rate,
+            optimism,
+            seat=seat,
+            opponent=opponent,
+            among=among,
+            every=every,
+        )
         self.temperature = check_number("temperature", temperature, 0, 1e9)
 
     def entry_offsets(self, table: Table, seat: int) -> Ints:

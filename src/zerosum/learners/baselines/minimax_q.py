@@ -1,4 +1,4 @@
-"""Minimax-Q (Littman 1994), in self-play."""
+"""Minimax-Q (Littman 1994)."""
 
 from zerosum.arrays import Floats, Ints
 from zerosum.games import Table

@@ -1,7 +1,7 @@
 """Optimistic Nash value iteration (Liu, Yu, Bai and Jin 2021, Algorithm 1)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from zerosum.games.ragged import offsets_of
 from zerosum.games.spec import check_number
 from zerosum.learners.baselines import tabular_kernels
 from zerosum.learners.baselines.mediator import JointStrategies, mediated
-from zerosum.learners.baselines.tabular import TIE, TabularBaseline
-from zerosum.learners.protocol import Pair, Round, Setting
+from zerosum.learners.baselines.tabular import SELF_PLAY, TIE, TabularBaseline
+from zerosum.learners.protocol import Pair, Setting
 from zerosum.matrix import solve_ragged
 from zerosum.options import check_names
 
 
-class _Plan(NamedTuple):
+class _CorrelatedPlan(NamedTuple):
     joint: JointStrategies
     gap: float  # the upper value less the lower, at the start
 
@@ -27,7 +27,7 @@ class _Plan(NamedTuple):
 class NashVI(TabularBaseline):
     """Keep an upper and a lower Q, and play a coarse correlated equilibrium of the two.
 
-    A move played n times has the bonus `bonus * (sqrt(variance / n) + tail * range / n)`, plus
+    A cell played n times has the bonus `bonus * (sqrt(variance / n) + tail * range / n)`, plus
     `coupling / H` of the gap between the two values where it leads. The paper's constant and
     logarithm are folded into `bonus`, and its factor H S into `tail`.
 
@@ -44,8 +44,13 @@ class NashVI(TabularBaseline):
         coupling: float = 1.0,
         inequality: str = "bernstein",
         answer: str = "narrowest",
+        *,
+        seat: str | int = "max",
+        opponent: Any = SELF_PLAY,
+        among: Any = None,
+        every: int | None = None,
     ) -> None:
-        super().__init__(setting)
+        super().__init__(setting, seat=seat, opponent=opponent, among=among, every=every)
         check_names("inequality", [inequality], ["bernstein", "hoeffding"])
         check_names("answer", [answer], ["narrowest", "latest", "model"])
         self.bonus, self.tail, self.coupling = (
@@ -54,15 +59,17 @@ class NashVI(TabularBaseline):
         )
         self.inequality, self.answer, self.rng = inequality, answer, setting.rng
         self.least_gap, self.narrowest = math.inf, self.uniform()
-        self._latest: _Plan | None = None
+        self._latest: _CorrelatedPlan | None = None
 
-    def propose(self, episodes: int) -> Round:
+    def behaviour(self) -> Pair:
         if not self.played:
-            return Round(self.uniform(), episodes)
+            return self.uniform()
         plan = self._plan()
         if self.answer == "narrowest" and plan.gap <= self.least_gap:
             self.least_gap, self.narrowest = plan.gap, self._marginals(plan)
-        return Round(mediated(plan.joint, self.spec, self.counts.states, self.rng), episodes)
+        if not self.self_play:  # an opponent takes no advice
+            return self._marginals(plan)
+        return mediated(plan.joint, self.spec, self.counts.states, self.rng)
 
     def observe(self, transitions: Transitions) -> None:
         super().observe(transitions)
@@ -74,7 +81,7 @@ class NashVI(TabularBaseline):
         plan = self._plan()
         return self._marginals(plan) if plan.gap <= self.least_gap else self.narrowest
 
-    def _plan(self) -> _Plan:
+    def _plan(self) -> _CorrelatedPlan:
         if self._latest is None:
             joint: JointStrategies = {}
 
@@ -87,7 +94,7 @@ class NashVI(TabularBaseline):
                 return np.array([np.add.reduceat(chances * q, firsts) for q in (upper, lower)])
 
             high, low = self.plan(backup, unknown=(1.0, 0.0))
-            self._latest = _Plan(joint, float(high - low))
+            self._latest = _CorrelatedPlan(joint, float(high - low))
         return self._latest
 
     def _intervals(self, step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
@@ -107,7 +114,7 @@ class NashVI(TabularBaseline):
         low, high = self.limits(step)
         return (upper + bonus).clip(low, high), (lower - bonus).clip(low, high)
 
-    def _marginals(self, plan: _Plan) -> Pair:
+    def _marginals(self, plan: _CorrelatedPlan) -> Pair:
         return self.policies(
             (step, block, tabular_kernels.marginals(chances, *(m.lengths for m in block.menus)))
             for (step, block), chances in plan.joint.items()

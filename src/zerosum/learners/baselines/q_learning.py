@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from zerosum.games.ragged import offsets_of
 from zerosum.games.spec import check_number
 from zerosum.hypotheses.counts import MAX_CELLS
 from zerosum.learners.baselines import tabular_kernels
-from zerosum.learners.baselines.tabular import Dithering, TabularBaseline
-from zerosum.learners.protocol import Pair, Round, Setting
+from zerosum.learners.baselines.tabular import SELF_PLAY, Dithering, TabularBaseline
+from zerosum.learners.protocol import Pair, Setting
 
 
 class _Tables(NamedTuple):
@@ -31,10 +31,10 @@ class _Tables(NamedTuple):
 
 
 class QLearning(TabularBaseline):
-    """Each move updates its Q once. A round's moves are taken last step first.
+    """Each transition updates its Q once. A round's are taken last step first.
 
     Where one state serves several steps of a horizon, each step has a layer of the tables, and a
-    move updates every layer. So these learners pool experience just as the model-based ones do.
+    transition updates every layer. So these learners pool experience as the model-based ones do.
 
     exploration, warm_up: see `Dithering`.
     rate: the n-th update of a Q has the weight rate / (rate + n - 1); 1 takes a plain mean.
@@ -48,8 +48,13 @@ class QLearning(TabularBaseline):
         warm_up: float = 0,
         rate: float = 2.0,
         optimism: float = 0.0,
+        *,
+        seat: str | int = "max",
+        opponent: Any = SELF_PLAY,
+        among: Any = None,
+        every: int | None = None,
     ) -> None:
-        super().__init__(setting)
+        super().__init__(setting, seat=seat, opponent=opponent, among=among, every=every)
         self.dithering = Dithering(exploration, warm_up)
         self.rate = check_number("rate", rate, 1e-3, 1e9)
         self.optimism = check_number("optimism", optimism, -1, 1)
@@ -66,28 +71,27 @@ class QLearning(TabularBaseline):
 
     @abstractmethod
     def entries(self, table: Table, seat: int, nodes: Ints, cells: Ints) -> Ints:
-        """The entry that each move updates."""
+        """The entry that each transition updates."""
 
     @abstractmethod
     def decide(self, block: TableBlock, q: Floats, seat: int) -> tuple[Floats, Floats]:
         """The values of the block's nodes and the seat's strategies, from their entries' Q."""
 
-    def propose(self, episodes: int) -> Round:
-        return Round(self.dithering.around(self.recommend(), self.played), episodes)
+    def behaviour(self) -> Pair:
+        return self.dithering.around(self.recommend(), self.played)
 
     def observe(self, transitions: Transitions) -> None:
-        self._note(transitions)
         self._policies = None
-        nodes, cells = self.counts.observe(transitions)
+        nodes, cells = self._count(transitions)
         table, discount = self.counts.empirical.table, self.spec.discount
         self.tables = [self._grown(table, seat) for seat in SEATS]
         sources = nodes[transitions.source]
         targets = np.where(transitions.target == END, END, nodes[transitions.target])
-        for moves in self._passes(transitions):
-            rewards, reached = transitions.rewards[moves], targets[moves]
-            block = TableBlock(table, np.flatnonzero(np.bincount(sources[moves])), discount)
+        for batch in self._passes(transitions):
+            rewards, reached = transitions.rewards[batch], targets[batch]
+            block = TableBlock(table, np.flatnonzero(np.bincount(sources[batch])), discount)
             for seat, own in enumerate(self.tables):
-                entries = self.entries(table, seat, sources[moves], cells[moves])
+                entries = self.entries(table, seat, sources[batch], cells[batch])
                 rates = tabular_kernels.learning_rates(own.visits, entries, self.rate)
                 touched = positions_of_rows(own.offsets, block.nodes)
                 actions = positions_of_rows(own.action_offsets, block.nodes)
@@ -102,10 +106,10 @@ class QLearning(TabularBaseline):
                     following[block.nodes], own.strategies[layer, actions] = decided
 
     def _passes(self, transitions: Transitions) -> Iterator[Ints]:
-        moves = np.arange(len(transitions.source))
+        batch = np.arange(len(transitions.source))
         if self.pooled:
             return iter([np.argsort(transitions.episode, kind="stable")])
-        return group_by(moves, -transitions.steps[transitions.source])
+        return group_by(batch, -transitions.steps[transitions.source])
 
     def _grown(self, table: Table, seat: int) -> _Tables:
         """The seat's tables, with room for the nodes and menus that are new."""

@@ -1,23 +1,30 @@
 """What the tabular baselines share: counts, limits on values, dithering and the model's answer."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Arrays, Floats
+from zerosum.arrays import Arrays, Floats, Ints, nest, part
 from zerosum.errors import InputError
 from zerosum.games import SEATS, Policy, Transitions, UniformPolicy, View
 from zerosum.games.known.schedule import Block, TableBlock
 from zerosum.games.policies.table import PolicyRecorder
-from zerosum.games.spec import Range, check_number
+from zerosum.games.spec import Range, check_number, check_seat
 from zerosum.hypotheses.counts import Counts
+from zerosum.hypotheses.ranges import SeenRange
+from zerosum.hypotheses.tabular import Tabular
 from zerosum.learners.baselines import tabular_kernels
-from zerosum.learners.protocol import Learner, Pair, Setting
+from zerosum.learners.opponents import make_opponent
+from zerosum.learners.protocol import Learner, Pair, Round, Setting
 from zerosum.planning.induction import settle
+from zerosum.planning.q_table import QRecorder, QTable
 from zerosum.planning.stages import equilibria
 
+SELF_PLAY = "self-play"
 TIE = 1e-9  # values this close, as a share of their range, count as equal
 _SETTLED = 1e-4  # where play can cycle, sweeps end once values move by this share of their range
 
@@ -25,11 +32,15 @@ Strategies = tuple[Floats, Floats]
 
 
 class TabularBaseline(Learner):
-    """Numbers the states as it meets them, and pools steps wherever the game allows it."""
+    """Numbers the states as it meets them, and pools steps wherever the game allows it.
 
-    takes_hypotheses = False
+    By default it plays both seats. With an `opponent`, as for ONEMG, it plays only `seat`. It sees
+    both players' actions, so it still learns a policy for each.
+    """
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(
+        self, setting: Setting, *, seat: str | int, opponent: Any, among: Any, every: int | None
+    ) -> None:
         if setting.spec.continuous:
             raise InputError("these states are continuous, so no table can hold them")
         if not setting.spec.shared_view:
@@ -37,20 +48,39 @@ class TabularBaseline(Learner):
         self.spec = setting.spec
         self.counts = Counts(setting.spec)
         self.played = 0
-        self.seen = np.zeros((2, 2))  # the least and the greatest of the rewards, and of returns
+        # Both hold 0, which is what follows the end of a game.
+        self.rewards_seen = self.returns_seen = SeenRange(0.0, 0.0)
+        self.seat = check_seat(seat)
+        self.self_play = isinstance(opponent, str) and opponent == SELF_PLAY
+        own = {SELF_PLAY: lambda policy: self.behaviour()[1 - policy.seat]}
+        for_rivals = replace(setting, hypotheses=Tabular())
+        self.opponent = make_opponent(opponent, for_rivals, 1 - self.seat, own, among, every)
+
+    @abstractmethod
+    def behaviour(self) -> Pair:
+        """The policies that explore in the next round."""
+
+    def propose(self, episodes: int) -> Round:
+        policies = self.behaviour()
+        if self.self_play:
+            return Round(policies, episodes)
+        own = policies[self.seat]
+        return Round.of(own, *self.opponent.meet(own, episodes))
 
     def observe(self, transitions: Transitions) -> None:
-        self._note(transitions)
-        self.counts.observe(transitions)
+        self._count(transitions)
 
-    def _note(self, transitions: Transitions) -> None:
+    def _count(self, transitions: Transitions) -> tuple[Ints, Ints]:
+        """Returns the node of each position and the cell of each transition."""
+        self.opponent.observe(transitions)
         self.played += transitions.episodes
-        for row, found in zip(self.seen, (transitions.rewards, transitions.returns), strict=True):
-            row[:] = found.min(initial=row[0]), found.max(initial=row[1])
+        self.rewards_seen = self.rewards_seen.including(transitions.rewards)
+        self.returns_seen = self.returns_seen.including(transitions.returns)
+        return self.counts.observe(transitions)
 
     def limits(self, step: int) -> Range:
         """Where the value still to come lies. With no range declared, as seen so far."""
-        rewards, returns = ((low, high) for low, high in self.seen.tolist())
+        rewards, returns = self.rewards_seen, self.returns_seen
         otherwise = (-math.inf, math.inf) if self.spec.reward_range else returns
         least, most = self.spec.return_range or otherwise
         spec = self.spec if self.spec.reward_range else replace(self.spec, reward_range=rewards)
@@ -100,8 +130,8 @@ class TabularBaseline(Learner):
         values = settle(schedule, checked, values, _SETTLED * self.width(), self.spec.cutoff)
         return schedule.at_start(values)
 
-    def model_equilibrium(self, untried: float) -> Pair:
-        """An equilibrium of the empirical game, with untried moves `between` the limits."""
+    def model_equilibrium(self, untried: float, recorder: QRecorder | None = None) -> Pair:
+        """An equilibrium of the empirical game, with untried cells `between` the limits."""
         if not self.played:
             return self.uniform()
         visits, found = self.counts.empirical.visits, {}
@@ -110,10 +140,20 @@ class TabularBaseline(Learner):
             tried = visits[block.cells] > 0
             payoffs = np.where(tried, block.payoffs(following)[0], self.between(step, untried))
             values, found[step, block] = self.even_equilibria(block, payoffs)
+            if recorder is not None:
+                recorder.add(step, block.codes, block.menus, payoffs, values)
             return values
 
         self.plan(backup, (untried,))
         return self.policies((*where, strategies) for where, strategies in found.items())
+
+    def q_function(self) -> QTable | None:
+        """That of the empirical game, whatever the baseline itself keeps."""
+        if not self.played:
+            return None
+        recorder = QRecorder()
+        self.model_equilibrium(0.5, recorder)
+        return recorder.finish(self.spec, self.counts.states, stationary=self.spec.horizon is None)
 
     def policies(self, stages: Iterable[tuple[int, Block, Strategies]]) -> Pair:
         recorders = [PolicyRecorder(seat) for seat in SEATS]
@@ -130,11 +170,18 @@ class TabularBaseline(Learner):
         return UniformPolicy(self.spec, 0), UniformPolicy(self.spec, 1)
 
     def to_arrays(self) -> Arrays:
-        return {**self.counts.to_arrays(), "played": np.array(self.played), "seen": self.seen}
+        return {
+            **self.counts.to_arrays(),
+            "played": np.array(self.played),
+            "seen": np.array([self.rewards_seen, self.returns_seen]),
+            **nest("opponent", self.opponent.to_arrays()),
+        }
 
     def restore(self, arrays: Arrays) -> None:
         self.counts.restore(arrays)
-        self.played, self.seen = int(arrays["played"]), arrays["seen"].copy()
+        self.played = int(arrays["played"])
+        self.rewards_seen, self.returns_seen = map(SeenRange.from_array, arrays["seen"])
+        self.opponent.restore(part("opponent", arrays))
 
 
 @dataclass(frozen=True)

@@ -48,8 +48,8 @@ def spread_ties(
 def learning_rates(visits: Floats, entries: Ints, rate: float) -> Floats:
     """Count the visits in turn. An entry's n-th has the learning rate rate / (rate + n - 1)."""
     rates = np.empty(len(entries))
-    for move, entry in enumerate(entries):
-        rates[move] = rate / (rate + visits[entry])
+    for i, entry in enumerate(entries):
+        rates[i] = rate / (rate + visits[entry])
         visits[entry] += 1
     return rates
 
@@ -64,8 +64,8 @@ def q_updates(
     following: Floats,
     discount: float,
 ) -> None:
-    for move, entry in enumerate(entries):
-        q[entry] += rates[move] * (rewards[move] + discount * following[targets[move]] - q[entry])
+    for i, entry in enumerate(entries):
+        q[entry] += rates[i] * (rewards[i] + discount * following[targets[i]] - q[entry])
 
 
 @kernel
