@@ -91,11 +91,13 @@ def models_case(seed, algorithm):
     games = random_models(6, seed, spread=0.3, states=2, actions=2, horizon=3)
 
     def dropped(found):
-        family, searches = found.family, [found.hopes(0)]
+        family, searches = found.family, [found.optimistic_search(0)]
         for seat in (0, 1) if algorithm == "aove" else ():
             next_played = family.strategies(seat, (searches[0].best(seat),))
-            searches.append(family.fears(seat, next_played, found.tally, found.seat_threshold))
-        return any(search.strains[0] > 1 or not search.plausible[0] for search in searches)
+            searches.append(
+                family.pessimistic_search(seat, next_played, found.tally, found.seat_threshold)
+            )
+        return any(search.excess_losses[0] > 1 or not search.plausible[0] for search in searches)
 
     return games[0], zs.Finite.from_models(games), dropped
 
@@ -117,7 +119,7 @@ def coin_failures(beta):
     hypotheses = zs.Finite([np.reshape([0.5, 0.65], (2, 1, 1, 1))], known_start=0, beta=beta)
     options = {"opponent": "uniform", "episodes": 300, "replan": 0.2, "score": False}
     for seed in range(RUNS):
-        watched = Watched(hypotheses, lambda found: found.hopes(0).strains[0] > 1)
+        watched = Watched(hypotheses, lambda found: found.optimistic_search(0).excess_losses[0] > 1)
         zs.learn(game, "onemg", hypotheses=watched, seed=seed, **options)
         failures += watched.failed
     return failures

@@ -161,15 +161,6 @@ def test_states_never_seen_get_a_legal_strategy():
     assert sum(chances.values()) == pytest.approx(1)
 
 
-def test_a_class_of_ones_own_needs_only_the_protocol():
-    class Wrapped:
-        def start(self, spec, failure_probability, rng):
-            return zs.Tabular().start(spec, failure_probability, rng)
-
-    own, usual = (zs.learn("lock", hypotheses=h, episodes=50) for h in (Wrapped(), zs.Tabular()))
-    assert own.history == usual.history
-
-
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -1,6 +1,6 @@
 from . import complexity as complexity
+from . import extend as extend
 from .api.checking import check as check
-from .api.estimating import Estimate as Estimate
 from .api.evaluating import best_response as best_response
 from .api.evaluating import evaluate as evaluate
 from .api.evaluating import solve as solve
@@ -11,6 +11,7 @@ from .api.saving import load_policies as load_policies
 from .api.saving import load_run as load_run
 from .api.saving import save as save
 from .errors import InputError as InputError
+from .evaluation.estimating import Estimate as Estimate
 from .games import Game as Game
 from .games import Policy as Policy
 from .games import Rules as Rules

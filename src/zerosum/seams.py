@@ -22,7 +22,7 @@ def adopt(given: Any, base: Any, what: str, advice: str = "") -> Any:
     name = type(given).__name__
     if missing := lacking(given, base):
         raise InputError(
-            f"{what} is needed, and {name} is not one: it lacks {', '.join(missing)}{advice}"
+            f"this needs {what}, and {name} is not one: it lacks {', '.join(missing)}{advice}"
         )
     methods = [method for method in dir(given) if method[0] != "_" and method in vars(base)]
     own = {method: getattr(given, method) for method in methods if callable(vars(base)[method])}

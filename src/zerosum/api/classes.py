@@ -1,6 +1,7 @@
 """From what the user names, or leaves unnamed, to a learner and a function class."""
 
 import inspect
+from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import Any
 
@@ -38,14 +39,18 @@ def _is_learner(given: Any) -> bool:
     return isinstance(given, type) and issubclass(given, Learner)
 
 
+def option_names(kind: type[Learner], given: Iterable[str]) -> list[str]:
+    """Its constructor's parameters after the setting; with **options, whatever is given."""
+    parameters = list(inspect.signature(kind).parameters.values())[1:]
+    if any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
+        return list(given)
+    return [parameter.name for parameter in parameters]
+
+
 def check_options(name: str, kind: type[Learner], options: dict[str, Any]) -> None:
-    """Its options are its constructor's parameters after the setting."""
-    signature = inspect.signature(kind)
-    parameters = list(signature.parameters.values())[1:]
-    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
-        check_names(f"option of {name}", options, [parameter.name for parameter in parameters])
+    check_names(f"option of {name}", options, option_names(kind, options))
     try:
-        signature.bind(None, **options)
+        inspect.signature(kind).bind(None, **options)
     except TypeError as error:
         raise InputError(f"{name} is built from a setting and its options: {error}") from None
 
@@ -126,7 +131,7 @@ def supplied(hypotheses: Any, algorithm: Any) -> Supplied:
     return Supplied(hypotheses, types)
 
 
-def learned_with(text: str | None) -> dict[str, Any]:
+def own_code(text: str | None) -> dict[str, Any]:
     """The command's --learned-with, as an argument of `load_run`."""
     if text is None:
         return {}

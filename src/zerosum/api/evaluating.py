@@ -4,9 +4,10 @@ import inspect
 from typing import Any
 
 from zerosum import planning
-from zerosum.api.estimating import estimate
+from zerosum.api.classes import function_class
 from zerosum.api.loading import load
 from zerosum.errors import InputError, TooLargeError
+from zerosum.evaluation.estimating import estimate
 from zerosum.games import Game, as_policy
 from zerosum.games.spec import check_seat
 from zerosum.options import check_names
@@ -46,6 +47,7 @@ def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploi
     )
     if exact:
         return planning.report(game, first, second)
+    exploiters["hypotheses"] = function_class(exploiters.get("hypotheses"), game.spec)
     return estimate(game, (first, second), **exploiters)
 
 

@@ -12,6 +12,13 @@ GameName = Annotated[
         "my_game.py:name, or a .csv, .xlsx or .nfg file."
     ),
 ]
+LearnedWith = Annotated[
+    str | None,
+    Parameter(
+        help="my_file.py:name of the folder's learner or function class, if its policies need "
+        "code of your own."
+    ),
+]
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Json = Annotated[Flag, Parameter(help="Print one JSON object and nothing else.")]
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import zerosum as zs
-from zerosum.cli.arguments import NO_OPTIONS, Flag, GameName, GameOptions, Json
+from zerosum.cli.arguments import NO_OPTIONS, Flag, GameName, GameOptions, Json, LearnedWith
 from zerosum.cli.output import (
     print_figures,
     print_json,
@@ -87,7 +87,7 @@ def learn(
     Parameters
     ----------
     algorithm
-        aove, onemg, aoe, or a baseline.
+        aove, onemg, aoe, a baseline, or my_learner.py:name.
     hypotheses
         tabular, linear, kernel, neural or my_class.py:name; by default one that suits the states.
     episodes
@@ -130,6 +130,7 @@ def evaluate(
     episodes: int | None = None,
     hypotheses: str | None = None,
     seed: int | None = None,
+    learned_with: LearnedWith = None,
     json: Json = False,
     options: GameOptions = NO_OPTIONS,
 ) -> None:
@@ -147,11 +148,14 @@ def evaluate(
     seed
         The same seed repeats an estimate.
     """
+    from zerosum.api.classes import own_code
+
     given: dict[str, Any] = {"episodes": episodes, "hypotheses": hypotheses, "seed": seed}
     given = {name: value for name, value in given.items() if value is not None}
     with working(), progress_bar("evaluating", None):
         loaded = options.load(game)
-        result = zs.evaluate(loaded, *zs.load_policies(policy, loaded), **given)
+        policies = zs.load_policies(policy, loaded, **own_code(learned_with))
+        result = zs.evaluate(loaded, *policies, **given)
     title = f"{policy} on {loaded.name}"
     if json:
         print_json(asdict(result) if isinstance(result, zs.Report) else result.figures(), loaded)

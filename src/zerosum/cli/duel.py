@@ -18,11 +18,14 @@ from zerosum.report.terminal import legend, state_text
 class Duel:
     """The policy draws its move without seeing the person's. Scores are the person's own."""
 
-    def __init__(self, game: Playable, source: str | None, seat: str, seed: int | None) -> None:
+    def __init__(
+        self, game: Playable, source: str | None, seat: str, seed: int | None, **own: Any
+    ) -> None:
+        """`own` is `hypotheses` or `algorithm`, as for `load_run`."""
         self.game, self.seat, self.value = game, check_seat(seat), None
         other = 1 - self.seat
         if source is not None:
-            given = load_policies(source, game)[other]
+            given = load_policies(source, game, **own)[other]
         elif isinstance(game, Game):
             solution = solve(game)
             given, self.value = (solution.max_policy, solution.min_policy)[other], solution.value

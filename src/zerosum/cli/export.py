@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 import zerosum as zs
-from zerosum.cli.arguments import NO_OPTIONS, GameOptions
+from zerosum.cli.arguments import NO_OPTIONS, GameOptions, LearnedWith
 from zerosum.cli.output import working
 
 
@@ -15,6 +15,7 @@ def export(
     *,
     what: Literal["game", "policy", "values"] | None = None,
     game: str | None = None,
+    learned_with: LearnedWith = None,
     options: GameOptions = NO_OPTIONS,
 ) -> None:
     """Write a game, its policies or its values as a table for a spreadsheet.
@@ -30,12 +31,13 @@ def export(
     game
         The folder's GAME, where the folder cannot hold it.
     """
+    from zerosum.api.classes import own_code
     from zerosum.api.saving import open_run
     from zerosum.storage.folder import MANIFEST
 
     with working():
         if Path(source, MANIFEST).is_file():
-            found = open_run(source, game and options.load(game))
+            found = open_run(source, game and options.load(game), **own_code(learned_with))
         else:
             found = options.load(source)
         zs.export(found, file, what)

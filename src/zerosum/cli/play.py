@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions
+from zerosum.cli.arguments import NO_OPTIONS, GameName, GameOptions, LearnedWith
 from zerosum.cli.output import progress_bar, working
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ def play(
     *,
     seat: Literal["max", "min"] = "max",
     seed: int | None = None,
+    learned_with: LearnedWith = None,
     options: GameOptions = NO_OPTIONS,
 ) -> None:
     """Play one game against a solved or learned policy.
@@ -31,10 +32,11 @@ def play(
     seed
         The same seed and moves repeat a game.
     """
+    from zerosum.api.classes import own_code
     from zerosum.cli.duel import Duel
 
     with working(), progress_bar("preparing", None):
-        duel = Duel(options.load(game), policy, seat, seed)
+        duel = Duel(options.load(game), policy, seat, seed, **own_code(learned_with))
     print(duel.introduction())
     while not duel.over:
         print(f"\n{duel.position()}")

@@ -2,11 +2,18 @@
 
 from pathlib import Path
 
-from zerosum.cli.arguments import NO_OPTIONS, GameOptions
+from zerosum.cli.arguments import NO_OPTIONS, GameOptions, LearnedWith
 from zerosum.cli.output import progress_bar, working
 
 
-def report(folder: Path, /, *, game: str | None = None, options: GameOptions = NO_OPTIONS) -> None:
+def report(
+    folder: Path,
+    /,
+    *,
+    game: str | None = None,
+    learned_with: LearnedWith = None,
+    options: GameOptions = NO_OPTIONS,
+) -> None:
     """Write report.html, one self-contained page, into a folder of results.
 
     Parameters
@@ -24,7 +31,8 @@ def report(folder: Path, /, *, game: str | None = None, options: GameOptions = N
 
             page = write_study_report(folder)
         else:
+            from zerosum.api.classes import own_code
             from zerosum.report.result_page import write_report
 
-            page = write_report(folder, game and options.load(game))
+            page = write_report(folder, game and options.load(game), **own_code(learned_with))
     print(f"Wrote {page}")

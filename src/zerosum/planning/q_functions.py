@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from zerosum.arrays import Arrays, Floats
+from zerosum.arrays import Arrays, Floats, Ints
 from zerosum.errors import InputError
-from zerosum.games import MAX, PAD, Policy, Spec, View
+from zerosum.games import MAX, PAD, SEATS, UNKNOWN, Policy, Spec, View
 from zerosum.games.policies.policy import check_step
 from zerosum.games.states.positions import view_of
 from zerosum.planning.padded import StageGames
@@ -40,6 +40,17 @@ class QFunction(ABC):
     @abstractmethod
     def payoffs(self, view: View, step: int) -> Floats:
         """[n, A, B] in the view's columns of legal actions; NaN where it knows nothing."""
+
+    def cells(self, view: View) -> tuple[Ints, Ints, Ints]:
+        """An index that lays out an array [S, A, B], by the spec's codes, as `payoffs` must."""
+        states = view.codes_in(self.spec.states)
+        if (unknown := states == UNKNOWN).any():
+            raise InputError(f"the game has no state {view.take(unknown).items()[0]!r}")
+        first, second = (
+            self.spec.actions[seat].translate(view.legal[seat], view.spec.actions[seat])
+            for seat in SEATS
+        )
+        return states[:, None, None], first[:, :, None], second[:, None]
 
     def values(self, view: View, step: int) -> Floats:
         """[n]: the minimax value of each position's payoffs; NaN where it knows nothing."""

@@ -132,6 +132,8 @@ class QRecorder:
         self, step: int, codes: Ints, legal: tuple[Ragged, Ragged], payoffs: Floats, values: Floats
     ) -> None:
         """`payoffs` is flat: state after state, each row-major in its legal actions."""
+        if not len(codes):
+            return
         key = step, int(codes[0])
         self._size += 0 if key in self._parts else len(payoffs)
         self._parts[key], self._payoffs[key] = (codes, values, legal), payoffs

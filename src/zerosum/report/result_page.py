@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from zerosum import planning
-from zerosum.api.estimating import estimate
+from zerosum.api.classes import function_class
 from zerosum.api.saving import load_policies, open_run
 from zerosum.errors import InputError, TooLargeError
+from zerosum.evaluation.estimating import estimate
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
 from zerosum.games.drawing import Board, Drawing
 from zerosum.interop.files.writing import is_known
@@ -151,7 +152,7 @@ def _sampled(run: Run, artist: "_Artist") -> list[dict[str, Any]]:
             reply = planning.best_response(game, policies[seat]).policy if gain else None
             replies.append((reply, {"held_to": held_to, "gain": gain}))
     elif not game.spec.continuous and game.spec.shared_view:
-        found = estimate(game, policies)
+        found = estimate(game, policies, hypotheses=function_class(None, game.spec))
         for name, measured in zip(
             SEAT_NAMES, (found.max_exploited, found.min_exploited), strict=True
         ):

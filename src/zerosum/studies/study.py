@@ -12,12 +12,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from zerosum.api.classes import learner_class, option_names
 from zerosum.api.learning import learn
-from zerosum.api.registry import ALGORITHMS, look_up
 from zerosum.errors import InputError
 from zerosum.games.spec import check_count, check_number
 from zerosum.options import check_names, format_options
-from zerosum.studies.trials import GameSource, Trial
+from zerosum.storage.settings import describe
+from zerosum.studies.trials import GameSource, Trial, from_home
 
 VERSION = 1
 MAX_RUNS = 100_000
@@ -89,7 +90,7 @@ def _spread(written: Entry, home: Path, title: str) -> Study:
     if stop and all(game.target is None for game in games):
         raise InputError("stop_at_target needs a target")
     learners = [
-        _learner(entry, games, shared) for entry in _entries(written, "learners", "algorithm")
+        _learner(entry, games, shared, home) for entry in _entries(written, "learners", "algorithm")
     ]
     _check_size(games, learners, len(seeds))
 
@@ -132,7 +133,8 @@ def _entries(written: Entry, key: str, name: str) -> list[Entry]:
     for entry in entries:
         if name not in entry:
             raise InputError(f"each of {key} needs the key {name!r}; one has {', '.join(entry)}")
-        _typed(entry.setdefault("label", _typed(entry[name], str, name)), str, "label")
+        named = describe(entry[name]) if name == "algorithm" else entry[name]
+        _typed(entry.setdefault("label", _typed(named, str, name)), str, "label")
     return entries
 
 
@@ -145,7 +147,7 @@ def _game(entry: Entry, target: Any) -> _Game:
     return _Game(label, name, target, entry, settings)
 
 
-def _learner(entry: Entry, games: list[_Game], shared: Entry) -> _Learner:
+def _learner(entry: Entry, games: list[_Game], shared: Entry, home: Path) -> _Learner:
     label, labels = entry.pop("label"), [game.label for game in games]
     with _at(f"learner {label!r}"):
         played = _typed(entry.pop("games", labels), list, "games")
@@ -154,8 +156,8 @@ def _learner(entry: Entry, games: list[_Game], shared: Entry) -> _Learner:
         check_names("game in per_game", per_game, played)
         if not played:
             raise InputError("games is empty")
-        kind = look_up("algorithm", entry["algorithm"], ALGORITHMS)
-        known = [*list(inspect.signature(kind).parameters)[1:], *_SETTINGS]
+        kind = learner_class(from_home(entry["algorithm"], "algorithm", home))[1]
+        known = [*option_names(kind, entry), *_SETTINGS]
         check_names("key", entry, ["algorithm", "label", "games", "per_game", *known])
         for game, own in per_game.items():
             check_names(f"key for {game}", _typed(own, dict, f"per_game.{game}"), known)
@@ -231,13 +233,19 @@ def _check_distinct(trials: list[Trial]) -> None:
 
 
 def _check_plain(value: Any, name: str) -> None:
-    """Plain values name a run for good, so that a study can be resumed."""
+    """Plain values name a run for good, so that a study can be resumed.
+
+    A learner or a function class may also be an object, which goes by a digest of its code.
+    """
+    if name in ("algorithm", "hypotheses") and not isinstance(value, list | dict):
+        return
     if isinstance(value, dict):
         for key, item in value.items():
             _check_plain(item, _typed(key, str, "a key"))
     elif isinstance(value, list):
         for item in value:
-            _check_plain(item, name)
+            learner = name == "learners" and isinstance(item, type)
+            _check_plain(item, "algorithm" if learner else f"a list of {name}")
     elif not isinstance(value, str | int | float | None):
         raise InputError(
             f"{name} holds a {type(value).__name__}, but a study takes only numbers, text, lists "

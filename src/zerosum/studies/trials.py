@@ -14,9 +14,19 @@ from zerosum.api.loading import load, read_script, split_script
 from zerosum.errors import InputError
 from zerosum.games.spec import check_count
 from zerosum.learners.scoring import evaluator_of
+from zerosum.storage.settings import describe
+from zerosum.storage.user_code import digest_code
 from zerosum.studies.targets import learn_until
 
 Outcome = dict[str, Any]  # what `learn_until` returns, or an "error" and its "traceback"
+
+_NAMED_IN_FILES = ("algorithm", "opponent")
+
+
+def from_home(given: Any, usual_name: str, home: Path) -> Any:
+    """A study's `my_file.py:name` is relative to the study's own file."""
+    script = split_script(given, usual_name) if isinstance(given, str) else None
+    return f"{home / script[0]}:{script[1]}" if script else given
 
 
 @dataclass(frozen=True)
@@ -44,17 +54,17 @@ class GameSource:
         if scored and not settings.get("score", True):
             raise InputError("a target needs score = true")
 
-    def code(self, name: str | None) -> str | None:
+    def code(self, name: Any) -> str | None:
         """A digest of the user's file that defines a game or a class, as fingerprints omit code."""
-        script = split_script(name or "", "")
+        script = split_script(name, "") if isinstance(name, str) else None
         return script and hashlib.sha256((self.home / script[0]).read_bytes()).hexdigest()
 
     def hypotheses(self, name: Any) -> Any:
         """A user's function is passed those of the game's options that it names."""
-        if name is None:
-            return None
-        if not isinstance(name, str):
+        if isinstance(name, int | float | dict):
             raise InputError(f"hypotheses must be text, not {name!r}")
+        if not isinstance(name, str):
+            return name
         script = split_script(name, "hypotheses")
         if script is None:
             return named_hypotheses(name)
@@ -91,12 +101,22 @@ class Trial:
         source = self.source
         game = Path(source.name).name, source.options, source.fingerprint
         code = [source.code(name) for name in (source.name, self.settings.get("hypotheses"))]
-        text = json.dumps([game, code, self.settings, self.seed, self.stop], sort_keys=True)
+        code += filter(None, (source.code(self.settings.get(key)) for key in _NAMED_IN_FILES))
+        decisive = [game, code, self.settings, self.seed, self.stop]
+        text = json.dumps(decisive, sort_keys=True, default=_identity)
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
     def to_json(self) -> dict[str, Any]:
-        names = ("key", "game", "learner", "seed", "target", "settings")
-        return {**{name: getattr(self, name) for name in names}, "axes": self.axes()}
+        names = ("key", "game", "learner", "seed", "target")
+        own = {name: getattr(self, name) for name in names}
+        return {**own, "settings": describe(self.settings), "axes": self.axes()}
+
+
+def _identity(given: Any) -> list[Any]:
+    """What tells a learner or a function class that is given as an object from another."""
+    if (digest := digest_code(given).whole) is None:
+        raise InputError(f"a study cannot tell {given!r} from others: name it as my_file.py:name")
+    return [describe(given), digest]
 
 
 def run_trial(trial: Trial) -> tuple[str, Outcome]:
@@ -108,6 +128,8 @@ def run_trial(trial: Trial) -> tuple[str, Outcome]:
             raise InputError("the game differs from the one loaded when the study began")
         settings = {**trial.settings, "seed": trial.seed}
         settings["hypotheses"] = source.hypotheses(settings.get("hypotheses"))
+        for key in settings.keys() & _NAMED_IN_FILES:
+            settings[key] = from_home(settings[key], key, source.home)
         return trial.key, learn_until(game, trial.stop, **settings)
     except (Exception, SystemExit) as error:
         message = str(error) if isinstance(error, InputError) else repr(error)

@@ -16,19 +16,20 @@ from typing import NamedTuple
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.hypotheses.finite.family import Path, Search, Threshold
+from zerosum.hypotheses.finite.family import Family, Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Sample, Tally
 from zerosum.hypotheses.models import Models
 from zerosum.hypotheses.models.backups import Induction
 from zerosum.hypotheses.models.index import START, Strategies
 from zerosum.hypotheses.models.witnesses import log_evidence
 
+# Two limits that trade memory for time.
 _NUMBERS_AT_ONCE = 2**22
 _POLICIES_REMEMBERED = 16
 _FALSE_ALARMS = 0.01  # as a share of the failure probability; they withhold bounds, and no more
 
 
-class Chain(NamedTuple):
+class ModelValues(NamedTuple):
     """Every model's values under one backup."""
 
     values: list[Floats]  # by step: [m, S + 1]
@@ -36,7 +37,7 @@ class Chain(NamedTuple):
     spreads: dict[int, Floats]  # by step, [2, cells, m]: the width and variance of r + V(x')
 
 
-class Chains:
+class Chains(Family):
     paired, complete = False, True
 
     def __init__(self, models: Models) -> None:
@@ -45,16 +46,18 @@ class Chains:
         self._responses = lru_cache(_POLICIES_REMEMBERED)(self._respond)
 
     @cached_property
-    def _minimax(self) -> Chain:
+    def _minimax(self) -> ModelValues:
         return self._chain(self.stack.equilibria[0])
 
-    def hopes(self, seat: int, tally: Tally, threshold: Threshold) -> Search:
+    def optimistic_search(self, seat: int, tally: Tally, threshold: Threshold) -> Search:
         return self._search(self._minimax, tally, threshold, truths=1)
 
     def strategies(self, seat: int, path: Path) -> Strategies:
         return [strategies[path[0]] for strategies in self.stack.equilibria[1][seat]]
 
-    def fears(self, seat: int, fixed: Strategies, tally: Tally, threshold: Threshold) -> Search:
+    def pessimistic_search(
+        self, seat: int, fixed: Strategies, tally: Tally, threshold: Threshold
+    ) -> Search:
         chain = self._responses(seat, *(step.tobytes() for step in fixed))[0]
         return self._search(chain, tally, threshold, truths=len(self.stack))
 
@@ -62,7 +65,11 @@ class Chains:
         answers = self._responses(seat, *(step.tobytes() for step in fixed))[1]
         return [answer[path[0]] for answer in answers]
 
-    def _respond(self, seat: int, *packed: bytes) -> tuple[Chain, Strategies]:
+    def best_fit(self, tally: Tally, threshold: Threshold) -> list[Floats]:
+        model = self._search(self._minimax, tally, threshold, truths=1).excess_losses.argmin()
+        return [payoffs[model] for payoffs in self.stack.equilibria[0].payoffs]
+
+    def _respond(self, seat: int, *packed: bytes) -> tuple[ModelValues, Strategies]:
         fixed = [
             np.frombuffer(step).reshape(stage.legal[seat].shape)
             for step, stage in zip(packed, self.index.stages, strict=True)
@@ -70,7 +77,7 @@ class Chains:
         induction, answers = self.stack.responses(self.stack.everyone, seat, fixed)
         return self._chain(induction), answers
 
-    def _chain(self, induction: Induction) -> Chain:
+    def _chain(self, induction: Induction) -> ModelValues:
         stack, spreads = self.stack, {}
         for step in stack.steps:
             cells = stack.all_cells(step)
@@ -83,9 +90,11 @@ class Chains:
             width = np.maximum.reduceat(g, firsts) - np.minimum.reduceat(g, firsts) + 2 * noise
             variance = (np.sqrt(np.add.reduceat(chances * g**2, firsts)) + noise) ** 2
             spreads[step] = np.reshape([width, variance], (2, len(stack), -1)).swapaxes(1, 2)
-        return Chain(induction.values, induction.roots, spreads)
+        return ModelValues(induction.values, induction.roots, spreads)
 
-    def _search(self, chain: Chain, tally: Tally, threshold: Threshold, truths: int) -> Search:
+    def _search(
+        self, chain: ModelValues, tally: Tally, threshold: Threshold, truths: int
+    ) -> Search:
         stack, p = self.stack, threshold.failure_probability
         samples = {h: sample for h, sample in tally.samples().items() if h in stack.steps}
         visited = max((len(sample.cells) for sample in samples.values()), default=0)
@@ -97,13 +106,17 @@ class Chains:
             ]
         )
         limit = math.log(max(len(stack) - 1, 1) * truths / p)
-        strains = excess / (limit if threshold.beta is None else threshold.beta + self._slack**2)
+        excess_losses = excess / (
+            limit if threshold.beta is None else threshold.beta + self._slack**2
+        )
         # Some model may always beat its rivals, so a wrong list must be caught cell by cell.
         cells = sum(len(stack.all_cells(step)) for step in stack.steps)
         plausible = misfit <= math.log(cells * truths / (_FALSE_ALARMS * p))
-        return Search(strains, chain.roots, lambda root: (root,), plausible=plausible)
+        return Search(excess_losses, chain.roots, lambda root: (root,), plausible=plausible)
 
-    def _test(self, chain: Chain, samples: dict[int, Sample], some: Ints, weighted: bool) -> Floats:
+    def _test(
+        self, chain: ModelValues, samples: dict[int, Sample], some: Ints, weighted: bool
+    ) -> Floats:
         """[2, some]: each model's excess loss over its best rival, and its worst cell's evidence.
 
         The excess is weighted and summed over the steps, or else that of its worst step.

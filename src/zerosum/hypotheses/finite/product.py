@@ -14,7 +14,7 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.games import MAX, SIGNS, Spec
-from zerosum.hypotheses.finite.family import Path, Search, Threshold
+from zerosum.hypotheses.finite.family import Family, Path, Search, Threshold
 from zerosum.hypotheses.finite.tally import Tally
 from zerosum.hypotheses.models.index import START, StateActionIndex, Strategies, rounding
 from zerosum.matrix import MatrixSolution
@@ -22,7 +22,7 @@ from zerosum.matrix import MatrixSolution
 Classes = tuple[list[Floats], list[Floats]]  # each seat's, by step: [P, N, actions]
 
 
-class Product:
+class Product(Family):
     def __init__(
         self,
         index: StateActionIndex,
@@ -74,7 +74,7 @@ class Product:
             ]
         return self._nodes[seat]
 
-    def hopes(self, seat: int, tally: Tally, threshold: Threshold) -> Search:
+    def optimistic_search(self, seat: int, tally: Tally, threshold: Threshold) -> Search:
         search = self._search(self.nodes(seat), tally, threshold, seat if self.paired else None)
         if not self.paired:
             return search
@@ -84,7 +84,9 @@ class Product:
     def strategies(self, seat: int, path: Path) -> Strategies:
         return [self.policy_class(seat, step)[policy] for step, policy in enumerate(path)]
 
-    def fears(self, seat: int, fixed: Strategies, tally: Tally, threshold: Threshold) -> Search:
+    def pessimistic_search(
+        self, seat: int, fixed: Strategies, tally: Tally, threshold: Threshold
+    ) -> Search:
         values = [
             self.index.spread(step, self.reply(seat, step, f, fixed[step])[0][:, None])
             for step, f in enumerate(self.functions)
@@ -95,10 +97,16 @@ class Product:
         least = _least_start(tally, threshold.failure_probability / 10)
         own = SIGNS[seat] * values[0][:, 0]
         floors = own @ least + (1 - least.sum()) * own[:, self.index.stages[0].codes].min(axis=1)
-        return search._replace(cautious=SIGNS[seat] * floors)
+        return search._replace(worst_values=SIGNS[seat] * floors)
 
     def answers(self, seat: int, fixed: Strategies, path: Path) -> Strategies:
         return [self.reply(seat, h, self.functions[h][i], fixed[h])[1] for h, i in enumerate(path)]
+
+    def best_fit(self, tally: Tally, threshold: Threshold) -> list[Floats]:
+        values = [self.minimax_values(step) for step in range(len(self.functions))]
+        search = self._search(values, tally, threshold, None)
+        path = search.trace(int(search.excess_losses.argmin()))
+        return [functions[i] for functions, i in zip(self.functions, path, strict=True)]
 
     def edges(
         self, values: list[Floats], tally: Tally, threshold: Threshold, seat: int | None
@@ -147,13 +155,13 @@ class Product:
     def _search(
         self, values: list[Floats], tally: Tally, threshold: Threshold, seat: int | None
     ) -> Search:
-        strains, choices = np.zeros(1), []
+        excess_losses, choices = np.zeros(1), []
         for edges, nodes in zip(
             self.edges(values, tally, threshold, seat)[::-1], values[::-1], strict=True
         ):
-            paths = np.maximum(edges, strains)
+            paths = np.maximum(edges, excess_losses)
             choices.append(paths.argmin(axis=1).repeat(nodes.shape[1]))
-            strains = paths.min(axis=1).repeat(nodes.shape[1])
+            excess_losses = paths.min(axis=1).repeat(nodes.shape[1])
 
         def trace(root: int) -> Path:
             path = [root]
@@ -161,7 +169,7 @@ class Product:
                 path.append(int(choice[path[-1]]))
             return tuple(path)
 
-        return Search(strains, (values[0] @ self._likely_start(tally)).ravel(), trace)
+        return Search(excess_losses, (values[0] @ self._likely_start(tally)).ravel(), trace)
 
     def _likely_start(self, tally: Tally) -> Floats:
         if self.start is not None:

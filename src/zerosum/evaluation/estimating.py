@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerosum.api.classes import function_class
 from zerosum.arrays import Floats
 from zerosum.games import SEAT_NAMES, SEATS, Environment, Playable, Policy, UniformPolicy, play
 from zerosum.games.known.table import END
@@ -20,7 +19,7 @@ CAVEAT = (
     "higher."
 )
 _TRUNCATED = " The environment cut episodes short, and the returns lack what would have followed."
-_REPLAN = 0.1
+_REPLAN = 0.1  # shorter rounds learn a little more from each episode, and plan more often
 
 
 class Measured(NamedTuple):
@@ -36,17 +35,35 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """What trained exploiters achieved. A better one may exist, so none of this is a bound."""
+    """What trained exploiters achieved. A better one may exist, so none of this is a bound.
 
-    max_exploited: Measured | None  # max's return when its policy meets the exploiter
-    min_exploited: Measured | None  # max's return when the exploiter meets min's policy
-    gap_found: Measured | None  # min_exploited - max_exploited; the true NashConv may be higher
+    Attributes:
+        max_exploited: Max's return when its policy meets the exploiter: `mean`, `low` and `high`.
+            This and the next two are None if a policy that they need was not given.
+        min_exploited: Max's return when the exploiter meets min's policy.
+        gap_found: The second less the first. The true NashConv may be higher.
+        confidence: Of the intervals, which cover the test episodes' chance alone.
+        training_episodes: Of each exploiter.
+        test_episodes: Of each exploiter.
+        hypotheses: The name of the exploiters' function class.
+        caveat: What the figures do not show, in a sentence or two.
+        exploiters: Their policies, by the seat that they exploit.
+
+    Example:
+        >>> game = zs.Game.from_arrays([[[1, 0], [0, 1]]], np.ones((1, 2, 2, 1)), horizon=1)
+        >>> zs.evaluate(game, {0: 1}, None, episodes=20).max_exploited.mean
+        0.0
+    """
+
+    max_exploited: Measured | None
+    min_exploited: Measured | None
+    gap_found: Measured | None
     confidence: float
-    training_episodes: int  # of each exploiter
-    test_episodes: int  # of each exploiter
-    hypotheses: str  # the exploiters' class
+    training_episodes: int
+    test_episodes: int
+    hypotheses: str
     caveat: str
-    exploiters: dict[str, Policy] = field(repr=False, compare=False)  # by the seat they exploit
+    exploiters: dict[str, Policy] = field(repr=False, compare=False)
 
     def figures(self) -> dict[str, Any]:
         """As JSON values."""
@@ -55,7 +72,7 @@ class Estimate:
 
     def summary(self) -> dict[str, Any]:
         """For people to read, beside the caveat."""
-        known = {name: getattr(self, name) for name in self.figures() if name != "caveat"}
+        known = {name: x for name, x in vars(self).items() if name not in ("exploiters", "caveat")}
         return {name: str(x) if isinstance(x, Measured) else x for name, x in known.items()}
 
 
@@ -65,7 +82,7 @@ def estimate(
     *,
     episodes: int = 20_000,
     test_episodes: int | None = None,
-    hypotheses: Any = None,
+    hypotheses: Any,
     confidence: float = 0.95,
     seed: int = 0,
 ) -> Estimate:
@@ -74,7 +91,6 @@ def estimate(
         test_episodes = max(episodes // 2, 100)
     test_episodes = check_count("test_episodes", test_episodes, least=2)
     confidence = check_number("confidence", confidence, 0.5, 0.999999)
-    hypotheses = function_class(hypotheses, game.spec)
     seeds = np.random.SeedSequence(check_count("seed", seed, least=0)).spawn(3)[2].spawn(2)
     returns, exploiters, caveat = {}, {}, CAVEAT
     for seat, policy in enumerate(policies):

@@ -1,0 +1,1 @@
+"""How good a policy is: matches, attacks and checks of a simulator."""
