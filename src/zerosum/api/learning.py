@@ -48,17 +48,30 @@ def learn(
 ) -> Run:
     """Learn both players' policies from played episodes alone.
 
-    algorithm: a name, a subclass of `zs.extend.Learner`, or "my_file.py:name" for one.
-    hypotheses: a function class or its name; by default one that suits the states.
-    failure_probability: the chance that `run.bounds` may be wrong.
-    replan: a round adds this share to the episodes played so far; 0 replans every episode.
-    record: the history gets a row whenever the episodes have grown by this share.
-    score: measure the policies for the history: exactly if the game is known and small enough, and
-        otherwise by their bounds.
-    regret: also sum each round's exact regret; by default for ONEMG only, as it takes time.
-    out, resume: a new folder for checkpoints and the result; or go on with the run in it.
-    progress: called after each round with the episodes played and the last row of the history.
-    options: the algorithm's own, such as `opponent` or `epsilon`.
+    Args:
+        game: A game or simulator, in any form that `load` takes.
+        algorithm: A name, a subclass of `zs.extend.Learner`, or "my_file.py:name" for one.
+        hypotheses: A function class or its name; by default one that suits the states.
+        episodes: How many to play, for both players together.
+        seed: The same seed repeats a run.
+        failure_probability: The chance that `run.bounds` may be wrong.
+        replan: A round adds this share to the episodes played so far; 0 replans every episode.
+        record: The history gets a row whenever the episodes have grown by this share.
+        score: Measure the policies for the history: exactly if the game is known and small enough,
+            and otherwise by their bounds.
+        regret: Also sum each round's exact regret; by default for ONEMG only, as it takes time.
+        out: A new folder for checkpoints and the result.
+        resume: Go on with the run in `out`.
+        progress: Called after each round with the episodes played and the last row of the history.
+        **options: The algorithm's own, such as `opponent` or `epsilon`.
+
+    Returns:
+        The run, with both policies and what is known of their worth.
+
+    Example:
+        >>> run = zs.learn("lock:horizon=2", episodes=2000, replan=0.5)
+        >>> run.episodes, run.nash_conv < 0.05
+        (2000, True)
     """
     game = load(game)
     environment = game.environment()

@@ -14,7 +14,7 @@ from zerosum.hypotheses.finite.truth import Truth
 
 
 @dataclass(frozen=True)
-class Finding:
+class Verdict:
     """True if the assumption holds. `gap` is by how much the nearest function misses some cell."""
 
     holds: bool
@@ -27,28 +27,58 @@ class Finding:
 
 @dataclass(frozen=True)
 class ClassReport:
-    realizable: Finding  # Assumption 3.1
-    complete: Finding  # Assumption 3.2
-    policy_realizable: Finding  # Assumption 4.6, for both seats
-    policy_complete: Finding  # Assumption 4.7, for both seats
+    """What `check_class` returns. Each attribute is true or false, and has a `gap` and a `step`.
+
+    Attributes:
+        realizable: The class holds Q* (Assumption 3.1).
+        complete: It holds the minimax backup of each of its functions (Assumption 3.2).
+        policy_realizable: It holds each of its policies' Q against a best response, for both seats
+            (Assumption 4.6).
+        policy_complete: It holds each function's backup under each policy (Assumption 4.7).
+
+    Example:
+        >>> arms = np.array([[0, 0], [1, 0], [0, 1]]).reshape(3, 1, 2, 1)
+        >>> models = [zs.Game.from_arrays(x, np.ones((1, 2, 1, 1)), horizon=1) for x in arms]
+        >>> report = zs.complexity.check_class(models[0], zs.Finite.from_models(models[1:]))
+        >>> bool(report.realizable), report.realizable.gap
+        (False, 1.0)
+    """
+
+    realizable: Verdict
+    complete: Verdict
+    policy_realizable: Verdict
+    policy_complete: Verdict
 
 
 def check_class(game: Game, hypotheses: Any) -> ClassReport:
-    """Of a Finite class, on the states that play can reach at each step.
+    """Test realizability and completeness, on the states that play can reach at each step.
 
     For a class from models, completeness asks the true backups to be among the models' backups.
+
+    Args:
+        game: The true game, whose rules must be known.
+        hypotheses: A `Finite` class.
+
+    Returns:
+        Whether each of the four assumptions holds, and if not, by how much it fails.
+
+    Example:
+        >>> arms = np.array([[0, 0], [1, 0], [0, 1]]).reshape(3, 1, 2, 1)
+        >>> models = [zs.Game.from_arrays(x, np.ones((1, 2, 1, 1)), horizon=1) for x in arms]
+        >>> bool(zs.complexity.check_class(models[0], zs.Finite.from_models(models)).realizable)
+        True
     """
     truth = truth_of(game, hypotheses)
 
-    def finding(gaps: Floats) -> Finding:
+    def verdict(gaps: Floats) -> Verdict:
         gap = float(gaps.max())
-        return Finding(gap <= truth.stack.rounding, gap, int(gaps.argmax()))
+        return Verdict(gap <= truth.stack.rounding, gap, int(gaps.argmax()))
 
     return ClassReport(
-        finding(_realizability(truth, None)),
-        finding(_completeness(truth, None)),
-        finding(np.maximum(*(_realizability(truth, seat) for seat in SEATS))),
-        finding(np.maximum(*(_completeness(truth, seat) for seat in SEATS))),
+        verdict(_realizability(truth, None)),
+        verdict(_completeness(truth, None)),
+        verdict(np.maximum(*(_realizability(truth, seat) for seat in SEATS))),
+        verdict(np.maximum(*(_completeness(truth, seat) for seat in SEATS))),
     )
 
 

@@ -14,26 +14,49 @@ from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games.spec import check_count, check_number
 
-EFFORT = 20_000
+EFFORT = 20_000  # subsets to try; more narrow the interval, and take longer
 _TIE = 1e-9  # numbers that differ by less than this share are equal
-_ENTRIES_PER_EFFORT = 5000
-_GREEDY_LEVELS = (0.0, 0.5, 0.9, 0.25, 0.75, 0.1, 0.99, 0.6, 0.4, 0.03, 0.82, 0.95)  # quantiles
+_ENTRIES_PER_EFFORT = 5000  # a large table's subsets count for more, so that effort bounds time
+# Quantiles of the levels at which a greedy sequence is tried. More start the search from a longer
+# sequence, and leave it less effort.
+_GREEDY_LEVELS = (0.0, 0.5, 0.9, 0.25, 0.75, 0.1, 0.99, 0.6, 0.4, 0.03, 0.82, 0.95)
 
 
 @dataclass(frozen=True)
 class Dimension:
-    """The dimension lies from `lower` to `upper`. `sequence` is independent, and proves `lower`."""
+    """An Eluder dimension, as an interval.
+
+    Attributes:
+        lower: The dimension is at least this.
+        upper: And at most this.
+        sequence: An independent sequence that proves `lower`.
+        step: In a game, the step of that sequence.
+
+    Example:
+        >>> zs.complexity.eluder_dimension([[1, 0], [0, 0]], epsilon=0.1).sequence
+        (0,)
+    """
 
     lower: int
     upper: int
     sequence: tuple[Any, ...] = field(repr=False)
-    step: int | None = None  # of that sequence, in a game
+    step: int | None = None
 
 
 def eluder_dimension(table: Any, epsilon: float, *, effort: int = EFFORT) -> Dimension:
-    """`table[g, x]` is the mean of function g under distribution x; the sequence lists columns.
+    """The distributional Eluder dimension of a table (Definition 3.4), by branch and bound.
 
-    effort: about how many subsets to try, before settling for an interval.
+    Args:
+        table: `table[g, x]` is the mean of function g under distribution x.
+        epsilon: Means of at most this size count as zero.
+        effort: About how many subsets to try, before settling for an interval.
+
+    Returns:
+        The interval. Its sequence lists columns.
+
+    Example:
+        >>> zs.complexity.eluder_dimension(np.eye(3), epsilon=0.1)
+        Dimension(lower=3, upper=3, step=None)
     """
     epsilon, effort = check_number("epsilon", epsilon), check_count("effort", effort)
     try:

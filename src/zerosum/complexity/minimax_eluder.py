@@ -17,7 +17,8 @@ from zerosum.hypotheses.finite.product import Product
 from zerosum.hypotheses.finite.truth import Truth, next_states, occupancies, occupancy
 
 MAX_RESIDUALS = 20_000_000  # entries of one step's table
-_MOST_ROLL_INS = 400  # beyond these, a sample of them gives a lower bound only
+# Beyond these, a sample gives a lower bound only. More keep the upper bound too, and take longer.
+_MOST_ROLL_INS = 400
 
 
 def minimax_eluder_dimension(
@@ -29,11 +30,26 @@ def minimax_eluder_dimension(
     seat: str | int = "max",
     effort: int = EFFORT,
 ) -> Dimension:
-    """Of a Finite class. The sequence lists (state, a, b) at the step where it is longest.
+    """The minimax Eluder dimension of a finite class (Definition 3.5).
 
-    coordinated: Definition 4.8, for the seat's policies. Its sequence proves the bound for single
-        moves; `lower` is less if roll-in distributions allow only a shorter one.
-    effort: about how many subsets to try at each step, before settling for an interval.
+    Args:
+        game: The true game, whose rules must be known.
+        hypotheses: A `Finite` class.
+        epsilon: Bellman errors of at most this size count as zero.
+        coordinated: Use Definition 4.8, for the seat's policies. The sequence then proves the bound
+            for single state-action pairs; `lower` is less if roll-in distributions allow only a
+            shorter one.
+        seat: Whose policies those are.
+        effort: About how many subsets to try at each step, before settling for an interval.
+
+    Returns:
+        The interval. Its sequence lists (state, a, b) at the step where it is longest.
+
+    Example:
+        >>> arms = np.array([[0, 0], [1, 0], [0, 1]]).reshape(3, 1, 2, 1)
+        >>> models = [zs.Game.from_arrays(x, np.ones((1, 2, 1, 1)), horizon=1) for x in arms]
+        >>> zs.complexity.minimax_eluder_dimension(models[0], zs.Finite.from_models(models), 0.1)
+        Dimension(lower=2, upper=2, step=0)
     """
     truth, seat = truth_of(game, hypotheses), check_seat(seat)
     # Residuals that are zero come out as rounding.
@@ -44,7 +60,7 @@ def minimax_eluder_dimension(
         cells = np.flatnonzero(truth.stack.known(step))
         table = _residuals(truth, step, cells, seat if coordinated else None)
         dimension = eluder_dimension(table, epsilon, effort=effort)
-        moves = tuple(truth.index.labels_of(step, cells[x]) for x in dimension.sequence)
+        sequence = tuple(truth.index.labels_of(step, cells[x]) for x in dimension.sequence)
         lower, upper = dimension.lower, dimension.upper
         if coordinated:
             distributions, every = next(roll_ins)
@@ -52,7 +68,7 @@ def minimax_eluder_dimension(
             other = eluder_dimension(table @ distributions[:most, cells].T, epsilon, effort=effort)
             lower = min(lower, other.lower)
             upper = min(upper, other.upper) if every and len(distributions) <= most else upper
-        found.append(Dimension(lower, upper, moves, step))
+        found.append(Dimension(lower, upper, sequence, step))
     longest = max(found, key=lambda dimension: dimension.lower)
     return replace(longest, upper=max(dimension.upper for dimension in found))
 

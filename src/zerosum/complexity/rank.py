@@ -7,8 +7,9 @@ import numpy as np
 from zerosum.arrays import Floats
 
 TOLERANCE = 1e-9  # of the largest entry of `high`
-_RESTARTS = 8
-_SWEEPS = 100
+# More of either narrow the interval, and take longer.
+_RESTARTS = 8  # of the search for a lower bound
+_SWEEPS = 100  # of alternating least squares, for an upper bound
 
 
 class Factors(NamedTuple):

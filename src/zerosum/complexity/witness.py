@@ -29,23 +29,50 @@ class Misfits(NamedTuple):
 
 @dataclass(frozen=True)
 class WitnessRank:
-    """The largest rank over the steps lies from `lower` to `upper`."""
+    """The largest witness rank over the steps, as an interval.
+
+    Attributes:
+        lower: The rank is at least this, whatever the factors' norms.
+        upper: And at most this, with factors whose norms are within `beta`.
+        beta: The largest product of the factors' row norms.
+        factors: By step, a matrix of that rank that lies from kappa |E| to W.
+        misfits: By step, the matrices `bellman` (E, of Eq 7) and `witnessed` (W, of Eq 6).
+
+    Example:
+        >>> arms = np.array([[0, 0], [1, 0], [0, 1]]).reshape(3, 1, 2, 1)
+        >>> models = [zs.Game.from_arrays(x, np.ones((1, 2, 1, 1)), horizon=1) for x in arms]
+        >>> zs.complexity.witness_rank(models[0], models).misfits[0].bellman.shape
+        (9, 3)
+    """
 
     lower: int
     upper: int
-    beta: float  # the factors' limit on norms, under which `upper` holds; `lower` holds under any
-    factors: dict[int, Factors] = field(repr=False)  # by step: a matrix from kappa |E| to W
+    beta: float
+    factors: dict[int, Factors] = field(repr=False)
     misfits: dict[int, Misfits] = field(repr=False)
 
 
 def witness_rank(
     game: Game, models: Any, tests: Any = None, *, kappa: float = 1.0, seat: str | int = "max"
 ) -> WitnessRank:
-    """Of `Models`, or of a list of games, when `game` is the truth.
+    """The witness rank of some candidate games (Definition 4.4).
 
-    tests: functions of (state, a, b, reward, next_state), which with their negatives are the test
-        class. By default it is r + V(x'), for the played pair's value V in each of the models.
-    seat: whose policy M1 gives.
+    Args:
+        game: The true game, whose rules must be known.
+        models: `Models`, or a list of at most 64 games.
+        tests: Functions of (state, a, b, reward, next_state), which with their negatives are the
+            test class. By default it is r + V(x'), for the played pair's value V in each model.
+        kappa: The share of each Bellman error that the matrix must reach, from 0 to 1.
+        seat: Whose policy the first model of a pair gives.
+
+    Returns:
+        The interval, with the matrices that prove its upper end.
+
+    Example:
+        >>> arms = np.array([[0, 0], [1, 0], [0, 1]]).reshape(3, 1, 2, 1)
+        >>> models = [zs.Game.from_arrays(x, np.ones((1, 2, 1, 1)), horizon=1) for x in arms]
+        >>> zs.complexity.witness_rank(models[0], models).upper
+        2
     """
     models = models if isinstance(models, Models) else Models(models)
     check_count("the number of models", models.count, most=MAX_MODELS)

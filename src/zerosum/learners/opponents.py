@@ -22,7 +22,9 @@ from zerosum.seams import adopt, lacking
 Respond = Callable[[Policy], Policy]
 
 NAMES = ("best-response", "uniform", "switching")
-_SPELLS = 10  # in a run against a switching opponent, unless `every` is given
+# In a run against a switching opponent, unless `every` is given. More test how fast the learner
+# adapts, and fewer how well.
+_SPELLS = 10
 
 
 class Responder(ABC):

@@ -16,6 +16,7 @@ from zerosum.learners.scoring import Evaluator
 
 Row = dict[str, float]
 
+# The most that patience lets a round add. More saves plans, and plays a stale policy for longer.
 _MOST_PATIENT_SHARE = 0.5
 
 

@@ -13,19 +13,40 @@ EXACT_FIGURES = ("value", "lower", "upper", "nash_conv")
 
 @dataclass(frozen=True)
 class Run:
-    """What `learn` returns. The four exact figures are None unless the game's tables are known."""
+    """What `learn` returns. The four exact figures are None unless the game's tables are known.
+
+    Attributes:
+        max_policy: The policy that the learner recommends for max.
+        min_policy: The same for min.
+        episodes: How many were played.
+        bounds: A floor under `lower` and a ceiling over `upper`, if the learner has them.
+        value: The game's exact value.
+        lower: What `max_policy` secures against a best response, exactly.
+        upper: What `min_policy` concedes to a best response, exactly.
+        nash_conv: `upper - lower`.
+        history: Rows of figures, as the run went on.
+        settings: The arguments of `learn`, as JSON values.
+        details: The algorithm's own findings.
+        game: The game that was played.
+        q_function: The estimate behind `value_at` and `payoffs_at`, if the learner has one.
+
+    Example:
+        >>> run = zs.learn("lock:horizon=2", episodes=100, replan=1)
+        >>> run.bounds[0] <= run.lower <= run.upper <= run.bounds[1], run.steps
+        (True, 200)
+    """
 
     max_policy: Policy
     min_policy: Policy
     episodes: int
-    bounds: tuple[float, float] | None  # a floor under `lower` and a ceiling over `upper`
+    bounds: tuple[float, float] | None
     value: float | None
     lower: float | None
     upper: float | None
     nash_conv: float | None
     history: list[dict[str, float]] = field(repr=False)
     settings: dict[str, Any] = field(repr=False)
-    details: dict[str, Any] = field(repr=False)  # the algorithm's own findings
+    details: dict[str, Any] = field(repr=False)
     game: Playable = field(repr=False)
     q_function: QFunction | None = field(default=None, repr=False, compare=False)
 

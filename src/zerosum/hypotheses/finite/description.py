@@ -22,15 +22,26 @@ from zerosum.hypotheses.protocol import Hypotheses
 
 @dataclass(frozen=True, eq=False)
 class Finite(Hypotheses):
-    """Candidate Q functions: for each step, an array [count, S, A, B] in max's rewards.
+    """A finite list of candidate Q functions for each step.
 
-    max_policies, min_policies: for each step, an array [count, S, that seat's actions]. Without
-        them a seat has each function's max-min policy, and its opponent may answer as it likes.
-    states, actions: the labels along the axes, if they are not the game's own numbering.
-    known_start: a state or {state: probability}; otherwise the start is estimated from play.
-    beta: a threshold on squared losses, in place of the tight one. There are then no bounds.
-    certify: you vouch that the class holds the Q of each of its policies against a best response
-        (Assumption 4.6), which bounds need; `zerosum.complexity.check_class` tests that.
+    Args:
+        functions: For each step, an array [count, S, A, B] in max's rewards.
+        max_policies: For each step, an array [count, S, A]. Without policy classes a seat has each
+            function's max-min policy, and its opponent may answer as it likes.
+        min_policies: The same for min. Give both or neither.
+        states: The labels along the states' axis, if they are not the game's own numbering.
+        actions: The same for both seats' actions.
+        known_start: A state or {state: probability}; otherwise the start is estimated from play.
+        beta: A threshold on squared losses, in place of the tight one. There are then no bounds.
+        certify: You vouch that the class holds the Q of each of its policies against a best
+            response (Assumption 4.6), which bounds need. `zs.complexity.check_class` tests that.
+
+    Example:
+        >>> candidates = np.array([[[[3, 0], [0, 1]]], [[[1, 0], [0, 3]]]])
+        >>> game = zs.Game.from_arrays(candidates[1], np.ones((1, 2, 2, 1)), horizon=1)
+        >>> run = zs.learn(game, hypotheses=zs.Finite([candidates]), episodes=50, replan=1)
+        >>> run.payoffs_at(0)[1, 1]
+        3.0
     """
 
     functions: Any
@@ -61,7 +72,21 @@ class Finite(Hypotheses):
 
     @classmethod
     def from_models(cls, models: Any, *, beta: float | None = None) -> "Finite":
-        """The sound class of some candidate games, given as `Models` or as `Models` takes them."""
+        """The class that candidate games induce. Its bounds hold if one of them is the truth.
+
+        Args:
+            models: `Models`, or the list or dict of games that it takes.
+            beta: A threshold on squared losses, in place of the tight one.
+
+        Returns:
+            Each model's Q*, and the Q of each model's policy against a best response in each model.
+
+        Example:
+            >>> arms = np.array([[0, 0], [1, 0], [0, 1]]).reshape(3, 1, 2, 1)
+            >>> models = [zs.Game.from_arrays(x, np.ones((1, 2, 1, 1)), horizon=1) for x in arms]
+            >>> zs.learn(models[2], hypotheses=zs.Finite.from_models(models), episodes=20).lower
+            1.0
+        """
         return cls(
             models if isinstance(models, Models) else Models(models), beta=beta, certify=True
         )

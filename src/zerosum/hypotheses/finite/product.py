@@ -142,7 +142,7 @@ class Product(Family):
         return min(sum(map(math.log, sizes)), math.log(sizes[0] * len(self.functions[step + 1])))
 
     def _widths(self, step: int, following: Floats, tally: Tally) -> Floats:
-        """Of r + V(x'). The values' range includes 0, since any move may end the game."""
+        """Of r + V(x'). The values' range includes 0, since any step may end the game."""
         spec, weight = self.spec, self.spec.discount**step
         returns = math.inf
         if spec.return_range is not None and weight > 0:
