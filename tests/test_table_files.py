@@ -88,9 +88,20 @@ def test_resaving_changes_nothing(name, tmp_path):
     ],
 )
 def test_excel_encodings(word, encoding, tmp_path):
-    game = load(tmp_path, TABLE.replace("watched", word).encode(encoding))
-    assert list(game.spec.states) == ["trusted", word]
-    assert "If labels look wrong, save it as UTF-8" in game.notes[0]
+    data = TABLE.replace("watched", word).encode(encoding)
+    assert list(load(tmp_path, data, encoding=encoding).spec.states) == ["trusted", word]
+
+
+def test_text_is_unicode_or_else_windows_1252(tmp_path):
+    text = TABLE.replace("watched", "épié à £5")
+    for encoding in "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252":
+        game = load(tmp_path, text.encode(encoding))
+        assert list(game.spec.states) == ["trusted", "épié à £5"]
+        assert ("--encoding" in game.notes[0]) == (encoding == "cp1252")
+    marked = load(tmp_path, text.encode("utf-8-sig"), encoding="cp1251")
+    assert "épié à £5" in marked.spec.states
+    with pytest.raises(zs.InputError, match="not text in Unicode or Windows-1252: name its enc"):
+        load(tmp_path, TABLE.replace("watched", "監視、中").encode("cp932"))
 
 
 def test_accents_are_one_label_however_they_are_composed(tmp_path):

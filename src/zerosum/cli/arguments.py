@@ -34,6 +34,18 @@ class GameOptions:
     """The first state of a game from a file."""
     max_states: int | None = None
     """The most states of an OpenSpiel game to tabulate; 500,000 by default."""
+    encoding: str | None = None
+    """Of a text file, such as cp1251; by default Unicode, or else Windows-1252."""
+    decimal: str | None = None
+    """A file's decimal mark, where 1,234 is in doubt."""
+    payoffs: str | None = None
+    """The cells of a matrix's payoffs, such as B2:D4."""
+    layout: str | None = None
+    """Whether a file is a matrix, or a list with one row for each pairing."""
+    pairs: bool | None = None
+    """Whether a cell such as 6,4 or 60/40 holds both players' payoffs."""
+    ignore: Annotated[list[str] | None, Parameter(negative=())] = None
+    """The label of a file's column, or of a matrix's row, to leave out. It may be repeated."""
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}

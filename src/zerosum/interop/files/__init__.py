@@ -1,55 +1,69 @@
-"""Games from spreadsheets, DataFrames and Gambit files."""
+"""Games from spreadsheets, DataFrames and Gambit files.
 
+The readers take what is certain and ask about the rest. Every filled cell is used, or is plainly a
+title, a remark, a summary or a note. Anything else is an error that names the cell and the option
+that settles it.
+"""
+
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from zerosum.errors import InputError
 from zerosum.games import Game
-from zerosum.games.spec import check_clock
-from zerosum.interop.files.building import Options
 from zerosum.interop.files.gambit import read_nfg
 from zerosum.interop.files.matrices import holds_numbers, read_matrix
+from zerosum.interop.files.options import Options
+from zerosum.interop.files.settings import check_remarks
 from zerosum.interop.files.sheets import Sheet
 from zerosum.interop.files.sources import frame_sheet, naming, read_sheets, read_text
 from zerosum.interop.files.tables import find_header, read_table
-from zerosum.options import check_names, choose
+from zerosum.options import choose
 
 
-def read_game(source: Any, **options: Any) -> Game:
-    """The game in a file or a DataFrame. Options: `horizon`, `discount`, `start` and `sheet`."""
-    check_names("option for a game from a file", options, ["horizon", "discount", "start", "sheet"])
-    horizon, discount = check_clock(options.get("horizon"), options.get("discount"))
-    given = Options(
-        horizon, None if options.get("discount") is None else discount, options.get("start")
-    )
-    name = source.name if isinstance(source, Path) else "DataFrame"
+def read_game(source: Any, **given: Any) -> Game:
+    """The game in a file or a DataFrame. The keywords are those of `Options`."""
+    options, is_file = Options.checked(given), isinstance(source, Path)
+    name = source.name if is_file else "DataFrame"
     notes: list[str] = []
     with naming(name):
-        if isinstance(source, Path) and source.suffix.lower() == ".nfg":
-            game = read_nfg(read_text(source, notes), given)
+        if is_file and source.suffix.lower() == ".nfg":
+            game = read_nfg(read_text(source, options.encoding, notes), options)
+        elif is_file:
+            game = _from_sheets(read_sheets(source, options.encoding, notes), options, notes)
         else:
-            is_file = isinstance(source, Path)
-            sheets = read_sheets(source, notes) if is_file else [frame_sheet(source)]
-            sheet = _chosen(sheets, options.get("sheet"))
-            header = find_header(sheet)
-            game = read_matrix(sheet, given) if header is None else read_table(sheet, header, given)
-            if len(sheets) > 1:
-                notes.append(f"The game is on the sheet {sheet.name!r}.")
+            game = _from_sheets([frame_sheet(source)], options, notes)
     game.name, game.notes = name, [*notes, *game.notes]
+    return game
+
+
+def _from_sheets(sheets: list[Sheet], options: Options, notes: list[str]) -> Game:
+    chosen = _chosen(sheets, options.sheet)
+    sheet = replace(chosen, decimal=options.decimal) if options.decimal else chosen
+    if sheet.fault:
+        raise sheet.fault
+    header = None if options.payoffs or options.layout else find_header(sheet)
+    game = read_matrix(sheet, options) if header is None else read_table(sheet, header, options)
+    if len(sheets) > 1:
+        notes.append(f"The game is on the sheet {sheet.name!r}.")
+    for other in sheets:
+        if options.sheet is None and other is not chosen and not other.hidden:
+            with naming(f"sheet {other.name!r}"):
+                check_remarks(other, [], game, options)
     return game
 
 
 def _chosen(sheets: list[Sheet], wanted: str | None) -> Sheet:
     if wanted is not None:
         return choose("sheet", wanted, {sheet.name: sheet for sheet in sheets if sheet.name})
-    visible = [sheet for sheet in sheets if len(sheet) and not sheet.hidden]
+    visible = [sheet for sheet in sheets if (len(sheet) or sheet.fault) and not sheet.hidden]
     if not visible:
         raise InputError("it is empty")
     games = [sheet for sheet in visible if find_header(sheet) is not None]
-    games = games or [sheet for sheet in visible if holds_numbers(sheet)] or visible[:1]
+    games = games or [sheet for sheet in visible if sheet.fault or holds_numbers(sheet)]
     if len(games) > 1:
         raise InputError(
             f"the sheets {', '.join(repr(sheet.name) for sheet in games)} could each be the game: "
             f"name one, as in FILE.xlsx:{games[0].name}"
         )
-    return games[0]
+    return (games or visible)[0]

@@ -1,7 +1,6 @@
 """What all readers share: from checked cells to a Game."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,21 +12,13 @@ from zerosum.games.known.schedule import return_range, schedule_of
 from zerosum.games.known.table import PROBABILITY_TOLERANCE, Lotteries
 from zerosum.games.labels import action_labels
 from zerosum.games.ragged import Ragged
-from zerosum.interop.files.lotteries import checked_totals, read_entries
+from zerosum.interop.files.lotteries import checked_totals, read_entries, without_rounding
 from zerosum.interop.files.names import quoted, text_of
 from zerosum.interop.files.numbers import Where, read_numbers
+from zerosum.interop.files.options import Options
 
 ONLY_STATE = "start"
 _ROUNDING = 1e-9
-
-
-@dataclass(frozen=True)
-class Options:
-    """What the caller supplies, or None."""
-
-    horizon: int | None
-    discount: float | None
-    start: Any
 
 
 def finish(
@@ -46,7 +37,7 @@ def finish(
     return game
 
 
-def read_start(start: Any, states: list[str], where: str, separator: str) -> tuple[Ints, Floats]:
+def read_start(start: Any, states: list[str], where: str) -> tuple[Ints, Floats]:
     """From a state, {state: probability} or `A: 0.4, B: 0.6`. None is the first state."""
     if start is None:
         return np.zeros(1, dtype=np.int64), np.ones(1)
@@ -57,7 +48,8 @@ def read_start(start: Any, states: list[str], where: str, separator: str) -> tup
         return where
 
     entries = read_entries([start], states, place)
-    chances = read_numbers(entries.chances, place, separator)
+    chances = read_numbers(entries.chances, place)
+    chances = without_rounding(entries, chances, 1)
     total = checked_totals(entries.owners, chances, 1, place, place)[0]
     if total < 1 - PROBABILITY_TOLERANCE:
         raise InputError(f"{where}: the probabilities sum to {total:.7g}, not 1")
@@ -79,7 +71,7 @@ def matrix_game(
         payoffs.ravel(),
         np.zeros(payoffs.size, dtype=np.int64),
         Lotteries(np.arange(2), zero, np.ones(1), np.zeros(1)),
-        *read_start(options.start, [ONLY_STATE], "start", ","),
+        *read_start(options.start, [ONLY_STATE], "start"),
         codes=zero,
     )
     once = options.horizon is None and options.discount is None

@@ -8,9 +8,10 @@ import numpy as np
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
 from zerosum.games import Game
-from zerosum.interop.files.building import Options, check_constant_sum, distinct_labels, matrix_game
+from zerosum.interop.files.building import check_constant_sum, distinct_labels, matrix_game
 from zerosum.interop.files.names import quoted, text_of, unquoted
 from zerosum.interop.files.numbers import read_numbers
+from zerosum.interop.files.options import Options
 from zerosum.interop.files.sheets import check_cells
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}"]|[^\s{}",]+', re.DOTALL)

@@ -1,12 +1,15 @@
 """Which column of a game table holds what."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zerosum.arrays import Ints
 from zerosum.errors import InputError
 from zerosum.interop.files.names import heading_of, text_of
 from zerosum.interop.files.sheets import Sheet, listed
+from zerosum.interop.files.words import setting_of
+from zerosum.options import check_names
 
 VERSION_COLUMN, VERSION = "zerosum_format", 1
 
@@ -19,8 +22,14 @@ class Layout:
     payoffs: list[int | None]  # one of the two is enough
     to_state: int | None
     next_states: dict[int, str]  # the state of each phi_ column
-    horizon: int | None
-    start: int | None
+    settings: dict[int, str]  # "discount", "horizon" or "start", for the columns that give one
+    others: list[int]  # with a heading that means nothing to us, or with none
+    is_exported: bool
+
+    @property
+    def move_columns(self) -> list[int]:
+        columns = *self.actions, *self.payoffs, self.to_state, *self.next_states
+        return [column for column in columns if column is not None]
 
     def check_widths(self, sheet: Sheet, rows: Ints) -> None:
         """A stray separator shifts cells to the right, which must not pass for a remark."""
@@ -54,13 +63,11 @@ def columns_of(sheet: Sheet, header: int, *names: str) -> list[int | None]:
     return [headings.index(name) if name in headings else None for name in names]
 
 
-def layout_of(sheet: Sheet, header: int) -> Layout:
+def layout_of(sheet: Sheet, header: int, ignore: Sequence[str]) -> Layout:
     def refusal(problem: str) -> InputError:
         return InputError(f"{sheet.row_name(header)}: {problem}")
 
-    state, to_state, horizon, start = columns_of(
-        sheet, header, "state", "to_state", "horizon", "start"
-    )
+    state, to_state, version = columns_of(sheet, header, "state", "to_state", VERSION_COLUMN)
     actions, payoffs, next_states = (_prefixed(sheet, kind) for kind in ("a", "u", "phi"))
     if state is None:
         raise refusal("a game table needs a column called state")
@@ -83,6 +90,10 @@ def layout_of(sheet: Sheet, header: int) -> Layout:
         raise refusal(f"a game table needs the payoffs, in a column u_{players[0]}")
     if (to_state is None) == (not next_states):
         raise refusal("a game table needs either a column to_state or columns phi_STATE")
+    known = {state, to_state, version, *actions, *payoffs, *next_states}
+    rest = {c: heading for c, heading in enumerate(sheet.headings) if c not in known}
+    check_names("column to ignore", ignore, list(filter(None, rest.values())))
+    settings = {c: setting_of(heading) for c, heading in rest.items() if heading not in ignore}
     return Layout(
         list(actions.values()),
         state,
@@ -90,8 +101,9 @@ def layout_of(sheet: Sheet, header: int) -> Layout:
         [paid.get(player) for player in players],
         to_state,
         next_states,
-        horizon,
-        start,
+        {column: name for column, name in settings.items() if name},
+        [column for column, name in settings.items() if not name],
+        version is not None,
     )
 
 

@@ -78,6 +78,39 @@ def unknown_state(label: str, states: Sequence[str]) -> str:
     return f"unknown state {label!r}. {hint}"
 
 
+def without_rounding(entries: Entries, chances: Floats, count: int) -> Floats:
+    """Rescales the lotteries that miss 1 only by the rounding of their last digits.
+
+    That takes several probabilities, to two decimals or more. Each may be off by half a unit of the
+    last decimal that any of them has: 0.33 three times is thirds, but 0.5 and 0.49 leave 1%.
+    """
+    owners = entries.owners
+    totals, sizes = (
+        sum_by(owners, chances, count),
+        np.bincount(owners[chances > 0], minlength=count),
+    )
+    misses = abs(totals - 1)
+    near = (misses > PROBABILITY_TOLERANCE) & (misses < 0.0051 * sizes) & (sizes > 1)
+    if not near.any():
+        return chances
+    chosen = np.flatnonzero(near[owners] & (chances > 0))
+    cells, places = distinct(entries.chances[chosen].tolist())
+    decimals, most = np.array(list(map(_decimals, cells)))[places], np.zeros(count)
+    np.maximum.at(most, owners[chosen], decimals)
+    slack = 0.5 * 0.1**most * np.bincount(owners[chosen][decimals > 0], minlength=count)
+    # Halves are rounded up, so a sum can reach the limit above 1 but not the one below.
+    rounded = near & (most > 1) & (misses < slack + 1e-12 * np.sign(totals - 1))
+    return chances / np.where(rounded, totals, 1.0)[owners]
+
+
+def _decimals(cell: Any) -> int:
+    """To how many decimals a probability is given. A fraction is exact, and has 0."""
+    text = np.format_float_positional(cell) if isinstance(cell, float) else text_of(cell)
+    if not (parts := re.fullmatch(r"\d*(?:[.,](\d*))?(?:[eE](-\d{1,2}))? *(%?)", text)):
+        return 0
+    return len(parts[1] or "") - int(parts[2] or 0) + 2 * len(parts[3])
+
+
 def checked_totals(
     owners: Ints, chances: Floats, count: int, where_entry: Where, where_lottery: Where
 ) -> Floats:

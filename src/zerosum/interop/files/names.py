@@ -12,6 +12,8 @@ from zerosum.storage.text import unmarked
 
 DISCOUNT_ROW = "delta"
 EVERY_STATE = "*"
+FRAME_CORNER = "index \\ columns"  # of a DataFrame's sheet, where it makes labels of any numbers
+NOTHING = {"", "NA", "nan", "NaN", "None", "-"}  # R and pandas fill empty cells with these
 
 _INVISIBLE = dict.fromkeys([0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF]) | {0xA0: " ", 0x202F: " "}
 

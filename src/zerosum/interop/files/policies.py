@@ -11,15 +11,15 @@ from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import PAD, SEAT_NAMES, SEATS, Game, Playable, Policy, Spec, UniformPolicy, View
 from zerosum.interop.files.layout import check_widths, columns_of
-from zerosum.interop.files.lotteries import unknown_state
+from zerosum.interop.files.lotteries import Entries, unknown_state, without_rounding
 from zerosum.interop.files.names import EVERY_STATE, heading_of, name_of
 from zerosum.interop.files.numbers import read_numbers
-from zerosum.interop.files.sheets import Sheet, listed
+from zerosum.interop.files.sheets import Sheet, distinct, listed
 from zerosum.interop.files.sources import naming, read_sheets
 from zerosum.planning.visits import visits
 
 COLUMNS = ("player", "step", "state", "action", "probability")
-ROUNDING = 2e-3  # three times 0.333 passes for 1
+ROUNDING = 2e-3  # a sum this near 1 passes, however its parts are written
 
 
 @dataclass
@@ -72,10 +72,12 @@ def _states(view: View) -> list[str]:
     return [name_of(view.spec.states.key_of(code)) for code in view.states.tolist()]
 
 
-def read_policies(path: Path, game: Playable) -> tuple[Policy | None, Policy | None]:
+def read_policies(
+    path: Path, game: Playable, encoding: str | None = None
+) -> tuple[Policy | None, Policy | None]:
     """Both seats' policies. A seat that has no rows gets None."""
     with naming(path.name):
-        sheet, header = _headed(read_sheets(path, []))
+        sheet, header = _headed(read_sheets(path, encoding, []))
         strategies = _strategies(sheet, header, game.spec)
         first, second = (
             WrittenPolicy(game.spec, seat, own, sheet) if own else None
@@ -92,6 +94,8 @@ def _headed(sheets: list[Sheet]) -> tuple[Sheet, int]:
     for sheet in sheets:
         for row in () if sheet.hidden else sheet.rows[:50].tolist():
             if {"player", "action", "probability"} <= set(map(heading_of, sheet.texts(row))):
+                if sheet.fault:
+                    raise sheet.fault
                 return sheet.headed(row), row
     raise InputError(
         "a policy needs the columns player, action and probability, and may have state and step"
@@ -115,7 +119,11 @@ def _strategies(sheet: Sheet, header: int, spec: Spec) -> tuple[_Strategies, _St
     )
     column = columns["probability"] or 0
     chances = read_numbers(
-        sheet.column(column, rows), lambda at: sheet.where(rows[at], column), sheet.separator
+        sheet.column(column, rows), lambda at: sheet.where(rows[at], column), sheet.marks
+    )
+    owners = distinct(list(zip(map(str.lower, players), steps, states, strict=True)))[1]
+    chances = without_rounding(
+        Entries(owners, owners, sheet.column(column, rows)), chances, len(rows)
     )
     for row, player, step, state, action, chance in zip(
         rows.tolist(), players, steps, states, actions, chances.tolist(), strict=True

@@ -4,17 +4,25 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games.ragged import offsets_of
-from zerosum.interop.files.names import label_of, text_of
+from zerosum.interop.files.names import label_of, quoted, text_of
+from zerosum.interop.files.words import is_total
 
-MAX_CELLS = 50_000_000
+MAX_BYTES, MAX_CELLS = 2**30, 50_000_000
 _WORDY = re.compile(r"[^\W\d_eE]")  # a letter that no number holds
+
+
+class Marks(NamedTuple):
+    """What tells how a file writes its numbers."""
+
+    separator: str = ","
+    decimal: str | None = None  # where the caller has named it
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,9 @@ class Sheet:
     cells: Array  # row after row, then one empty cell that stands for all the missing ones
     offsets: Ints
     separator: str = ""  # of a text file
+    decimal: str | None = None
     name: str = ""  # in a workbook
+    fault: InputError | None = None  # why it cannot be read, should it be the game
     hidden: bool = False
     row_name: Callable[[int], str] = field(default=lambda row: f"row {row + 1}")
     headings: Sequence[str] = ()  # what to call the columns; by default A, B, ...
@@ -44,6 +54,10 @@ class Sheet:
     def __len__(self) -> int:
         """The number of rows with content."""
         return len(self.rows)
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(self.separator, self.decimal)
 
     @cached_property
     def lengths(self) -> Ints:
@@ -111,16 +125,12 @@ class Sheet:
 
     def _is_total(self, row: int) -> bool:
         first, *rest = filter(None, self.texts(row))
-        return first.lower() in ("total", "totals", "sum") and not _WORDY.search("".join(rest))
+        return is_total(first) and not _WORDY.search("".join(rest))
 
     def column_name(self, column: int) -> str:
         if column < len(self.headings) and self.headings[column]:
             return f"column {self.headings[column]}"
-        letters = ""
-        while column >= 0:
-            column, letter = column // 26 - 1, column % 26
-            letters = chr(ord("A") + letter) + letters
-        return f"column {letters}"
+        return f"column {letters_of(column)}"
 
     def where(self, row: int, column: int) -> str:
         return f"{self.row_name(int(row))}, {self.column_name(int(column))}"
@@ -134,6 +144,39 @@ def distinct(items: list[Any]) -> tuple[list[Any], Ints]:
     firsts: dict[Any, int] = {}
     first = np.fromiter(map(firsts.setdefault, items, range(len(items))), np.int64, len(items))
     return list(firsts), (np.cumsum(first == np.arange(len(items))) - 1)[first]
+
+
+def cell_of(value: Any) -> str | float:
+    """What a workbook or a DataFrame holds, as a sheet holds it."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float) or (type(value) is int and abs(value) < 2**53):
+        return float(value)
+    if isinstance(value, dict):
+        return ", ".join(f"{quoted(text_of(state))}: {chance}" for state, chance in value.items())
+    return str(value)
+
+
+def letters_of(column: int) -> str:
+    """A, B, ..., Z, AA, ..."""
+    letters = ""
+    while column >= 0:
+        column, letter = column // 26 - 1, column % 26
+        letters = chr(ord("A") + letter) + letters
+    return letters
+
+
+def place_of(name: str) -> tuple[int, int]:
+    """The row and the column, from 0, of a cell such as B2."""
+    letters, column = name.rstrip("0123456789"), 0
+    for letter in letters:
+        column = 26 * column + ord(letter) - ord("A") + 1
+    return int(name[len(letters) :]) - 1, column - 1
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise TooLargeError(f"it holds {size:,} bytes, past the limit of {MAX_BYTES:,}")
 
 
 def check_cells(count: int) -> None:

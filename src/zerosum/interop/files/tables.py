@@ -14,21 +14,28 @@ from zerosum.games.known.table import PROBABILITY_TOLERANCE, Lotteries
 from zerosum.games.ragged import Ragged, offsets_of
 from zerosum.games.spec import check_clock
 from zerosum.interop.files.building import (
-    Options,
     check_constant_sum,
     finish,
     fixed_total,
     read_start,
 )
-from zerosum.interop.files.layout import Layout, layout_of
-from zerosum.interop.files.lotteries import Entries, checked_totals, read_entries, unknown_state
-from zerosum.interop.files.names import DISCOUNT_ROW, heading_of, label_of, text_of
-from zerosum.interop.files.numbers import Where, read_numbers
+from zerosum.interop.files.layout import layout_of
+from zerosum.interop.files.lotteries import (
+    Entries,
+    checked_totals,
+    read_entries,
+    unknown_state,
+    without_rounding,
+)
+from zerosum.interop.files.names import DISCOUNT_ROW, NOTHING, heading_of, label_of, text_of
+from zerosum.interop.files.numbers import Where, is_index, is_number, read_numbers
+from zerosum.interop.files.options import Options, option
+from zerosum.interop.files.settings import Typed, check_remarks, settings_of
 from zerosum.interop.files.sheets import Sheet, distinct
+from zerosum.interop.files.words import NOTES
 
 _MOST_TITLE_ROWS = 50
 _MOST_ENDINGS = 5
-_NOTHING = {"", "NA", "nan", "NaN", "None", "-"}
 
 
 def find_header(sheet: Sheet) -> int | None:
@@ -44,7 +51,10 @@ def find_header(sheet: Sheet) -> int | None:
 
 
 def read_table(sheet: Sheet, header: int, options: Options) -> Game:
-    return _Reader(sheet.headed(header), header).game(options)
+    reader = _Reader(sheet.headed(header), header, options)
+    game = reader.game(options)
+    check_remarks(sheet, reader.used, game, options)
+    return game
 
 
 @dataclass(frozen=True)
@@ -58,11 +68,14 @@ class _Moves:
 
 
 class _Reader:
-    def __init__(self, sheet: Sheet, header: int) -> None:
-        self.sheet, self.layout = sheet, layout_of(sheet, header)
+    def __init__(self, sheet: Sheet, header: int, options: Options) -> None:
+        self.sheet, self.layout = sheet, layout_of(sheet, header, options.ignore)
         self.notes = ["Max is {!r} and min is {!r}.".format(*self.layout.players)]
-        rows = sheet.without_footer(sheet.rows[sheet.rows > header], self.notes)
-        self.rows, self.settings = _apart_from_settings(sheet, self.layout, rows)
+        below = sheet.rows[sheet.rows > header]
+        self.settings, rows = settings_of(sheet, self.layout, below)
+        self.rows = sheet.without_footer(rows, self.notes)
+        self.used = np.setdiff1d(below, rows[len(self.rows) :], assume_unique=True)
+        self.layout.check_widths(sheet, self.used)
         if not len(self.rows):
             raise InputError(f"no moves follow the header in {sheet.row_name(header)}")
         self.states, self.state = sheet.labels(self.layout.state, self.rows)
@@ -77,6 +90,11 @@ class _Reader:
         moves = self._by_columns() if self.layout.to_state is None else self._by_lists()
         payoffs, chances, discount = self._numbers(moves)
         menus, order = self._cells()
+        self._check_other_columns()
+        self._check_lone_states(moves, payoffs[:, 0], options)
+        rescaled = without_rounding(moves.entries, chances, int(moves.lottery.max()) + 1)
+        # We export exact probabilities, so there a sum below 1 is meant.
+        chances = np.minimum(chances, rescaled) if self.layout.is_exported else rescaled
         lotteries, ends = _lotteries(moves, chances)
         self._note_endings(ends[moves.lottery])
         table = Table(
@@ -137,21 +155,21 @@ class _Reader:
         """Both players' payoffs [rows, 2], the entries' probabilities, and the file's discount."""
         sheet, rows = self.sheet, self.rows
         paid = [column for column in self.layout.payoffs if column is not None]
-        given = [column for column in paid if self._setting(column)]
-        whole = sheet.block(rows, paid).ravel(), sheet.block(self.settings, given).ravel()
+        given = self.settings["discount"]
+        whole = sheet.block(rows, paid).ravel(), np.array([x.cell for x in given], dtype=object)
         ends = np.cumsum([len(part) for part in whole])
 
         def where(at: int) -> str:
             if at < ends[0]:
                 return sheet.where(rows[at // len(paid)], paid[at % len(paid)])
             if at < ends[1]:
-                return sheet.where(self.settings[0], given[at - ends[0]])
+                return given[at - ends[0]].where
             return moves.where_entry(at - ends[1])
 
         # Lists are text, so a spreadsheet that changes the decimal mark leaves theirs as it was.
         apart, entries = self.layout.to_state is not None, moves.entries.chances
         cells = np.concatenate([*whole, entries[:0] if apart else entries])
-        payoffs, discounts, chances = np.split(read_numbers(cells, where, sheet.separator), ends)
+        payoffs, discounts, chances = np.split(read_numbers(cells, where, sheet.marks), ends)
         if apart:
             chances = read_numbers(entries, moves.where_entry)
         for at, discount in enumerate(discounts.tolist(), ends[0]):
@@ -160,7 +178,7 @@ class _Reader:
             if discount != discounts[0]:
                 raise InputError(
                     f"{where(at)}: the discounts {discounts[0]} and {discount} are unequal, "
-                    "so the game is not zero-sum"
+                    "but a zero-sum game has one"
                 )
         if len(paid) == 1:
             signs = [-1.0, 1.0] if self.layout.payoffs[0] is None else [1.0, -1.0]
@@ -225,25 +243,62 @@ class _Reader:
             more = f" and {len(sure) - len(names):,} more" * (len(sure) > len(names))
             self.notes.append(f"The game ends with probability 1 after {', '.join(names)}{more}.")
 
-    def _setting(self, column: int | None) -> str:
-        """The text of a cell in the row of discounts."""
-        if column is None or not len(self.settings):
-            return ""
-        text = text_of(self.sheet.column(column, self.settings)[0])
-        return "" if text in _NOTHING else text
+    def _check_other_columns(self) -> None:
+        """Words are notes, and rising whole numbers are an index. Anything else may matter."""
+        sheet, states = self.sheet, {*self.states}
+        for column in self.layout.others:
+            labels, places = sheet.labels(column, self.used)
+            filled = [label for label in labels if label not in NOTHING]
+            meant = [label for label in filled if is_number(label) or label in states]
+            heading = sheet.headings[column]
+            if NOTES.fullmatch(heading) or 2 * len(meant) <= len(filled):
+                continue
+            if len(filled) >= len(self.rows) and is_index(np.array(filled, dtype=object)):
+                continue
+            remedy = f"give {option('ignore', heading)}" if heading else "head the column notes"
+            row = self.used[(places == labels.index(meant[0])).argmax()]
+            problem = f"a game table has no such column. To leave {meant[0]!r} out, {remedy}"
+            raise sheet.error(row, column, problem)
+
+    def _check_lone_states(self, moves: _Moves, payoffs: Floats, options: Options) -> None:
+        """A row with a payoff, but no actions and no way in or out, is a setting or a summary."""
+        if self.layout.is_exported or len(self.states) == 1 or options.start is not None:
+            return
+        lone = (payoffs != 0) & ~np.isin(self.state, moves.entries.states)
+        lone &= ~np.isin(moves.lottery, moves.entries.owners)
+        for labels, codes in zip(self.actions, self.action, strict=True):
+            lone &= np.array([label in NOTHING for label in labels])[codes]
+        for at in np.flatnonzero(lone).tolist():
+            state, start = self.states[self.state[at]], self._setting("start")
+            if start is None or state not in text_of(start.cell):
+                raise self.sheet.error(
+                    self.rows[at],
+                    self.layout.state,
+                    f"{state!r} has no actions, and no way in or out. If the row gives the "
+                    f"discount, call it {DISCOUNT_ROW}; if it is a state, give --start",
+                )
+
+    def _setting(self, name: str) -> Typed | None:
+        """The one horizon or start that the table gives."""
+        if not self.settings[name]:
+            return None
+        first, *others = self.settings[name]
+        for other in others:
+            if label_of(other.cell) != label_of(first.cell):
+                raise InputError(f"{other.where}: the {name} differs from the one in {first.where}")
+        return first
 
     def _start(self, options: Options) -> tuple[Ints, Floats]:
-        column = self.layout.start
-        if options.start is None and column is not None and self._setting(column):
-            where = self.sheet.where(self.settings[0], column)
-            return read_start(self._setting(column), self.states, where, self.sheet.separator)
-        return read_start(options.start, self.states, "start", ",")
+        if options.start is None and (typed := self._setting("start")):
+            return read_start(text_of(typed.cell), self.states, typed.where)
+        return read_start(options.start, self.states, "start")
 
     def _clock(self, options: Options, discount: float | None) -> tuple[int | None, float]:
-        horizon, column = None, self.layout.horizon
-        if column is not None and (text := label_of(self._setting(column))):
-            if not (whole := re.fullmatch(r"([1-9][0-9]{0,17})([.,]0*)?", text)):
-                raise self.sheet.error(self.settings[0], column, f"{text!r} is no number of steps")
+        horizon = None
+        if typed := self._setting("horizon"):
+            text = label_of(typed.cell)
+            if not (whole := re.fullmatch(r"([1-9][0-9]{0,17})([.,]0{0,2})?", text)):
+                raise InputError(f"{typed.where}: {text!r} is no number of steps")
             horizon = int(whole[1])
         for name, own in (("horizon", horizon), ("discount", discount)):
             if own is not None and (given := getattr(options, name)) not in (None, own):
@@ -285,19 +340,6 @@ class _Reader:
                 raise
             notes = [f"The payoffs of a whole game sum to {total:.10g}. Values are max's."]
         self.notes += notes
-
-
-def _apart_from_settings(sheet: Sheet, layout: Layout, rows: Ints) -> tuple[Ints, Ints]:
-    """The rows of moves, and the row of discounts if there is one."""
-    states, places = sheet.labels(layout.state, rows)
-    named = rows[np.isin(places, [at for at, s in enumerate(states) if s.lower() == DISCOUNT_ROW])]
-    # A state may be called Delta, but then it has actions. R fills empty cells with NA.
-    idle = [set(map(text_of, cells)) <= _NOTHING for cells in sheet.block(named, layout.actions)]
-    settings = named[np.array(idle, dtype=bool)]
-    if len(settings) > 1:
-        raise sheet.error(settings[1], layout.state, f"a second row is called {DISCOUNT_ROW}")
-    layout.check_widths(sheet, rows)
-    return rows[~np.isin(rows, settings)], settings
 
 
 def _look_alikes(*kinds: list[str]) -> str:

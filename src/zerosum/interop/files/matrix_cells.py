@@ -1,0 +1,80 @@
+"""Max's payoffs from a matrix's cells, which may hold both players' or leave a diagonal empty."""
+
+import math
+import re
+
+import numpy as np
+
+from zerosum.arrays import Array, Floats
+from zerosum.errors import InputError
+from zerosum.interop.files.building import check_constant_sum
+from zerosum.interop.files.names import label_of
+from zerosum.interop.files.numbers import Where, is_number, read_numbers, split_pair
+from zerosum.interop.files.options import option
+from zerosum.interop.files.sheets import Sheet
+
+# Numbers that could also be two whole numbers. No payoff is written 05, and 1,250 is thousands.
+_COMMA = re.compile(r"(\(?)(-?\d+),(?!0\d|\d{3}\b)(\d+)\)?")
+_SLASH = re.compile(r"()(-?\d+) */ *(\d+)")
+_NO_MATCH = re.compile(r"(?i)[-\u2012-\u2015x\u00d7*./\\]*|n/?a|nan")
+_NOISE = 0.05  # of the largest result: how far a chart's two reports of one match may disagree
+
+
+def read_payoffs(
+    cells: Array, where: Where, sheet: Sheet, pairs: bool | None, notes: list[str]
+) -> Floats:
+    if not (_hold_pairs(cells, where, sheet) if pairs is None else pairs):
+        return read_numbers(cells, where, sheet.marks)
+    halves = list(map(split_pair, cells))
+    if None in halves:
+        at = halves.index(None)
+        raise InputError(f"{where(at)}: {label_of(cells[at])!r} is not two payoffs, as in 3, -3")
+    both = read_numbers(np.array(halves, object).ravel(), lambda at: where(at // 2), sheet.marks)
+    check_constant_sum(both[::2], both[1::2], where, notes)
+    return both[::2]
+
+
+def _hold_pairs(cells: Array, where: Where, sheet: Sheet) -> bool:
+    """(6,4) is also -6.4, and 60/40 is also 1.5. Only a constant sum makes pairs of those."""
+    texts = list(dict.fromkeys(cell.strip() for cell in cells if isinstance(cell, str)))
+    if texts and not all(map(is_number, texts)):
+        return all(map(split_pair, texts))
+    found = [_SLASH.fullmatch(t) or (not sheet.decimal and _COMMA.fullmatch(t)) for t in texts]
+    halves = {m[0]: (int(m[2]), int(m[3])) for m in found if m and len(m[0]) < 40}
+    everywhere = len(halves) == len(texts) > 1 and all(isinstance(cell, str) for cell in cells)
+    totals = set(map(sum, halves.values())) if everywhere else set()
+    bracketed = everywhere and all(text[0] == "(" for text in texts)
+    if totals == {100} or (bracketed and len(totals) == 1):
+        return True
+    decimal_commas = sheet.separator in (";", "\t") or not any(a for a, _ in halves.values())
+    for text, (first, second) in halves.items():
+        if "/" in text:  # nobody writes a fraction as 60/40 or 3/1
+            unreduced = second == 1 or math.gcd(first, second) > 1
+            doubt = len(totals) == 1 or (first >= second and unreduced)
+        else:
+            likely = not decimal_commas and (everywhere or text[0] == "(")
+            doubt = likely or bracketed or totals == {10}
+        if doubt:
+            raise InputError(
+                f"{where([str(cell).strip() for cell in cells].index(text))}: {text!r} could be "
+                f"one number or both players' payoffs: give {option('pairs', False)} "
+                f"or {option('pairs', True)}"
+            )
+    return False
+
+
+def is_no_match(cell: str | float) -> bool:
+    """What a chart has where a player would meet itself."""
+    return isinstance(cell, str) and bool(_NO_MATCH.fullmatch(label_of(cell)))
+
+
+def fair_result(chart: Floats) -> float | None:
+    """Half of what the two results of every pairing sum to, if they all have one sum."""
+    apart = ~np.eye(len(chart), dtype=bool)
+    sums, scale = (chart + chart.T)[apart], abs(chart[apart]).max()
+    if not np.ptp(chart[apart]) or np.ptp(sums) > 2 * _NOISE * scale:
+        return None
+    for usual in 0, 1, 10, 100:  # margins, rates, wins in ten and percentages
+        if (abs(sums - usual) <= _NOISE * scale).all():
+            return usual / 2
+    return float(sums[0] / 2) if len(chart) > 2 and np.ptp(sums) <= 1e-9 * scale else None
