@@ -6,7 +6,8 @@ from pytest import approx
 
 import zerosum as zs
 from zerosum.errors import TooLargeError
-from zerosum.games import SEATS, as_policy, play, rules_engine
+from zerosum.games import SEATS, as_policy, play
+from zerosum.games.known import rules_engine
 from zerosum.planning import expected_return
 
 SIZE = 30

@@ -15,8 +15,8 @@ import zerosum as zs
 from zerosum import catalog
 from zerosum.catalog.grid import MOVES
 from zerosum.games import END, PAD, SEATS, Policy, play
-from zerosum.games.episodes.loop import joined
 from zerosum.games.episodes.probing import digest_of_play
+from zerosum.games.episodes.transitions import joined
 from zerosum.learners.scoring import evaluator_of
 
 SMALL = {

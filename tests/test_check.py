@@ -107,7 +107,7 @@ def test_unsound_masks_fail(extra, text):
         (simulator(reward_range=(0, 0.5)), {"ranges": "failed"}),
         (simulator(lambda s, a, b, rng: (s, 0)), {"ends": "warning"}),
         (simulator(lambda s, a, b, rng: (rng.random(), a)), {"states": "warning"}),
-        (simulator(lambda s, a, b, rng: (frozenset([a]), b)), {"states": "warning"}),
+        (simulator(lambda s, a, b, rng: (complex(a), b)), {"states": "warning"}),
         (Repeated([[1]], steps=np.inf), {"ends": "failed"}),
     ],
 )

@@ -1,19 +1,20 @@
 """Estimates from trained exploiters, against exact answers."""
 
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import zerosum as zs
 from zerosum.cli import main
-from zerosum.games import as_policy
+from zerosum.games import Playable, as_policy
 
 
 def hidden(game):
     """The game as a simulator, whose tables nothing can read."""
-    return SimpleNamespace(spec=game.spec, environment=game.environment)
+    simulator = Playable()
+    simulator.spec, simulator.environment = game.spec, game.environment
+    return simulator
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pytest import approx
 
 import zerosum as zs
 from zerosum.errors import TooLargeError
-from zerosum.games import from_rules
+from zerosum.games.known import from_rules
 
 
 def game(start="s", actions=(["a"], ["b"]), outcomes=((1, None, 0),), **options):
@@ -132,7 +132,7 @@ def test_endless_outcomes_are_refused(monkeypatch):
         ({"outcomes": [(1, None)]}, r"must be \(probability, next state, reward\)"),
         ({"outcomes": (1, None, 0)}, r"must be \(probability, next state, reward\)"),
         ({"outcomes": None}, "outcomes must return a list"),
-        ({"outcomes": [(1, ["list"], 0)]}, "not hashable"),
+        ({"outcomes": [(1, [object()], 0)]}, "give the game a key="),
         ({"outcomes": [(1, "s", 0)]}, "cycle through state 's'"),
         ({"actions": (2, 2)}, "two lists of hashable actions"),
         ({"actions": (["a"],)}, "two lists of hashable actions"),

@@ -103,7 +103,7 @@ def test_a_dict_knows_a_vector_as_a_tuple():
     [
         (lambda p: p.probabilities("door", 2), "step 2 is past the horizon"),
         (lambda p: p.probabilities("door", -1), "step must be a whole number"),
-        (lambda p: p.probabilities(["door"]), "is not hashable"),
+        (lambda p: p.probabilities([object()]), "give the game a key="),
         (lambda p: p.probabilities("door", legal=[]), "legal= lists no action"),
         (lambda p: p.probabilities("door", legal="wait"), "legal must list actions"),
         (lambda p: p.probabilities("door", legal=np.array([True, False])), "not be a mask"),

@@ -174,7 +174,10 @@ def test_float_vectors_get_a_class_that_generalises(monkeypatch):
         ({"reward_range": (-9, 1)}, "outside reward_range"),
         ({"return_range": (-1, 1)}, "outside return_range"),
         ({"reset": lambda rng: None}, "not None"),
-        ({"reset": lambda rng: [0]}, "[0] is not hashable"),
+        (
+            {"reset": lambda rng: [object()], "step": lambda s, *x: (s, 0)},
+            "it holds an object of type object: give",
+        ),
         ({"step": lambda *x: 1.0}, "step must return (next state or None, finite reward), not 1.0"),
         ({"step": lambda *x: (0, 1.0, False)}, "not (0, 1.0, False)"),
         ({"step": lambda *x: (0, np.nan)}, "not (0, nan)"),
@@ -193,10 +196,13 @@ def test_bad_simulators_are_named(changes, message):
     ("changes", "message"),
     [
         ({"reset": lambda n, rng: 0}, "reset must return 2 states"),
-        ({"reset": lambda n, rng: np.zeros(n)}, "whole numbers [n] or vectors [n, d]"),
+        ({"reset": lambda n, rng: np.full(n, "a")}, "arrays of numbers [n, ...]"),
         ({"step": lambda s, *x: (s, s)}, "(next states, rewards, which are over)"),
         ({"step": lambda s, *x: (s[1:], s, False)}, "step must return 1 states"),
-        ({"step": lambda s, *x: (s[:, None], s, False)}, "began as whole numbers"),
+        (
+            {"step": lambda s, *x: (s[:, None], s, False)},
+            "began with shape [1], but step returned [1, 1]",
+        ),
         ({"step": lambda s, *x: (s, s * np.nan, False)}, "finite rewards"),
         ({"step": lambda s, *x: (s, s, s + 0.5)}, "which are over"),
         ({"legal": 3}, "legal must be a function"),

@@ -13,8 +13,8 @@ from zerosum.api.loading import load
 from zerosum.errors import InputError
 from zerosum.games import END, PAD, SEAT_NAMES, SEATS, Game, Playable, Simulator, Transitions
 from zerosum.games.episodes.environment import RuleError
-from zerosum.games.episodes.loop import joined
 from zerosum.games.episodes.probing import digest_of_play, random_play
+from zerosum.games.episodes.transitions import joined
 from zerosum.games.spec import check_count
 
 TOPICS = ("play", "zero-sum", "seed", "masks", "markov", "ends", "ranges", "states")

@@ -32,7 +32,7 @@ def load(game: Any, **options: Any) -> Any:
         return _load_pettingzoo(game, options)
     if hasattr(game, "columns"):
         return _load_table(game, options)
-    if not hasattr(game, "environment"):
+    if not isinstance(game, Playable):
         raise InputError(f"expected a Game, a Simulator or the name of a game, not {game!r}")
     check_names("option for a game that is already built", options, [])
     return game

@@ -58,9 +58,7 @@ def load_run(
     run = open_run(folder, game, hypotheses, algorithm)
     if isinstance(run.game, AbsentGame):
         run.game.refuse()
-    for policy in (run.max_policy, run.min_policy):
-        if isinstance(policy, AbsentPolicy):
-            raise policy.reason
+    _present_policies(run)
     return run
 
 
@@ -72,13 +70,14 @@ def open_run(
 
 
 def load_policies(
-    source: PathName, game: Any, hypotheses: Any = None, algorithm: Any = None
+    source: PathName, game: Any = None, hypotheses: Any = None, algorithm: Any = None
 ) -> tuple[Any, Any]:
     """Read both seats' policies, as the command reads its POLICY argument.
 
     Args:
         source: A folder of results, a table such as its policy.csv, or "uniform".
-        game: The game that they play, or its name.
+        game: The game that they play, or its name. A table needs it, but a folder's policies
+            answer without their simulator, given `legal=` where the legal actions vary.
         hypotheses: As for `load_run`.
         algorithm: As for `load_run`.
 
@@ -101,5 +100,14 @@ def load_policies(
         from zerosum.interop.files.policies import read_policies
 
         return read_policies(path, load(game))
-    run = load_run(path, game, hypotheses, algorithm)
+    run = open_run(path, game, hypotheses, algorithm)
+    if isinstance(run.game, AbsentGame) and not run.game.described:
+        run.game.refuse()
+    return _present_policies(run)
+
+
+def _present_policies(run: Run) -> tuple[Any, Any]:
+    for policy in (run.max_policy, run.min_policy):
+        if isinstance(policy, AbsentPolicy):
+            raise policy.reason
     return run.max_policy, run.min_policy

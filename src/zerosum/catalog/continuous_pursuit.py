@@ -12,11 +12,14 @@ import numpy as np
 
 from zerosum.arrays import Bools, Floats, Ints
 from zerosum.catalog.grid import MOVES
-from zerosum.games import Environment, Labels, Spec, Step, View
+from zerosum.games import Labels, Playable, Spec, View
+from zerosum.games.dynamics import Outcome
+from zerosum.games.known.schedule import Block, Schedule
 from zerosum.games.labels import action_labels
 from zerosum.games.spec import check_count, check_number
 from zerosum.learners.scoring import Payoffs, PointEvaluator, Stage
 from zerosum.matrix import solve_matrix
+from zerosum.planning.induction import induct
 
 START = 0.5
 _DIRECTIONS = np.array(list(MOVES.values()), dtype=np.float64)
@@ -42,7 +45,7 @@ def continuous_pursuit(
     )
 
 
-class ContinuousPursuit:
+class ContinuousPursuit(Playable):
     """A simulator. `grid` is the number of cells along a side of its evaluator's grid."""
 
     name = identity = "continuous-pursuit"
@@ -53,7 +56,7 @@ class ContinuousPursuit:
         self.radius, self.noise, self.grid = radius, noise, grid
         self.shifts = evader * _DIRECTIONS[None] - speed * _DIRECTIONS[:, None]  # [A, B, 2]
         # The grid is not part of the game, so a saved policy can be judged on a finer one.
-        self.fingerprint = f"continuous-pursuit {horizon, speed, evader, radius, noise}"
+        self._fingerprint = f"continuous-pursuit {horizon, speed, evader, radius, noise}"
         self.spec = Spec(
             horizon=horizon,
             discount=1.0,
@@ -65,39 +68,24 @@ class ContinuousPursuit:
             return_range=(0.0, 1.0),
         )
 
-    def __repr__(self) -> str:
-        return f"<Simulator {self.name}: horizon {self.spec.horizon}>"
+    @property
+    def fingerprint(self) -> str:
+        return self._fingerprint
 
     @cached_property
     def evaluator(self) -> "_GridEvaluator":
         return _GridEvaluator(self)
 
-    def environment(self) -> Environment:
-        return _Chase(self)
+    def reset(self, count: int, rng: np.random.Generator) -> Floats:
+        return rng.uniform(-START, START, (count, 2))
 
-    def view(self, offsets: Floats) -> View:
-        legal = np.tile(np.arange(len(MOVES), dtype=np.int32), (len(offsets), 1))
-        return View(self.spec, offsets, (legal, legal))
+    def step(self, states: Floats, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
+        offsets = rng.normal(states + self.shifts[a, b], self.noise)
+        caught = self.captures(*offsets.T)
+        return offsets, caught.astype(np.float64), caught | (abs(offsets) > 1).any(axis=1)
 
     def captures(self, x: Floats, y: Floats) -> Bools:
         return np.hypot(x, y) < self.radius
-
-
-class _Chase:
-    def __init__(self, game: ContinuousPursuit) -> None:
-        self.game, self.spec = game, game.spec
-
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        self._rng, self._offsets = rng, rng.uniform(-START, START, (count, 2))
-        return self.game.view(self._offsets)
-
-    def step(self, a: Ints, b: Ints) -> Step:
-        game = self.game
-        offsets = self._rng.normal(self._offsets + game.shifts[a, b], game.noise)
-        caught = game.captures(*offsets.T)
-        over = caught | (abs(offsets) > 1).any(axis=1)
-        self._offsets = offsets[~over]
-        return Step(caught.astype(np.float64), over, game.view(self._offsets))
 
 
 class _GridEvaluator(PointEvaluator):
@@ -106,22 +94,13 @@ class _GridEvaluator(PointEvaluator):
     def __init__(self, game: ContinuousPursuit) -> None:
         self.game, cells = game, game.grid
         self.basis = f"a grid of {cells} by {cells} cells"
-        self.edges = np.linspace(-1, 1, cells + 1)
+        edges = np.linspace(-1, 1, cells + 1)
         centres = _centres(cells)
         points = np.stack(np.meshgrid(centres, centres, indexing="ij"), axis=-1)
-        self.points = game.view(points.reshape(-1, 2))
-        fine = _centres(cells * _SUBCELLS)
-        inside = game.captures(fine[:, None], fine).reshape(cells, _SUBCELLS, cells, _SUBCELLS)
-        self.captured = inside.mean(axis=(1, 3))
-        # [A, B, axis, cell, cell]: where each move leads from each centre, axis by axis
-        self.moves = self._landings(centres + game.shifts[..., None])
-        share = np.diff(self.edges.clip(-START, START)) / (2 * START)
-        self.start = np.outer(share, share)
-
-    def _landings(self, aims: Floats) -> Floats:
-        from scipy.special import ndtr
-
-        return np.diff(ndtr((self.edges - aims[..., None]) / self.game.noise))
+        self.points = game.environment().at(points.reshape(-1, 2))
+        self.block: Block = _Cells(game, edges)
+        share = np.diff(edges.clip(-START, START)) / (2 * START)
+        self.start = np.outer(share, share).ravel()
 
     def value(self) -> float:
         return self._value
@@ -134,19 +113,43 @@ class _GridEvaluator(PointEvaluator):
         return self.induct(stage, stationary=False)[0]
 
     def induct(self, stage: Stage, *, stationary: bool) -> tuple[float, Payoffs]:
-        cells, values, tables = self.game.grid, np.zeros_like(self.start), {}
-        for step in reversed(range(self.game.spec.cutoff)):
-            landed = self.captured + (1 - self.captured) * values
-            payoffs = self.moves[:, :, 0] @ landed @ self.moves[:, :, 1].swapaxes(-1, -2)
-            tables[step] = np.ascontiguousarray(payoffs.transpose(2, 3, 0, 1))
-            flat = tables[step].reshape(cells * cells, len(MOVES), len(MOVES))
-            values = stage(self.points, step)(flat).reshape(cells, cells)
+        cells, horizon, tables = self.game.grid, self.game.spec.cutoff, {}
+
+        def backup(step: int, block: Block, following: Floats) -> Floats:
+            tables[step] = block.payoffs(following).reshape(cells, cells, len(MOVES), len(MOVES))
+            return stage(self.points, step)(tables[step].reshape(-1, len(MOVES), len(MOVES)))
+
+        blocks = [(step, self.block) for step in reversed(range(horizon))]
+        schedule = Schedule(cells**2, self.block.nodes, self.start, 1.0, blocks.copy, steps=horizon)
+        values = induct(schedule, backup, schedule.initial_values(1))
 
         def payoffs_at(view: View, step: int) -> Floats:
             x, y = ((view.states.T + 1) / 2 * cells).astype(np.int64).clip(0, cells - 1)
             return tables[step][x, y][:, view.legal[0][0]][:, :, view.legal[1][0]]
 
-        return float((self.start * values).sum()), payoffs_at
+        return float(schedule.at_start(values[0])), payoffs_at
+
+
+class _Cells(Block):
+    """The stage games at the centre of every cell."""
+
+    def __init__(self, game: ContinuousPursuit, edges: Floats) -> None:
+        from scipy.special import ndtr
+
+        cells = game.grid
+        self.nodes = self.codes = np.arange(cells**2)
+        fine = _centres(cells * _SUBCELLS)
+        inside = game.captures(fine[:, None], fine).reshape(cells, _SUBCELLS, cells, _SUBCELLS)
+        self.captured = inside.mean(axis=(1, 3))
+        aims = _centres(cells) + game.shifts[..., None]
+        # [A, B, axis, cell, cell]: where each joint action leads from each centre, axis by axis
+        self.landings = np.diff(ndtr((edges - aims[..., None]) / game.noise))
+
+    def payoffs(self, values: Floats) -> Floats:
+        following = values[0, :-1].reshape(self.captured.shape)
+        landed = self.captured + (1 - self.captured) * following
+        payoffs = self.landings[:, :, 0] @ landed @ self.landings[:, :, 1].swapaxes(-1, -2)
+        return payoffs.transpose(2, 3, 0, 1).reshape(1, -1)
 
 
 def _centres(cells: int) -> Floats:

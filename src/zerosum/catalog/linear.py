@@ -11,13 +11,17 @@ from functools import cached_property
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.errors import InputError, TooLargeError
-from zerosum.games import END, UNKNOWN, Environment, Game, Spec, Step, Table, View, kernels
+from zerosum.errors import TooLargeError
+from zerosum.games import END, Environment, Game, Spec, Table, kernels
+from zerosum.games.dynamics import Outcome
+from zerosum.games.known.expansion import Expansion, joint_actions
+from zerosum.games.known.readers import ListedReader
 from zerosum.games.known.schedule import Block, Schedule
 from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import CodedLabels, action_labels
 from zerosum.games.ragged import Ragged
-from zerosum.games.spec import Menus, check_count
+from zerosum.games.spec import check_count
+from zerosum.games.states.view import Legal, all_legal
 
 MAX_NUMBERS = 200_000_000  # in the features and the laws together
 MAX_TABLE_ENTRIES = 20_000_000
@@ -49,17 +53,22 @@ def linear(
 
 
 class LinearGame(Game):
-    """features [S, A, B, d], rewards [H, d] and laws [H, d, S]. Planning costs S A B d a step."""
+    """features [S, A, B, d], rewards [H, d] and laws [H, d, S]. Planning costs S A B d a step.
+
+    The states that `step` passes are step * S + state, as in its table.
+    """
 
     def __init__(self, features: Floats, rewards: Floats, laws: Floats) -> None:
         self.features, self.rewards, self.laws = features, rewards, laws
         states, rows, columns, _ = features.shape
+        labels = CodedLabels(states)
+        actions = action_labels(range(rows)), action_labels(range(columns))
         spec = Spec(
             horizon=len(rewards),
             discount=1.0,
-            states=CodedLabels(states),
-            actions=(action_labels(range(rows)), action_labels(range(columns))),
-            menus=self._menus,
+            states=labels,
+            actions=actions,
+            reader=ListedReader(labels, actions),
             clocked=True,
             features=features,
             reward_range=(float(rewards.min()), float(rewards.max())),
@@ -67,20 +76,47 @@ class LinearGame(Game):
         )
         super().__init__(spec)
 
-    def _menus(self, state: int, step: int) -> Menus:
-        if self.spec.states.find(state) == UNKNOWN:
-            raise InputError(f"the game has no state {state!r}: they count from 0")
-        return range(self.features.shape[1]), range(self.features.shape[2])
-
     def _all_actions(self, nodes: int) -> tuple[Ragged, Ragged]:
         first, second = (np.ones((nodes, count), bool) for count in self.features.shape[1:3])
         return Ragged.from_mask(first), Ragged.from_mask(second)
 
     def codes_of(self, nodes: Ints) -> Ints:
-        return nodes
+        return nodes % len(self.features)
 
     def environment(self) -> Environment:
-        return _Mixing(self)
+        return self._environment(self.spec)
+
+    def reset(self, count: int, rng: np.random.Generator) -> Ints:
+        return np.zeros(count, np.int64)
+
+    def legal(self, states: Ints) -> Legal:
+        return all_legal(self.spec, len(states))
+
+    def step(self, states: Ints, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
+        horizon, dimension, size = self.laws.shape
+        (steps, codes), (first, second) = np.divmod(states, size), rng.random((2, len(states)))
+        components = kernels.draw_columns(self.features[codes, a, b], first)
+        offsets, laws = np.arange(horizon * dimension + 1) * size, steps * dimension + components
+        entries = kernels.draw_entries(offsets, self._running_totals, laws, second)
+        successors = (steps + 1) * size + entries % size
+        return successors, self.rewards[steps, components], steps + 1 == horizon
+
+    def expand(self, states: Ints) -> Expansion:
+        """Each outcome of a joint action carries its mean reward."""
+        horizon, _, size = self.laws.shape
+        row, a, b = joint_actions(self.legal(states))
+        steps, codes = np.divmod(states[row], size)
+        mixtures = self.features[codes, a, b]
+        chances = np.empty((len(row), size))
+        for step in np.unique(steps):
+            chances[steps == step] = mixtures[steps == step] @ self.laws[step]
+        rewards = (mixtures * self.rewards[steps]).sum(axis=1)
+        pairs, successors = np.nonzero(chances)
+        following = steps[pairs] + 1
+        return Expansion(
+            row[pairs], a[pairs], b[pairs], chances[pairs, successors], rewards[pairs],
+            following * size + successors, following == horizon,
+        )  # fmt: skip
 
     @cached_property
     def _running_totals(self) -> Floats:
@@ -125,10 +161,8 @@ class LinearGame(Game):
         )
 
 
-class _Stages:
+class _Stages(Block):
     """Every state at one step. The laws are applied first, so nothing costs S x S."""
-
-    chance = False
 
     def __init__(self, game: LinearGame, step: int, menus: tuple[Ragged, Ragged]) -> None:
         self.game, self.step, self.menus = game, step, menus
@@ -138,30 +172,3 @@ class _Stages:
         game = self.game
         weights = game.rewards[self.step] + values[:, :-1] @ game.laws[self.step].T
         return weights @ game.features.reshape(-1, weights.shape[1]).T
-
-
-class _Mixing:
-    def __init__(self, game: LinearGame) -> None:
-        self.game, self.spec = game, game.spec
-
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        self._rng, self._step = rng, 0
-        return self._arrive(np.zeros(count, np.int64))
-
-    def step(self, a: Ints, b: Ints) -> Step:
-        game, step, (first, second) = self.game, self._step, self._rng.random((2, len(a)))
-        horizon, dimension, states = game.laws.shape
-        components = kernels.draw_columns(game.features[self._states, a, b], first)
-        offsets, laws = np.arange(horizon * dimension + 1) * states, step * dimension + components
-        entries = kernels.draw_entries(offsets, game._running_totals, laws, second)
-        self._step += 1
-        over = np.full(len(a), self._step == horizon)
-        return Step(game.rewards[step, components], over, self._arrive(entries[~over] % states))
-
-    def _arrive(self, states: Ints) -> View:
-        self._states = states
-        first, second = (
-            np.tile(np.arange(len(own), dtype=np.int32), (len(states), 1))
-            for own in self.spec.actions
-        )
-        return View(self.spec, states, (first, second))

@@ -5,19 +5,21 @@ noise. `distractors` more numbers are pure noise of deviation 1. One fixed rotat
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from zerosum.arrays import Floats, Ints
+from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.catalog.lock import lock
 from zerosum.catalog.random_games import random_game
-from zerosum.games import PAD, Environment, Game, Labels, Step, View
+from zerosum.games import PAD, Game, Labels, Playable, Spec, View
+from zerosum.games.dynamics import Outcome
 from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import Index
-from zerosum.games.spec import Menus, check_count, check_number
-from zerosum.games.states.positions import check_vectors
+from zerosum.games.spec import check_count, check_number
+from zerosum.games.states.reader import ActionLists, Reader
+from zerosum.games.states.view import Legal
 from zerosum.learners.scoring import Payoffs, PointEvaluator, Stage
 from zerosum.planning import game_value
 from zerosum.planning.induction import settle
@@ -57,10 +59,11 @@ def rich_random(
     return RichGame(hidden, inputs, distractors, noise, seed)
 
 
-class RichGame:
-    """A simulator whose states are observations of `game`. By default, 32 or one per state."""
+class RichGame(Playable):
+    """A simulator whose states are observations of `game`. By default, 32 or one per state.
 
-    identity: str | None = None
+    The states that `step` passes are records of the hidden node and its observation.
+    """
 
     def __init__(
         self,
@@ -85,10 +88,13 @@ class RichGame:
         rotation = basis * np.sign(np.diag(triangle))
         self._centres = rotation[:states]
         self._mixing = np.repeat([noise, 1.0], [inputs, distractors])[:, None] * rotation
+        self._decoder = _Decoder(self.hidden.spec, self._centres, self._places.codes)
+        self._record = np.dtype([("node", np.int64), ("seen", np.float64, size)])
         self.spec = replace(
             self.hidden.environment().spec,
             states=Labels(),
-            menus=self._menus,
+            reader=self._decoder,
+            encoding=None,
             vector_size=size,
             continuous=True,
             features=None,
@@ -101,12 +107,32 @@ class RichGame:
     def fingerprint(self) -> str:
         return self.identity or f"{self._source.fingerprint} observed by {self._options}"
 
+    @property
+    def first_fingerprint(self) -> str:
+        return self.identity or f"{self._source.first_fingerprint} observed by {self._options}"
+
     @cached_property
     def evaluator(self) -> "_SamplingEvaluator":
         return _SamplingEvaluator(self)
 
-    def environment(self) -> Environment:
-        return _RichEnvironment(self)
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        return self._observed(self.hidden.reset(count, rng), np.zeros(count, dtype=bool), rng)
+
+    def legal(self, states: Array) -> Legal:
+        return self.hidden.legal(states["node"].copy())
+
+    def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
+        nodes, rewards, over = self.hidden.step(states["node"].copy(), a, b, rng)
+        return self._observed(nodes, over, rng), rewards, over
+
+    def view(self, states: Array, legal: Legal) -> View:
+        return View(self.spec, states["seen"].copy(), legal, raw=states)
+
+    def _observed(self, nodes: Ints, over: Bools, rng: np.random.Generator) -> Array:
+        states = np.zeros(len(nodes), self._record)
+        states["node"] = nodes
+        states["seen"][~over] = self.observe(self.hidden.codes_of(nodes[~over]), rng)
+        return states
 
     def observe(self, codes: Ints, rng: np.random.Generator) -> Floats:
         """One observation of each hidden state."""
@@ -115,29 +141,25 @@ class RichGame:
 
     def decode(self, observations: Floats) -> Ints:
         """The codes of the hidden states. For scoring, never for learners."""
-        return self._places.codes[(observations @ self._centres.T).argmax(axis=1)]
-
-    def _menus(self, state: Floats, step: int) -> Menus:
-        spec = self.hidden.spec
-        assert spec.menus is not None
-        code = self.decode(check_vectors([state], len(self._mixing)))[0]
-        return spec.menus(spec.states[int(code)], step)
+        return self._decoder.decode(observations)
 
 
-class _RichEnvironment:
-    def __init__(self, game: RichGame) -> None:
-        self.game, self.spec, self._hidden = game, game.spec, game.hidden.environment()
+@dataclass(frozen=True)
+class _Decoder(Reader):
+    """Finds the legal actions of an observation in the hidden state that it reveals."""
 
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        self._rng = rng
-        return self._observed(self._hidden.reset(count, rng))
+    hidden: Spec
+    centres: Floats
+    codes: Ints  # of each centre's state
 
-    def step(self, a: Ints, b: Ints) -> Step:
-        step = self._hidden.step(a, b)
-        return step._replace(view=self._observed(step.view))
+    all_legal, by_row = False, True
 
-    def _observed(self, view: View) -> View:
-        return View(self.spec, self.game.observe(view.states, self._rng), view.legal)
+    def decode(self, observations: Floats) -> Ints:
+        return self.codes[(observations @ self.centres.T).argmax(axis=1)]
+
+    def legal_actions(self, state: Floats, step: int) -> ActionLists:
+        code = self.decode(np.reshape(state, (1, -1)))[0]
+        return self.hidden.legal_actions(self.hidden.states[int(code)], step)
 
 
 class _SamplingEvaluator(PointEvaluator):

@@ -17,9 +17,13 @@ State = tuple[Cell, Cell, Cell | str]
 def soccer(horizon: int | None = 20, discount: float | None = None) -> Game:
     """Grid soccer: both move at once, in random order, and a goal ends the game."""
     start = {((2, 1), (1, 3), ball): 0.5 for ball in ((1, 2), (2, 2))}
-    game = Game.from_rules(start, lambda _: (MOVES, MOVES), _outcomes, horizon, discount=discount)
+    game = Game.from_rules(start, _actions, _outcomes, horizon, discount=discount)
     game.drawing = Board(ROWS, COLUMNS, goal_rows=GOAL_ROWS)
     return game
+
+
+def _actions(state: State) -> tuple[list[str], list[str]]:
+    return list(MOVES), list(MOVES)
 
 
 def _outcomes(state: State, a: str, b: str) -> list[tuple[float, State | None, float]]:

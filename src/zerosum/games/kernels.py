@@ -54,21 +54,42 @@ def align(offsets: Ints, actions: Array, weights: Floats, rows: Ints, legal: Int
 
 
 @kernel
-def normalise(weights: Floats, legal: Ints) -> None:
-    """Make each row a distribution over its legal columns: uniform if they have no weight."""
+def normalise(weights: Floats, legal: Ints) -> tuple[Floats, int]:
+    """Each row as a distribution over its legal columns: uniform if they have no weight.
+
+    Also the first row with a weight that is NaN, infinite or negative beyond rounding, or -1.
+    """
+    chances = np.zeros(legal.shape)
     for i in range(len(legal)):
-        total, choices = 0.0, 0
+        total, least, choices = 0.0, 0.0, 0
         for j in range(legal.shape[1]):
             if legal[i, j] >= 0:
-                total += weights[i, j]
+                least = min(least, weights[i, j])
+                chances[i, j] = 0.0 if weights[i, j] < 0 else weights[i, j]
+                total += chances[i, j]
                 choices += 1
+        if not (total < np.inf and least >= -1e-9 * total):
+            return chances, i
         for j in range(legal.shape[1]):
-            if legal[i, j] < 0:
-                weights[i, j] = 0.0
-            elif total > 0:
-                weights[i, j] /= total
-            else:
-                weights[i, j] = 1.0 / choices
+            if legal[i, j] >= 0:
+                chances[i, j] = chances[i, j] / total if total > 0 else 1.0 / choices
+    return chances, -1
+
+
+@kernel
+def places_in_rows(offsets: Ints, values: Ints, rows: Ints, sought: Ints) -> Ints:
+    """Where each sought value lies within its row of a ragged array, or -1."""
+    places = np.full(len(rows), -1)
+    for i in range(len(rows)):
+        first, length = offsets[rows[i]], offsets[rows[i] + 1] - offsets[rows[i]]
+        if 0 <= sought[i] < length and values[first + sought[i]] == sought[i]:
+            places[i] = sought[i]  # as it is wherever all actions are legal
+            continue
+        for place in range(length):
+            if values[first + place] == sought[i]:
+                places[i] = place
+                break
+    return places
 
 
 @kernel

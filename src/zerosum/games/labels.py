@@ -1,7 +1,8 @@
 """Numbering of users' states and actions, and the canonical keys under which they are saved."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError
+from zerosum.games.states.structure import plain_key
 
 UNKNOWN = -1
 _UNTRANSLATED = -2
@@ -19,7 +21,10 @@ Key = Callable[[Any], Hashable]
 
 
 class Labels:
-    """Numbers items from 0 in order of first appearance. Items with equal keys are one item."""
+    """Numbers items from 0 in order of first appearance. Items with equal keys are one item.
+
+    An item that cannot be hashed goes by its `plain_key`, and every item is saved under that.
+    """
 
     def __init__(self, items: Iterable[Any] = (), key: Key | None = None) -> None:
         self.key = key
@@ -27,6 +32,8 @@ class Labels:
         self._codes: dict[Hashable, int] = {}
         self._keys: list[Hashable] = []
         self._stand_ins: set[int] = set()  # codes whose item is only a saved key so far
+        self._by_plain_key: dict[Hashable, int] = {}  # of the first `_converted` keys
+        self._converted = 0
         self._translations: WeakKeyDictionary[Labels, tuple[int, Ints]] = WeakKeyDictionary()
         for item in items:
             self.add(item)
@@ -49,14 +56,37 @@ class Labels:
     def key_of(self, code: int) -> Hashable:
         return self._keys[code]
 
+    def items_of(self, codes: Iterable[int]) -> list[Any]:
+        return list(map(self._items.__getitem__, codes))
+
+    def original(self, code: int) -> Any:
+        """The item as the user's functions take it, which may be costly to rebuild."""
+        return self[code]
+
+    def key_for(self, item: Any) -> Hashable:
+        key = item if self.key is None else self.key(item)
+        try:
+            hash(key)
+        except TypeError:
+            return _checked_key(key)
+        return key
+
     def add(self, item: Any) -> int:
         """The item's code, which is new if the item is."""
         key = item if self.key is None else self.key(item)
         try:
             code = self._codes.get(key)
         except TypeError:
-            raise _unhashable(key) from None
+            code = self._codes.get(key := _checked_key(key))
+        if code is None and self._stand_ins:
+            code = self._codes.get(_plain_if_possible(key))
+            if code in self._stand_ins:
+                self._codes[key], self._keys[code] = code, key
+            else:
+                code = None
         if code is None:
+            if _holds_nan(key):
+                _checked_key(key)
             code = self._codes[key] = len(self._keys)
             self._keys.append(key)
             self._items.append(self._kept(item, key))
@@ -64,6 +94,17 @@ class Labels:
             self._stand_ins.remove(code)
             self._items[code] = self._kept(item, key)
         return code
+
+    def add_distinct(self, actions: Sequence[Any]) -> list[int]:
+        """The codes of one state's actions, which must not share a key."""
+        codes = list(map(self.add, actions))
+        if len(set(codes)) < len(codes):
+            twin = next(x for x, code in zip(actions, codes, strict=True) if codes.count(code) > 1)
+            raise InputError(
+                f"two different actions of one state both print as {twin!r}. Policies are saved "
+                "and shown by that name, so give each action a repr of its own"
+            )
+        return codes
 
     def _kept(self, item: Any, key: Hashable) -> Any:
         return item
@@ -83,9 +124,20 @@ class Labels:
 
     def find_key(self, key: Hashable) -> int:
         try:
-            return self._codes.get(key, UNKNOWN)
+            code = self._codes.get(key)
         except TypeError:
-            raise _unhashable(key) from None
+            return self._codes.get(_checked_key(key), UNKNOWN)
+        return self._find_saved(key) if code is None else code
+
+    def _find_saved(self, key: Hashable) -> int:
+        """A dataclass or an enum is not equal to its saved key, but must find it and be found."""
+        for code in range(self._converted, len(self._keys)):
+            if (plain := _plain_if_possible(self._keys[code])) != self._keys[code]:
+                self._by_plain_key[plain] = code
+        self._converted = len(self._keys)
+        if key in self._by_plain_key or not self._stand_ins:
+            return self._by_plain_key.get(key, UNKNOWN)
+        return self._codes.get(_plain_if_possible(key), UNKNOWN)
 
     def translate(self, codes: Ints, source: "Labels") -> Ints:
         """Our codes for the items that `source` numbers with `codes`; negatives give UNKNOWN."""
@@ -109,7 +161,8 @@ class Labels:
 
     def to_array(self, codes: Iterable[int] | None = None) -> Array:
         """The keys of `codes` (by default all) as JSON bytes, which `keys_from_array` reads."""
-        keys = [canonical(self.key_of(c)) for c in (range(len(self)) if codes is None else codes)]
+        codes = range(len(self)) if codes is None else codes
+        keys = [_checked_key(self.key_of(code), "save") for code in codes]
         return np.frombuffer(json.dumps(keys).encode(), dtype=np.uint8)
 
 
@@ -169,7 +222,7 @@ def _action_key(action: Any) -> Hashable:
 
 
 def canonical(key: Any) -> Hashable:
-    """The key in plain numbers, strings, None and tuples of them."""
+    """A number, string or None in Python's own type, or a tuple of them. Others are refused."""
     if key is None or type(key) in (int, str, float, bool):
         return key
     if isinstance(key, tuple):
@@ -182,10 +235,7 @@ def canonical(key: Any) -> Hashable:
         return int(key)
     if isinstance(key, Real) and float(key) == key:
         return float(key)
-    raise InputError(
-        f"cannot save the state {key!r} of type {type(key).__name__}: give the game a key= "
-        "function that turns a state into numbers, strings and tuples of them"
-    )
+    raise InputError(f"{key!r} is neither a number, a string nor a tuple of them")
 
 
 def keys_from_array(array: Array) -> list[Hashable]:
@@ -196,7 +246,21 @@ def _frozen(key: Any) -> Hashable:
     return tuple(map(_frozen, key)) if isinstance(key, list) else key
 
 
-def _unhashable(key: Any) -> InputError:
-    return InputError(
-        f"the state {key!r} is not hashable: use numbers, strings and tuples, or give a key="
-    )
+def _checked_key(key: Any, verb: str = "identify") -> Hashable:
+    try:
+        return plain_key(key)
+    except InputError as error:
+        raise InputError(f"cannot {verb} the state {key!r}, as {error}") from None
+
+
+def _plain_if_possible(key: Hashable) -> Hashable:
+    with suppress(InputError, RecursionError):
+        return plain_key(key)
+    return key
+
+
+def _holds_nan(key: Any, depth: int = 4) -> bool:
+    """Deeper tuples would be slow to search for every new state, and are when they are saved."""
+    if isinstance(key, tuple):
+        return depth > 0 and any(_holds_nan(x, depth - 1) for x in key if type(x) is not int)
+    return isinstance(key, float | np.floating) and bool(key != key)

@@ -1,16 +1,18 @@
 """What a learner or a policy may know about a game without playing it."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from zerosum.arrays import Bools
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games.labels import Labels
+from zerosum.games.labels import Labels, action_labels, keys_from_array
+from zerosum.games.states.encoding import Encoding, Field
+from zerosum.games.states.reader import AbsentRules, ActionLists, Reader
+from zerosum.games.states.structure import plain_key
 
 MAX, MIN = 0, 1
 SEATS = (MAX, MIN)
@@ -18,26 +20,26 @@ SEAT_NAMES = ("max", "min")
 SIGNS = (1.0, -1.0)  # what turns max's reward into each seat's own
 
 MAX_HORIZON = 100_000
-NEGLIGIBLE_DISCOUNT = 1e-3
+# Where a discounted episode is cut. Lower makes episodes longer; higher leaves more value unseen.
+NEGLIGIBLE_DISCOUNT, NEGLIGIBLE_REWARD = 1e-3, 1e-2
 
 Range = tuple[float, float]
-Menus = tuple[Sequence[Any], Sequence[Any]]
+_SAVED = ("longest", "clocked", "vector_size", "continuous", "shared_view", "unencodable")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Spec:
-    """The clock, names and ranges of a game."""
+    """The clock, names and ranges of a game. It is data, and refers to no game."""
 
     horizon: int | None
     discount: float
     states: Labels
     actions: tuple[Labels, Labels]
-    menus: Callable[[Any, int], Menus] | None = None  # the legal actions of a state and step
-    masks: Callable[[Any], tuple[Bools, Bools]] | None = None  # the same, for a batch of states
-    # A View of many states at one step, in the game's own numbering: (a spec, states, step).
-    view: Callable[["Spec", Any, int], Any] | None = None
-    # Turns what a seat observes into a state, with its legal actions if the observation has them.
-    read: Callable[[Any, int], tuple[Any, Sequence[Any] | None]] | None = None
+    # Where `actions` grows as play meets them, but a list of all of them is known in advance.
+    all_actions: tuple[Labels, Labels] | None = None
+    reader: Reader = field(default_factory=Reader)
+    encoding: Encoding | None = None  # of the states, for a network
+    unencodable: str = "this game's states have no encoding for a network"  # why, if it is None
     at_once: int | None = None  # the most episodes that can run side by side
     longest: int | None = None  # no episode has more steps, with or without a horizon
     clocked: bool = False  # dynamics may depend on the step, so experience must not be pooled
@@ -48,6 +50,49 @@ class Spec:
     reward_range: Range | None = None  # of one step
     return_range: Range | None = None  # of an episode's discounted sum
 
+    def __post_init__(self) -> None:
+        if self.encoding is None and self.vector_size is not None:
+            object.__setattr__(self, "encoding", Encoding((Field(shape=(self.vector_size,)),)))
+
+    def legal_actions(self, state: Any, step: int = 0) -> ActionLists:
+        """Max's and min's."""
+        return self.reader.legal_actions(state, step) or (
+            list(self.actions[0]),
+            list(self.actions[1]),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """What a saved policy needs in order to answer without its game."""
+        fixed = [] if self.reader.by_row and not self.reader.all_legal else self.actions
+        return {
+            **{name: getattr(self, name) for name in ("horizon", "discount", *_SAVED)},
+            "actions": [labels.to_array().tobytes().decode() for labels in fixed],
+            "all_legal": self.reader.all_legal and not self.reader.by_row,
+            "keyed": self.states.key not in (None, plain_key) or self.reader.transforms,
+            "encoding": self.encoding and self.encoding.to_json(),
+            "reward_range": self.reward_range,
+            "return_range": self.return_range,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Spec":
+        """The inverse of `to_json`. Rules are code, so callers must give any legal actions."""
+        horizon, discount = check_clock(saved["horizon"], saved["discount"])
+        actions = action_labels(), action_labels()
+        for labels, keys in zip(actions, saved["actions"], strict=False):
+            labels.add_keys(keys_from_array(np.frombuffer(keys.encode(), np.uint8)))
+        return cls(
+            horizon=horizon,
+            discount=discount,
+            states=Labels(key=_absent_key if saved["keyed"] else None),
+            actions=actions,
+            reader=Reader() if saved["all_legal"] else AbsentRules(),
+            encoding=saved["encoding"] and Encoding.from_json(saved["encoding"]),
+            reward_range=check_range("reward_range", saved["reward_range"]),
+            return_range=check_range("return_range", saved["return_range"]),
+            **{name: saved[name] for name in _SAVED},
+        )
+
     @property
     def steps(self) -> int | None:
         """The most steps that the game can last, if there is such a number."""
@@ -55,12 +100,26 @@ class Spec:
 
     @property
     def cutoff(self) -> int:
-        """The most steps that a played episode lasts."""
+        """The most steps that a played episode lasts.
+
+        Without a last step, it is cut once the discount's power is negligible, and so is the
+        largest declared reward under it. The unit is 1, or the smaller declared limit if less.
+        """
         if self.steps is not None:
             return self.steps
-        if self.discount < NEGLIGIBLE_DISCOUNT:
+        limits = [abs(x) for x in self.reward_range or self.return_range or () if x] or [1.0]
+        weight = min(NEGLIGIBLE_DISCOUNT, NEGLIGIBLE_REWARD * min(1.0, *limits) / max(limits))
+        if self.discount <= weight:
             return 1
-        return math.floor(math.log(NEGLIGIBLE_DISCOUNT) / math.log(self.discount)) + 1
+        return math.floor(math.log(max(weight, 1e-300)) / math.log(self.discount)) + 1
+
+    def check_playable(self) -> None:
+        """A discount may imply no longer episodes than a horizon may."""
+        if self.steps is None and self.cutoff > MAX_HORIZON:
+            raise TooLargeError(
+                f"a discount of {self.discount} means episodes of {self.cutoff:,} steps, past the "
+                f"limit of {MAX_HORIZON:,}: lower the discount, or give a horizon"
+            )
 
     def value_range(self, step: int = 0) -> Range | None:
         """What the reward range alone says of the value still to come. The game may end early."""
@@ -72,6 +131,13 @@ class Spec:
         weight = left if self.discount == 1 else (1 - self.discount**left) / (1 - self.discount)
         low, high = self.reward_range
         return min(low, 0.0) * weight, max(high, 0.0) * weight
+
+
+def _absent_key(state: Any) -> NoReturn:
+    raise InputError(
+        "the game's own code tells its states apart, and a folder holds none: "
+        "load the policy with its game"
+    )
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
@@ -121,23 +187,3 @@ def check_seat(seat: Any) -> int:
     if seat in SEATS:
         return int(seat)
     raise InputError(f"seat must be 'max' or 'min', not {seat!r}")
-
-
-def check_menus(state: Any, menus: Any) -> Menus:
-    """Both seats' actions as tuples. A player with no move has the one action None."""
-    try:
-        first, second = (_as_menu(menu) for menu in menus)
-        repeats = len(set(first)) < len(first) or len(set(second)) < len(second)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"actions({state!r}) must return two lists of hashable actions, not {menus!r}"
-        ) from None
-    if repeats:
-        raise InputError(f"actions({state!r}) lists an action twice: {menus!r}")
-    return first, second
-
-
-def _as_menu(menu: Iterable[Any] | None) -> tuple[Any, ...]:
-    if isinstance(menu, set | frozenset):
-        menu = sorted(menu, key=repr)  # the order of a set differs between processes
-    return (() if menu is None else tuple(menu)) or (None,)

@@ -2,27 +2,44 @@
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, pairwise, repeat
 from typing import Any
 
+import numpy as np
+
+from zerosum.arrays import Array, Arrays, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.extras import require
-from zerosum.games import SEATS, Environment, Game, Policy, Spec, Table, as_policy
+from zerosum.games import SEATS, Environment, Game, Policy, Spec, Table, View, as_policy
+from zerosum.games.dynamics import Outcome
+from zerosum.games.episodes.probing import digest_of_play
+from zerosum.games.known import fingerprints
+from zerosum.games.known.expansion import Expansion, joint_actions
 from zerosum.games.known.from_rules import MAX_STATES, Walk
-from zerosum.games.labels import KeysOnly, action_labels
-from zerosum.games.simulators.simulator import FunctionEnvironment
-from zerosum.games.spec import Menus, check_clock, check_count
+from zerosum.games.labels import action_labels
+from zerosum.games.ragged import offsets_of
+from zerosum.games.simulators.action_lists import ActionLister
+from zerosum.games.spec import check_clock, check_count
+from zerosum.games.states.structure import objects
+from zerosum.games.states.view import Legal
 from zerosum.interop import openspiel_moves as moves
 from zerosum.interop.openspiel_drawings import drawing_of
 from zerosum.interop.openspiel_keys import horizon_of, state_key, steps_played
+from zerosum.interop.openspiel_states import StateLabels, StateReader, replayed
+
+_FROM_DATA = "filename|efg_game|nfg_game|repeated_game"
+_SAMPLED_EPISODES = 64  # that tell apart games which are too large to tabulate
 
 
 class OpenSpielGame(Game):
     """Tabulated only when it is solved or scored, so that games of any size can be learned.
 
+    The states that `step` passes are `pyspiel.State` objects, and it changes none of them.
     Rewards are differences of player 0's returns. A player without a move plays None.
     """
 
@@ -33,35 +50,54 @@ class OpenSpielGame(Game):
         _check_kind(game)
         self.max_states = check_count("max_states", max_states)
         self._refusal: str | None = None
+        self._listed: ActionLister | None = None
         self.name = f"openspiel:{game}"
         self.drawing = drawing_of(game)
         horizon = horizon_of(game)
         if horizon is not None and horizon < 1:
             raise InputError(f"{game} is over before a move can score: raise its horizon")
         horizon, discount = check_clock(horizon, discount)
-        self.identity = f"{game.get_type().short_name} {_settings(game)} discount {discount}"
+        self._named = f"{game.get_type().short_name} {_settings(game)} discount {discount}"
+        self._key, longest = state_key(game), moves.longest(game)
+        if longest is None and discount == 1:
+            raise InputError(f"{game} has no limit on its length: give it a horizon or a discount")
         low, high = game.min_utility(), game.max_utility()
         paid_at_end = game.get_type().reward_model.name == "TERMINAL"
         widened = min(low, 0.0), max(high, 0.0)
+        reader = StateReader(game)
+        waiting = [None] * (game.get_type().dynamics.name == "SEQUENTIAL")
+        every = action_labels([*range(game.num_distinct_actions()), *waiting])
         super().__init__(
             Spec(
                 horizon=horizon,
                 discount=discount,
-                menus=self._menus_of,
-                longest=game.max_game_length(),
+                states=StateLabels(game, self._key),
+                actions=(action_labels(), action_labels()),
+                all_actions=(every, every),
+                reader=reader,
+                encoding=reader.encoding(),
+                unencodable=f"OpenSpiel's {game} has no observation tensor for a network",
+                longest=longest,
                 # Elsewhere OpenSpiel limits only the total, so a Game tells what its tables show.
                 reward_range=widened if paid_at_end else None,
                 return_range=(low, high) if discount == 1 else widened if paid_at_end else None,
-                **self._new_labels(),
             )
         )
 
-    def _new_labels(self) -> dict[str, Any]:
-        key, state_type = state_key(self.openspiel), require("pyspiel", "openspiel").State
-        return {
-            "states": KeysOnly(key=lambda s: key(s) if isinstance(s, state_type) else s),
-            "actions": (action_labels(), action_labels()),
-        }
+    @cached_property
+    def identity(self) -> str:  # type: ignore[override]
+        """With a digest of the rules, where they come from a matrix or a file."""
+        if _settled_by_name(self.openspiel):
+            return self._named
+        try:
+            rules = fingerprints.digest(self.spec, self._essence())
+        except TooLargeError:
+            rules = digest_of_play(self, _SAMPLED_EPISODES, 0)
+        return f"{self._named} rules {rules}"
+
+    @property
+    def first_fingerprint(self) -> str:
+        return self._named
 
     @cached_property
     def table(self) -> Table:
@@ -73,36 +109,73 @@ class OpenSpielGame(Game):
         raise TooLargeError(self._refusal)
 
     def _tabulate(self) -> Table:
-        if moves.outgrows(self.openspiel, self.max_states):
+        game = self.openspiel
+        if moves.outgrows(game, self.max_states):
             raise TooLargeError(
                 f"the game outgrows the limit of {self.max_states:,} states: raise max_states, "
                 "make the game smaller, or learn it from episodes"
             )
-        walk = Walk(moves.menus, moves.outcomes, self.spec.states.key, self.max_states, kept=False)
-        start = [(state, p) for p, state, _ in moves.resolve(self._root(), 1.0, 0.0)]
-        table = walk.table(start, self.horizon)
-        self.spec = replace(self.spec, states=walk.states, actions=walk.actions)
+        states = StateLabels(game, self._key)
+        walk = Walk(moves.legal_actions, moves.outcomes, states, self.max_states)
+        starts = moves.after_chance(game.new_initial_state(), 1.0)
+        table = walk.table([(moves.checked_start(x), p) for x, p in starts], self.horizon)
+        reader, longest = StateReader(game, states), self.spec.longest
+        if longest is not None and not table.cyclic:
+            longest = max(longest, int(table.heights[table.start].max()))
+        self.spec = replace(
+            self.spec, states=states, actions=walk.actions, reader=reader, longest=longest
+        )
         return table
 
-    def _menus_of(self, state: Any, step: int) -> Menus:
-        """A state of a tabulated game may also go by its key."""
-        if hasattr(state, "legal_actions") or (node := self.spec.states.find(state)) < 0:
-            return moves.menus(state)
-        first, second = (
-            [self.spec.actions[seat][code] for code in self.table.menus[seat].row(node)]
-            for seat in SEATS
-        )
-        return first, second
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        roots = (self.openspiel.new_initial_state() for _ in range(count))
+        return objects(moves.checked_start(moves.sample(root, rng)) for root in roots)
 
-    def _root(self) -> Any:
-        return self.openspiel.new_initial_state()
+    def legal(self, states: Array) -> Legal:
+        return self._lister.legal(states, hashable=False)
+
+    def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
+        first, second = self._lister.actions(states, 0, a), self._lister.actions(states, 1, b)
+        successors, rewards = zip(*map(moves.step, states, first, second, repeat(rng)), strict=True)
+        return objects(successors), np.array(rewards), np.array([x is None for x in successors])
+
+    def expand(self, states: Array) -> Expansion:
+        row, a, b = joint_actions(self.legal(states))
+        played = (self._lister.actions(states[row], seat, x) for seat, x in enumerate((a, b)))
+        outcomes = list(map(moves.outcomes, states[row], *played))
+        pairs = np.arange(len(row)).repeat(list(map(len, outcomes)))
+        chances, successors, rewards = zip(*chain(*outcomes), strict=True)
+        return Expansion(
+            row[pairs], a[pairs], b[pairs], np.array(chances), np.array(rewards),
+            objects(successors), np.array([x is None for x in successors]),
+        )  # fmt: skip
+
+    def view(self, states: Array, legal: Legal) -> View:
+        return View(self.spec, None, legal, observed=states, raw=states)
+
+    def states_to_arrays(self, states: Array) -> Arrays:
+        histories = [state.history() for state in states]
+        lengths = np.array(list(map(len, histories)), dtype=np.int64)
+        return {"offsets": offsets_of(lengths), "actions": np.fromiter(chain(*histories), np.int64)}
+
+    def states_from_arrays(self, arrays: Arrays) -> Array:
+        actions, ends = arrays["actions"].tolist(), pairwise(arrays["offsets"].tolist())
+        return objects(replayed(self.openspiel, actions[first:stop]) for first, stop in ends)
+
+    @property
+    def _lister(self) -> ActionLister:
+        if self._listed is None or self._listed.labels is not self.spec.actions:
+            self._listed = ActionLister(moves.legal_actions, self.spec.actions)
+        return self._listed
 
     def environment(self) -> Environment:
-        spec = replace(self.spec, **self._new_labels())
-        if spec.reward_range is None:
+        reward_range = self.spec.reward_range
+        if reward_range is None:
             with contextlib.suppress(TooLargeError):
-                spec = replace(spec, reward_range=self.table.reward_range())
-        return FunctionEnvironment(spec, lambda rng: moves.sample(self._root(), rng), moves.step)
+                reward_range = self.table.reward_range()
+        states, actions = StateLabels(self.openspiel, self._key), (action_labels(), action_labels())
+        spec = replace(self.spec, states=states, actions=actions, reward_range=reward_range)
+        return Environment(self.with_spec(spec))
 
 
 def to_openspiel_policy(game: Any, max_policy: Any = "uniform", min_policy: Any = "uniform") -> Any:
@@ -156,6 +229,19 @@ def _silence() -> Iterator[None]:
 
 def _settings(game: Any) -> str:
     return ",".join(f"{key}={value}" for key, value in sorted(game.get_parameters().items()))
+
+
+def _settled_by_name(game: Any) -> bool:
+    """Otherwise the rules come from a file or from data, which the game's name leaves out."""
+    if game.get_type().information.name == "ONE_SHOT" or re.search(
+        _FROM_DATA, _settings(game) + str(game)
+    ):
+        return False
+    try:
+        _load(str(game))
+    except InputError:
+        return False
+    return True
 
 
 def _check_kind(game: Any) -> None:

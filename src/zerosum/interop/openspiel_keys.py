@@ -23,7 +23,7 @@ def state_key(game: Any) -> StateKey:
     if name == "capture_the_flag":
         return str  # which shows the clock
     if name == "laser_tag" and parameters["zero_sum"]:
-        return _with_clock
+        return _with_clock if parameters["horizon"] >= 0 else str
     if name == "goofspiel":
         return _goofspiel
     if name == "repeated_game":

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from zerosum.errors import InputError
-from zerosum.games.spec import Menus
+from zerosum.games.states.reader import ActionLists
 from zerosum.interop.openspiel_keys import history_key, state_key
 
 _Outcome = tuple[float, Any, float]
 _TRIED_PATHS, _MARGIN = 10, 1e10
 _STEPS_PER_ROUND = 2000
+_LENGTH_STEPS = 200  # of random play at loading, which shows up a short game's wrong length
 
 
-def menus(state: Any) -> Menus:
-    if not hasattr(state, "legal_actions") or state.is_terminal() or state.is_chance_node():
+def legal_actions(state: Any) -> ActionLists:
+    """Where chance ends the game before anyone moves, that end is a start, and both play None."""
+    if not hasattr(state, "legal_actions") or state.is_chance_node():
         raise InputError(f"expected a pyspiel.State in which a player is to move, not {state!r}")
     return tuple(state.legal_actions(0)) or (None,), tuple(state.legal_actions(1)) or (None,)
 
@@ -30,20 +32,43 @@ def _apply(state: Any, a: int | None, b: int | None) -> None:
 
 
 def outcomes(state: Any, a: int | None, b: int | None) -> list[_Outcome]:
-    child = state.clone()
+    if a is None and b is None:
+        return [(1.0, None, state.player_return(0))]
+    child, before = state.clone(), state.player_return(0)
     _apply(child, a, b)
-    return resolve(child, 1.0, state.player_return(0))
+    return [
+        (chance, None if end.is_terminal() else end, end.player_return(0) - before)
+        for end, chance in after_chance(child, 1.0)
+    ]
 
 
-def resolve(state: Any, probability: float, before: float) -> list[_Outcome]:
-    """Follow chains of chance nodes to the next move or the end."""
-    if state.is_chance_node():
-        return [
-            outcome
-            for action, chance in state.chance_outcomes()
-            for outcome in resolve(state.child(action), probability * chance, before)
-        ]
-    return [(probability, None if state.is_terminal() else state, state.player_return(0) - before)]
+def after_chance(state: Any, probability: float) -> list[tuple[Any, float]]:
+    """Follow chains of chance nodes to the next decision or the end."""
+    if not state.is_chance_node():
+        return [(state, probability)]
+    return [
+        reached
+        for action, chance in state.chance_outcomes()
+        for reached in after_chance(state.child(action), probability * chance)
+    ]
+
+
+def checked_start(state: Any) -> Any:
+    if not state.is_terminal() and state.player_return(0):
+        raise InputError(
+            f"cannot use OpenSpiel's {state.get_game()}: it pays before the first move"
+        )
+    return state
+
+
+def longest(game: Any) -> int | None:
+    """The most steps of an episode. OpenSpiel's own figure is wrong for some games."""
+    declared = game.max_game_length()
+    if declared < 0:  # no limit
+        return None
+    declared += "swap=True" in str(game)  # Hex leaves out the swap
+    rng, paths = random.Random(0), _LENGTH_STEPS // max(declared, 1)
+    return max(declared, 1, *(sum(1 for _ in _random_path(game, rng)) for _ in range(paths)))
 
 
 def sample(state: Any, rng: np.random.Generator | random.Random) -> Any:
@@ -58,7 +83,9 @@ def sample(state: Any, rng: np.random.Generator | random.Random) -> Any:
 
 
 def step(state: Any, a: int | None, b: int | None, rng: np.random.Generator) -> tuple[Any, float]:
-    before = state.player_return(0)
+    if a is None and b is None:
+        return None, state.player_return(0)
+    state, before = state.clone(), state.player_return(0)
     _apply(state, a, b)
     sample(state, rng)
     return None if state.is_terminal() else state, state.player_return(0) - before

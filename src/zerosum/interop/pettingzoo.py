@@ -1,6 +1,7 @@
 """PettingZoo Parallel environments as simulators."""
 
 import copy
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError
 from zerosum.extras import require
-from zerosum.games import PAD, SEATS, Environment, Labels, Spec, Step, View
-from zerosum.games.episodes.environment import RuleError, legal_from_mask
+from zerosum.games import SEATS, Environment, Labels, Playable, Spec
+from zerosum.games.episodes.environment import RuleError
 from zerosum.games.labels import action_labels
 from zerosum.games.spec import Range, check_clock, check_count, check_flag, check_range
-from zerosum.games.states.positions import check_vectors
-from zerosum.interop.pettingzoo_seats import Episode, Seats
+from zerosum.games.states.structure import objects
+from zerosum.interop.pettingzoo_copies import Copies, Slot
+from zerosum.interop.pettingzoo_seats import Episode, Seats, mask_table
 from zerosum.options import check_names, choose, parse_options
 
 _PROBE_EPISODES, _PROBE_STEPS = 200, 600  # a probe stops at whichever comes first
@@ -39,25 +40,38 @@ def from_pettingzoo(source: Any, **options: Any) -> "PettingZooSimulator":
     if twice := written.keys() & options.keys():
         raise InputError(f"the option {min(twice)!r} is given twice")
     options |= written
-    env = _make(name.strip(), {key: x for key, x in options.items() if key not in own})
-    simulator = PettingZooSimulator(env, **{key: x for key, x in options.items() if key in own})
-    simulator.name = f"pettingzoo:{source}"
-    return simulator
-
-
-def _make(name: str, options: dict[str, Any]) -> Any:
-    pettingzoo = require("pettingzoo", "pettingzoo")
-    *packages, short = re.split(r"[./]", name.removesuffix(".parallel_env"))
-    registry = pettingzoo.parallel_registry
     try:
-        if packages and packages[0] not in {spec.namespace for spec in registry.values()}:
-            import_module(packages[0])  # which registers its environments
-        known = {f"{spec.name}_v{spec.version}": spec for spec in registry.values()}
-        return choose("PettingZoo environment", short.replace("-v", "_v"), known).make(**options)
+        entry = _registered(name.strip())
+        env = entry.make(**{key: x for key, x in options.items() if key not in own})
     except InputError:
         raise
     except (ImportError, TypeError, ValueError, AssertionError) as error:
         raise InputError(f"PettingZoo cannot make {name!r}: {error}") from None
+    simulator = PettingZooSimulator(env, **{key: x for key, x in options.items() if key in own})
+    simulator.name, simulator.namespace = f"pettingzoo:{source}", entry.namespace
+    return simulator
+
+
+def _registered(name: str) -> Any:
+    """The registry's entry for `duel_v0`, `red/duel-v0` or `package.duel_v0`."""
+    registry = require("pettingzoo", "pettingzoo").parallel_registry
+    *packages, short = re.split(r"[./]", name.removesuffix(".parallel_env"))
+    if packages and packages[0] not in {spec.namespace for spec in registry.values()}:
+        import_module(packages[0])  # which registers its environments
+    by_name: dict[str, list[Any]] = {}
+    for spec in registry.values():
+        by_name.setdefault(f"{spec.name}_v{spec.version}", []).append(spec)
+    found = choose("PettingZoo environment", short.replace("-v", "_v"), by_name)
+    # A package may register under a namespace that is not its name, but not under another's.
+    namespaces = {spec.namespace for spec in registry.values()}
+    if named := namespaces.intersection(packages):
+        meant = [spec for spec in found if spec.namespace in named]
+    else:
+        meant = [spec for spec in found if spec.namespace is None] or found
+    if len(meant) != 1:
+        ids = ", ".join(sorted(spec.id for spec in found))
+        raise InputError(f"{name!r} must name one PettingZoo environment, of: {ids}")
+    return meant[0]
 
 
 class _Probe(NamedTuple):
@@ -67,7 +81,7 @@ class _Probe(NamedTuple):
     episode: Episode  # as it ended
 
 
-class PettingZooSimulator:
+class PettingZooSimulator(Playable):
     """A few episodes of random play show the horizon, the kind of state and the rewards' sum.
 
     convert: how to make one reward of two that are not constant-sum: "max", "min", "difference"
@@ -76,6 +90,9 @@ class PettingZooSimulator:
     clocked: False says that the dynamics ignore the step, so that experience may be pooled.
     copies: how many copies of the environment play side by side.
     """
+
+    restartable = False
+    namespace: str | None = None  # of the registered name that it was loaded by
 
     def __init__(
         self,
@@ -90,6 +107,7 @@ class PettingZooSimulator:
         return_range: Range | None = None,
     ) -> None:
         self.env, self.seats = env, Seats(env, observe, convert)
+        self.original = Slot(env)
         label = getattr(env, "metadata", {}).get("name", type(env).__name__)
         self.name = f"pettingzoo:{label}"
         clocked = check_flag("clocked", clocked)
@@ -99,7 +117,9 @@ class PettingZooSimulator:
             discount=discount,
             states=Labels(),
             actions=(action_labels(self.seats.actions[0]), action_labels(self.seats.actions[1])),
-            read=self.seats.read,
+            reader=self.seats,
+            encoding=self.seats.encoding,
+            unencodable="a network cannot take text, or discrete spaces that differ by agent",
             at_once=check_count("copies", copies),
             vector_size=self.seats.size,
             reward_range=check_range("reward_range", reward_range),
@@ -118,7 +138,7 @@ class PettingZooSimulator:
             horizon=horizon,
             clocked=clocked and horizon is not None,
             shared_view=all(first == second for first, second in pairs),
-            continuous=self.seats.size is not None and not _tabular(pairs),
+            continuous=self.seats.size is not None and not _tabular(self.seats.size, pairs),
             at_once=copies if copies > 1 and self._copies_agree(probes[:8]) else 1,
         )
         whole = [x.episode for x in probes if self.is_whole(x.episode)]
@@ -126,17 +146,28 @@ class PettingZooSimulator:
         for episode in whole:
             self.check_sum(episode)
         reading = f"observe {observe}, convert {getattr(convert, '__name__', convert)}"
-        self.fingerprint = (
+        self._declared = (
             f"pettingzoo {label}: horizon {horizon}, discount {discount}, actions "
             f"{self.seats.actions}, vector size {self.seats.size}, {reading}"
         )
 
-    def __repr__(self) -> str:
-        spec = self.spec
-        return f"<Simulator {self.name}: horizon {spec.horizon}, discount {spec.discount:g}>"
+    @property
+    def fingerprint(self) -> str:
+        return (
+            self._declared if self.namespace is None else f"{self._declared}, in {self.namespace}"
+        )
+
+    @property
+    def first_fingerprint(self) -> str:
+        return self._declared
+
+    def matches(self, saved: str) -> bool:
+        """An environment that is given as an object has no namespace to compare."""
+        unplaced = self.namespace is None and saved.startswith(f"{self._declared}, in ")
+        return unplaced or super().matches(saved)
 
     def environment(self) -> Environment:
-        return _Copies(self, replace(self.spec, states=Labels()))
+        return Copies(self.with_spec(replace(self.spec, states=Labels())), self)
 
     def is_whole(self, episode: Episode) -> bool:
         return not episode.live or len(episode.moves) == self.spec.cutoff
@@ -179,23 +210,26 @@ class PettingZooSimulator:
         while episode.live and len(episode.moves) < self._probed_steps:
             states, masks = episode.position()
             a, b = (
-                rng.choice(np.flatnonzero(_mask_table([masks[s]], len(self.seats.actions[s]))))
+                rng.choice(np.flatnonzero(mask_table([masks[s]], len(self.seats.actions[s]))))
                 for s in SEATS
             )
-            yield [x.tolist() if self.seats.size else x for x in states], episode.advance(a, b)
+            yield list(map(self._comparable, states)), episode.advance(a, b)
+
+    def _comparable(self, state: Any) -> Any:
+        if self.seats.size is None or self.seats.encoding is None:
+            return state
+        if self.seats.size <= _LARGEST_TABULAR_VECTOR:
+            return self.seats.encoding.vectors(objects([state]))[0].tolist()
+        return hashlib.sha256(self.seats.encoding.stacked([state]).tobytes()).digest()
 
     def _copies_agree(self, probes: Sequence[_Probe]) -> bool:
         """A copy may lose changes made after construction, or share state with its original."""
         try:
-            copies = [self.new_episode(copied=True) for _ in probes]
+            copies = [Episode(copy.deepcopy(self.env), self.seats, self.discount) for _ in probes]
             turns = list(zip_longest(*map(self._random_play, copies, range(len(probes)))))
         except Exception:  # whatever stops a copy, the original has just played without it
             return False
         return turns == list(zip_longest(*(probe.record for probe in probes)))
-
-    def new_episode(self, *, copied: bool) -> Episode:
-        env = copy.deepcopy(self.env) if copied else self.env
-        return Episode(env, self.seats, self.spec.discount)
 
     def _horizon(self, episodes: Sequence[Episode]) -> int:
         lengths = {len(episode.moves) for episode in episodes}
@@ -214,79 +248,5 @@ class PettingZooSimulator:
         raise RuleError(f"{reason}, so give the game a horizon or a discount", "ends")
 
 
-def _tabular(pairs: list[list[list[float]]]) -> bool:
-    vectors = np.array(pairs)
-    return vectors.shape[-1] <= _LARGEST_TABULAR_VECTOR and bool((vectors % 1 == 0).all())
-
-
-def _mask_table(masks: Sequence[Any], actions: int) -> Array:
-    """An agent in play must send an action, so one with none allowed sends its first."""
-    table = np.ones((len(masks), actions), dtype=bool)
-    for row, mask in enumerate(masks):
-        if mask is not None:
-            table[row] = mask
-    table[:, 0] |= ~table.any(axis=1)
-    return table
-
-
-class _Copies:
-    """Steps copies of the environment side by side."""
-
-    def __init__(self, simulator: PettingZooSimulator, spec: Spec) -> None:
-        self.simulator, self.spec = simulator, spec
-        self._pool: list[Episode] = []
-
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        assert self.spec.at_once is not None and count <= self.spec.at_once
-        while len(self._pool) < count:
-            self._pool.append(self.simulator.new_episode(copied=self.spec.at_once > 1))
-        self._running = self._pool[:count]
-        for episode, seed in zip(self._running, rng.integers(2**31, size=count), strict=True):
-            episode.start(int(seed))
-        return self._view(self._running)
-
-    def step(self, a: Ints, b: Ints) -> Step:
-        spec, episodes = self.spec, self._running
-        moves = zip(episodes, a.tolist(), b.tolist(), strict=True)
-        rewards = np.array([episode.advance(x, y) for episode, x, y in moves])
-        for episode in filter(self.simulator.is_whole, episodes):
-            if episode.live and self.simulator.horizon_guessed:
-                raise RuleError(
-                    f"an episode went on past {spec.horizon} steps, the most that the first ones "
-                    "took, so give the game a horizon or a discount",
-                    "ends",
-                )
-            self.simulator.check_sum(episode)
-        if len(episodes[0].moves) == spec.horizon:  # pooled data must not take this for an end
-            going = [not spec.clocked and bool(x.live or x.truncated) for x in episodes]
-        else:  # a time limit ends a game with a horizon, but only interrupts a discounted one
-            going = [bool(x.live) or (x.truncated and spec.horizon is None) for x in episodes]
-        arrived = [episode for episode, goes in zip(episodes, going, strict=True) if goes]
-        self._running = [episode for episode in arrived if episode.live]
-        truncated = np.array([not episode.live for episode in arrived], dtype=bool)
-        return Step(rewards, ~np.array(going), self._view(arrived), truncated)
-
-    def _view(self, episodes: Sequence[Episode]) -> View:
-        spec, positions = self.spec, [episode.position() for episode in episodes]
-        first, second = (self._observed([states[s] for states, _ in positions]) for s in SEATS)
-        rows, columns = (
-            legal_from_mask(_mask_table([x[s] for _, x in positions], len(spec.actions[s])))
-            for s in SEATS
-        )
-        for row, (_, masks) in enumerate(positions):
-            # Masks blanked at a time limit say nothing of the state, whose own a table may learn.
-            if not (
-                spec.continuous or episodes[row].live or any(x is None or x.any() for x in masks)
-            ):
-                rows[row] = columns[row] = PAD
-        if spec.shared_view and not np.array_equal(first, second):
-            raise InputError(
-                "the agents' observations agreed in the first episodes, but now differ: "
-                "give observe='both', which shows each seat the pair"
-            )
-        return View(spec, first, (rows, columns), None if spec.shared_view else second)
-
-    def _observed(self, states: list[Any]) -> Array:
-        if self.spec.vector_size is None:
-            return np.array(list(map(self.spec.states.add, states)), dtype=np.int64)
-        return check_vectors(states, self.spec.vector_size)
+def _tabular(size: int, pairs: list[list[Any]]) -> bool:
+    return size <= _LARGEST_TABULAR_VECTOR and bool((np.array(pairs) % 1 == 0).all())

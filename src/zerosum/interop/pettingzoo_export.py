@@ -9,10 +9,10 @@ import numpy as np
 from zerosum.arrays import Array
 from zerosum.errors import InputError
 from zerosum.extras import require
-from zerosum.games import PAD, SEAT_NAMES, SEATS, SIGNS, Game, Playable, View
+from zerosum.games import PAD, SEAT_NAMES, SEATS, SIGNS, Playable, View
 from zerosum.games.labels import action_labels
-from zerosum.games.spec import check_menus
 from zerosum.games.states.positions import as_floats
+from zerosum.games.states.reader import check_action_lists
 from zerosum.interop.pettingzoo_seats import MASK, spaces
 from zerosum.options import check_names
 
@@ -32,7 +32,7 @@ def to_pettingzoo(
     actions lists all of each seat's actions, for a simulator that names them state by state.
     illegal: "random" warns and plays a legal action instead; "raise" refuses.
     """
-    if not hasattr(game, "environment"):
+    if not isinstance(game, Playable):
         raise InputError(f"expected a Game or a Simulator, such as zerosum.load gives: {game!r}")
     check_names("way to treat illegal actions", [illegal], ["random", "raise"])
     return GameEnv(game, encode, actions, illegal)
@@ -44,10 +44,12 @@ class GameEnv(ParallelEnv):
     def __init__(self, game: Playable, encode: Any, actions: Any, illegal: str) -> None:
         self.game, self._encode, self._illegal = game, encode, illegal
         self._environment = game.environment()
-        self._numbered = isinstance(game, Game) and encode is None
-        if isinstance(game, Game) and not len(game.spec.states):
+        self._numbered = game.known and encode is None
+        if game.known and not len(game.spec.states):
             game.schedule()  # numbers the states and actions of a game tabulated on demand
-        listed = game.spec.actions if actions is None else check_menus("every state", actions)
+        listed = (
+            game.spec.actions if actions is None else check_action_lists("every state", actions)
+        )
         self._labels = [action_labels(menu) for menu in listed]
         if not all(map(len, self._labels)):
             raise InputError("this simulator names its actions state by state: give actions=")
@@ -135,8 +137,13 @@ class GameEnv(ParallelEnv):
     def _observed(self, view: View) -> Any:
         if self._numbered:
             return view.codes_in(self.game.spec.states)[0]
-        state = view.items()[0]
-        vector = as_floats(state if self._encode is None else self._encode(state)).flatten()
+        (state,) = view.user_states()
+        if self._encode is not None:
+            vector = as_floats(self._encode(state)).flatten()
+        elif view.spec.encoding is not None:
+            vector = view.spec.encoding.vectors(view.encodable())[0]
+        else:
+            vector = as_floats(state).flatten()
         if not np.isfinite(vector).all() or vector.shape != getattr(self, "_shape", vector.shape):
             raise InputError(
                 f"cannot observe the state {state!r}: give an encode= function that turns every "
@@ -152,5 +159,5 @@ class GameEnv(ParallelEnv):
             observations[agent] = {"observation": self._observed(view), MASK: mask[:-1]}
             if self.game.spec.horizon:
                 observations[agent]["step"] = np.int64(self._steps)
-            infos[agent] = {"state": view.items()[0]}
+            infos[agent] = {"state": (view.items() if self.game.known else view.user_states())[0]}
         return observations, infos

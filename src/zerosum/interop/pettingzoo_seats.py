@@ -1,32 +1,36 @@
 """How a PettingZoo environment's agents, spaces and rewards read as our seats."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Bools
+from zerosum.arrays import Array, Bools
 from zerosum.errors import InputError
 from zerosum.extras import require
 from zerosum.games import SEATS
 from zerosum.games.episodes.environment import RuleError
-from zerosum.games.simulators.simulator import MAX_ACTIONS
+from zerosum.games.simulators.base import MAX_ACTIONS
 from zerosum.games.spec import check_count
+from zerosum.games.states.encoding import Encoding, Field, Path, array_field
+from zerosum.games.states.reader import Reader
 from zerosum.options import check_names, choose
 
 spaces = require("gymnasium.spaces", "pettingzoo")
 
 MASK = "action_mask"
-CONVERSIONS: dict[str, Callable[[float, float], float]] = {
-    "max": lambda first, second: first,
-    "min": lambda first, second: -second,
-    "difference": lambda first, second: (first - second) / 2,
-}
+_MOST_CATEGORIES = 256  # a network takes a larger discrete space as one number, not one-hot
+# The weights of the first agent's reward and of the second's.
+CONVERSIONS = {"max": (1.0, 0.0), "min": (0.0, -1.0), "difference": (0.5, -0.5)}
 
 
-class Seats:
+class Seats(Reader):
     """Max is the first of `possible_agents`. `observe` is "own", "both" or "state"."""
+
+    by_row = transforms = True
 
     def __init__(self, env: Any, observe: str, convert: Any) -> None:
         if hasattr(env, "agent_iter"):
@@ -42,7 +46,9 @@ class Seats:
         self.reward = (
             convert
             if callable(convert)
-            else choose("convert", "max" if convert is None else convert, CONVERSIONS)
+            else partial(
+                _weighted, choose("convert", "max" if convert is None else convert, CONVERSIONS)
+            )
         )
         self.actions = [_actions(agent, env.action_space(agent)) for agent in self.agents]
         self.spaces = [_without_mask(env.observation_space(agent)) for agent in self.agents]
@@ -53,9 +59,27 @@ class Seats:
         seen = [spaces.Tuple(self.spaces)] * 2 if observe == "both" else self.spaces
         self.size = None if all(map(_countable, seen)) else max(map(_size, seen))
         self._seen = seen
+        first, second = (
+            ([_leaf_field((n,), x) for n, x in enumerate(_leaves(own))] for own in seen)
+            if self.size
+            else ([], [])
+        )
+        self._shaped = first == second and any(field.dtype for field in first)
+        self.encoding: Encoding | None = None
+        if self._shaped:
+            self.encoding = Encoding(
+                tuple(first) if len(first) > 1 else (replace(first[0], path=()),)
+            )
+        elif self.size is not None:
+            self.encoding = Encoding((Field(shape=(self.size,)),))
+        elif seen[0] == seen[1] and not any(isinstance(x, spaces.Text) for x in _leaves(seen[0])):
+            self.encoding = Encoding(tuple(_key_fields(seen[0], ())))
 
     def state(self, observation: Any, seat: int) -> Any:
-        """Numbers and tuples if the spaces are discrete; else a vector, padded to one length."""
+        """Numbers and tuples if the spaces are discrete; else a vector, padded to one length.
+
+        A picture keeps its shape and type. With other parts, the state is a tuple of arrays.
+        """
         try:
             if self.observe == "both":
                 if isinstance(observation, Mapping):
@@ -65,6 +89,9 @@ class Seats:
                 observation = _bare(observation, self.spaces[seat])
             if self.size is None:
                 return _key(self._seen[seat], observation)
+            if self._shaped:
+                arrays = tuple(_arrays(self._seen[seat], observation))
+                return arrays if len(arrays) > 1 else arrays[0]
             vector, flat = np.zeros(self.size), spaces.flatten(self._seen[seat], observation)
             if len(flat) != _size(self._seen[seat]):
                 raise ValueError
@@ -88,6 +115,9 @@ class Seats:
                     )
                 return mask
         return None
+
+    def unpacked(self, records: Any) -> Any:
+        return tuple(records[name] for name in records.dtype.names)
 
     def read(self, observation: Any, seat: int) -> tuple[Any, list[int] | None]:
         """What a policy needs of an observation that the user hands it."""
@@ -168,6 +198,20 @@ class Episode:
         return states, masks
 
 
+def mask_table(masks: Sequence[Any], actions: int) -> Bools:
+    """An agent in play must send an action, so one with none allowed sends its first."""
+    table = np.ones((len(masks), actions), dtype=bool)
+    for row, mask in enumerate(masks):
+        if mask is not None:
+            table[row] = mask
+    table[:, 0] |= ~table.any(axis=1)
+    return table
+
+
+def _weighted(weights: tuple[float, float], first: float, second: float) -> float:
+    return weights[0] * first + weights[1] * second
+
+
 def _actions(agent: Any, space: Any) -> range:
     if not isinstance(space, spaces.Discrete):
         raise InputError(f"{agent}'s actions must be a Discrete space, not {space}")
@@ -190,10 +234,48 @@ def _bare(observation: Any, space: Any) -> Any:
     return observation["observation"] if nested else observation
 
 
+def _subspaces(space: Any) -> dict[Any, Any] | None:
+    if isinstance(space, spaces.Dict):
+        return dict(space.items())
+    return dict(enumerate(space)) if isinstance(space, spaces.Tuple) else None
+
+
+def _leaves(space: Any) -> list[Any]:
+    parts = _subspaces(space)
+    return [space] if parts is None else [x for part in parts.values() for x in _leaves(part)]
+
+
 def _countable(space: Any) -> bool:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        return all(map(_countable, space.values() if isinstance(space, spaces.Dict) else space))
-    return isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.Text)
+    kinds = spaces.Discrete | spaces.MultiDiscrete | spaces.Text
+    return all(isinstance(leaf, kinds) for leaf in _leaves(space))
+
+
+def _leaf_field(path: Path, space: Any) -> Field:
+    if isinstance(space, spaces.Box | spaces.MultiBinary) and len(space.shape) > 1:
+        return array_field(path, space.shape, space.dtype)
+    return Field(path, (_size(space),))
+
+
+def _arrays(space: Any, observation: Any) -> Iterator[Array]:
+    """A new array for each leaf of the space."""
+    if (parts := _subspaces(space)) is None:
+        yield np.array(spaces.flatten(space, observation)).reshape(_leaf_field((), space).shape)
+        return
+    for name, part in parts.items():
+        yield from _arrays(part, observation[name])
+
+
+def _key_fields(space: Any, path: Path) -> Iterator[Field]:
+    """Of what `_key` gives."""
+    if isinstance(space, spaces.Discrete):
+        values = range(int(space.start), int(space.start + space.n))
+        yield Field(path, categories=tuple(values) if len(values) <= _MOST_CATEGORIES else ())
+        return
+    if isinstance(space, spaces.MultiDiscrete):
+        pairs = zip(space.nvec.flat, space.start.flat, strict=True)
+        space = spaces.Tuple([spaces.Discrete(n, start=start) for n, start in pairs])
+    for place, part in enumerate((_subspaces(space) or {}).values()):
+        yield from _key_fields(part, (*path, place))
 
 
 def _key(space: Any, observation: Any) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Arrays, Floats, Ints, nest, part
-from zerosum.games import SEATS, Environment, Policy, Step, Transitions, View, kernels
+from zerosum.arrays import Array, Arrays, Bools, Floats, Ints, nest, part
+from zerosum.games import SEATS, Environment, Policy, Step, Transitions, View
 from zerosum.games.labels import action_labels
 from zerosum.hypotheses.protocol import ConfidenceSet, Member
 from zerosum.planning.q_functions import QFunction
@@ -66,17 +66,17 @@ class _OnOpponentsView(Policy):
         super().__init__(policy.spec, policy.seat, stationary=policy.stationary)
         self.policy = policy
 
-    def weights(self, view: View, step: int) -> Floats:
+    def weights(self, view: View, step: int | Ints) -> Floats:
         return self.policy.batch(view.seen_by(1 - self.seat), step)
 
     batch = weights
 
 
-class Facing:
+class Facing(Environment):
     """The game as one seat meets it when the other's policy is part of the dynamics."""
 
     def __init__(self, environment: Environment, policy: Policy) -> None:
-        self.environment, self.policy = environment, policy
+        self.environment, self.game, self.policy = environment, environment.game, policy
         spec, actions = environment.spec, list(environment.spec.actions)
         actions[policy.seat] = action_labels([None])
         self.spec = replace(
@@ -86,20 +86,23 @@ class Facing:
             clocked=spec.clocked or not policy.stationary,
         )
 
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        self._rng, self._steps = rng, 0
-        self._view = self.environment.reset(count, rng)
-        return self._narrowed(self._view)
+    def start(self, count: int, rng: np.random.Generator) -> View:
+        return self._narrowed(self.environment.start(count, rng))
 
-    def step(self, a: Ints, b: Ints) -> Step:
-        chances, columns = self.policy.batch(self._view, self._steps), [a, b]
-        columns[self.policy.seat] = kernels.draw_columns(chances, self._rng.random(len(a)))
-        step = self.environment.step(*columns)
-        self._steps += 1
-        self._view = step.view if step.truncated is None else step.view.take(~step.truncated)
+    def at(self, states: Array) -> View:
+        return self._narrowed(self.environment.at(states))
+
+    def playable(self, view: View) -> Bools:
+        return self.environment.playable(view)
+
+    def advance(self, view: View, steps: Ints, a: Ints, b: Ints, rng: np.random.Generator) -> Step:
+        assert view.raw is not None
+        whole, codes = self.environment.at(view.raw), [a, b]
+        codes[self.policy.seat] = self.policy.draw(whole, steps, rng)
+        step = self.environment.advance(whole, steps, codes[0], codes[1], rng)
         return step._replace(view=self._narrowed(step.view))
 
     def _narrowed(self, view: View) -> View:
         own, legal = 1 - self.policy.seat, list(view.legal)
         legal[1 - own] = legal[own].max(axis=1, keepdims=True).clip(max=0)  # PAD where own is
-        return View(self.spec, view.seen_by(own).states, (legal[0], legal[1]))
+        return view.seen_by(own).with_actions(self.spec, (legal[0], legal[1]))

@@ -120,7 +120,7 @@ def read_run_manifest(folder: Folder, game: Playable) -> dict[str, Any]:
     manifest = _run_manifest(folder)
     with folder.reading(MANIFEST):
         saved = manifest["game"]
-        if saved["fingerprint"] != game.fingerprint:
+        if not game.matches(str(saved["fingerprint"])):
             which = "an earlier form of" if saved["name"] == game.name else f"{saved['name']}, not"
             raise InputError(f"{folder.path} is for another game: {which} {game.name}")
     return manifest

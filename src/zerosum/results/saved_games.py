@@ -15,13 +15,18 @@ GAME_FILE = "game.npz"
 MOST_STORED_ENTRIES = 5_000_000
 
 
-class AbsentGame:
-    """Stands in for a game that only its author's code can rebuild."""
+class AbsentGame(Playable):
+    """Stands in for a game that only its author's code can rebuild.
 
-    def __init__(self, name: str, fingerprint: str, horizon: int | None, discount: float) -> None:
-        self.name, self.fingerprint = name, fingerprint
-        actions = action_labels(), action_labels()
-        self.spec = Spec(horizon=horizon, discount=discount, states=Labels(), actions=actions)
+    `described` says whether the spec is the game's whole one, or has only its clock.
+    """
+
+    def __init__(self, name: str, fingerprint: str, spec: Spec, *, described: bool) -> None:
+        self.name, self._fingerprint, self.spec, self.described = name, fingerprint, spec, described
+
+    @property
+    def fingerprint(self) -> str:
+        return self._fingerprint
 
     def refuse(self, *_: Any) -> NoReturn:
         raise InputError(
@@ -29,17 +34,15 @@ class AbsentGame:
             "give the game too, as --game GAME or as the second argument of load_run"
         )
 
-    reset = step = refuse
-
-    def environment(self) -> "AbsentGame":
-        return self
+    def reset(self, count: int, rng: Any) -> NoReturn:
+        self.refuse()
 
 
 def describe_game(game: Playable) -> dict[str, Any]:
     """What the manifest says of it."""
     clock = {"horizon": game.spec.horizon, "discount": game.spec.discount}
-    notes = list(getattr(game, "notes", ()))
-    return {"name": game.name, "fingerprint": game.fingerprint, **clock, "notes": notes}
+    about = {"name": game.name, "fingerprint": game.fingerprint, **clock, "notes": list(game.notes)}
+    return about if game.known else {**about, "spec": game.spec.to_json()}
 
 
 def store_game(game: Playable, folder: Folder) -> None:
@@ -61,7 +64,7 @@ def saved_game(folder: Folder, manifest: dict[str, Any]) -> Playable:
         arrays = folder.read_arrays(GAME_FILE)
         with folder.reading(GAME_FILE):
             game = game_from_arrays(arrays, *clock)
-            if game.fingerprint != fingerprint:
+            if not game.matches(fingerprint):
                 raise ValueError("it is not the game of the manifest")
         game.name, game.notes = name, notes
         return game
@@ -73,4 +76,9 @@ def saved_game(folder: Folder, manifest: dict[str, Any]) -> Playable:
         from zerosum.interop.openspiel import OpenSpielGame  # an extra
 
         return OpenSpielGame(name.removeprefix("openspiel:"), discount=clock[1])
-    return AbsentGame(name, fingerprint, *clock)
+    if "spec" in about:
+        with folder.reading(MANIFEST):
+            return AbsentGame(name, fingerprint, Spec.from_json(about["spec"]), described=True)
+    actions = action_labels(), action_labels()
+    spec = Spec(horizon=clock[0], discount=clock[1], states=Labels(), actions=actions)
+    return AbsentGame(name, fingerprint, spec, described=False)

@@ -172,7 +172,11 @@ class _Reader:
         if self._lacks(kind):
             return ask_for_class
         check_names(what, [kind], [*ours, *self.own])
-        if isinstance(self.game, AbsentGame) and kind != TablePolicy.kind:
+        if (
+            isinstance(self.game, AbsentGame)
+            and not self.game.described
+            and kind != TablePolicy.kind
+        ):
             return self.game.refuse
         if kind in self.own:
             return self.own[kind].from_arrays

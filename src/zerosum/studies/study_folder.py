@@ -26,9 +26,14 @@ class StudyFolder(Folder):
             (self.path / "runs").mkdir(exist_ok=True)
         # All at once, so that a sweep that is stopped leaves no mix of old runs and new.
         for trial in study.trials:
-            if trial.learner in rerun:
+            if trial.learner in rerun or self._of_another_game(trial):
                 self.remove(_file(trial.key))
         return [trial for key, trial in trials.items() if not self._succeeded(key)]
+
+    def _of_another_game(self, trial: Trial) -> bool:
+        current = trial.source.fingerprint
+        saved = self._outcome(trial.key) if self._succeeded(trial.key) else {}
+        return bool(saved.get("fingerprint", current) != current)
 
     def _check_related(self, trials: dict[str, Trial]) -> None:
         earlier = self._manifest()

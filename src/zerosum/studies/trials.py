@@ -37,6 +37,7 @@ class GameSource:
     options: dict[str, Any]
     home: Path  # files are named from here
     fingerprint: str
+    first_fingerprint: str  # which names the runs, so that those of every version are found
 
     @classmethod
     def check(cls, name: str, options: dict[str, Any], home: Path, *, scored: bool) -> "GameSource":
@@ -46,7 +47,7 @@ class GameSource:
         game = load(name, **options)
         if scored and evaluator_of(game) is None:
             raise InputError("a target needs a game whose NashConv can be computed")
-        return cls(name, options, home, game.fingerprint)
+        return cls(name, options, home, game.fingerprint, game.first_fingerprint)
 
     def check_settings(self, settings: dict[str, Any], *, scored: bool) -> None:
         self.hypotheses(settings.get("hypotheses"))
@@ -99,7 +100,7 @@ class Trial:
     def key(self) -> str:
         """A digest of what decides the outcome. Labels and the place of the files do not."""
         source = self.source
-        game = Path(source.name).name, source.options, source.fingerprint
+        game = Path(source.name).name, source.options, source.first_fingerprint
         code = [source.code(name) for name in (source.name, self.settings.get("hypotheses"))]
         code += filter(None, (source.code(self.settings.get(key)) for key in _NAMED_IN_FILES))
         decisive = [game, code, self.settings, self.seed, self.stop]
@@ -130,7 +131,8 @@ def run_trial(trial: Trial) -> tuple[str, Outcome]:
         settings["hypotheses"] = source.hypotheses(settings.get("hypotheses"))
         for key in settings.keys() & _NAMED_IN_FILES:
             settings[key] = from_home(settings[key], key, source.home)
-        return trial.key, learn_until(game, trial.stop, **settings)
+        outcome = learn_until(game, trial.stop, **settings)
+        return trial.key, {**outcome, "fingerprint": source.fingerprint}
     except (Exception, SystemExit) as error:
         message = str(error) if isinstance(error, InputError) else repr(error)
         return trial.key, {"error": message, "traceback": traceback.format_exc()}

@@ -1,16 +1,14 @@
-"""The one batched interface through which every learner plays every kind of game."""
+"""Turns a game's batches of states into the views that players see."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.errors import InputError
-from zerosum.games.labels import Labels
+from zerosum.games.dynamics import Dynamics
 from zerosum.games.ragged import PAD
-from zerosum.games.spec import MIN, Spec
+from zerosum.games.states.view import Legal, View
 
 
 class RuleError(InputError):
@@ -21,89 +19,8 @@ class RuleError(InputError):
         self.topic = topic
 
 
-@dataclass(frozen=True)
-class View:
-    """A batch of n positions.
-
-    `legal[seat]` lists action codes of `spec.actions[seat]`, with PAD in unused columns. Listing
-    them keeps a batch narrow when every state has actions of its own. Policies answer, and
-    environments are stepped, in those columns. At the horizon a row may be all PAD.
-    """
-
-    spec: Spec
-    states: Array  # [n] codes of spec.states, or [n, spec.vector_size] floats
-    legal: tuple[Ints, Ints]  # [n, width] int32
-    min_states: Array | None = None  # what min observes, where that differs
-
-    def __len__(self) -> int:
-        return len(self.states)
-
-    def take(self, rows: Ints | Bools | slice) -> "View":
-        hidden = None if self.min_states is None else self.min_states[rows]
-        return View(
-            self.spec, self.states[rows], (self.legal[0][rows], self.legal[1][rows]), hidden
-        )
-
-    def seen_by(self, seat: int) -> "View":
-        """The view with that seat's observations as its states."""
-        if self.min_states is None:
-            return self
-        return View(self.spec, self.min_states if seat == MIN else self.states, self.legal)
-
-    def mask(self, seat: int, actions: int | None = None) -> Bools:
-        """[n, actions]: which of the seat's action codes are legal."""
-        count = len(self.spec.actions[seat]) if actions is None else actions
-        mask = np.zeros((len(self), count + 1), dtype=bool)
-        np.put_along_axis(mask, self.legal[seat], True, axis=1)
-        return mask[:, :count]
-
-    def items(self) -> Sequence[Any] | Array:
-        """The states as the user knows them."""
-        if self.states.ndim == 2:
-            return self.states
-        return [self.spec.states[code] for code in self.states.tolist()]
-
-    def codes_in(self, labels: Labels) -> Ints:
-        """The states' codes in `labels`, which know a vector as a tuple."""
-        if self.states.ndim == 1:
-            return labels.translate(self.states, self.spec.states)
-        return np.array([labels.find_key(tuple(row)) for row in self.states.tolist()], np.int64)
-
-    @staticmethod
-    def join(views: Sequence["View"]) -> "View":
-        hidden = [view.min_states for view in views if view.min_states is not None]
-        return View(
-            views[0].spec,
-            np.concatenate([view.states for view in views]),
-            (_stack([v.legal[0] for v in views]), _stack([v.legal[1] for v in views])),
-            np.concatenate(hidden) if hidden else None,
-        )
-
-
-def legal_from_mask(mask: Bools) -> Ints:
-    """The listing of a [n, actions] mask in which each action's column is its code."""
-    return np.where(mask, np.arange(mask.shape[1], dtype=np.int32), np.int32(PAD)).copy(order="C")
-
-
-def all_legal(spec: Spec, count: int) -> tuple[Ints, Ints]:
-    """The listings of `count` positions in which every action is legal."""
-    first, second = (
-        np.arange(len(labels), dtype=np.int32)[None].repeat(count, 0) for labels in spec.actions
-    )
-    return first, second
-
-
-def _stack(parts: Sequence[Ints]) -> Ints:
-    stacked = np.full((sum(map(len, parts)), max(p.shape[1] for p in parts)), PAD, dtype=np.int32)
-    row = 0
-    for part in parts:
-        stacked[row : row + len(part), : part.shape[1]] = part
-        row += len(part)
-    return stacked
-
-
 class Step(NamedTuple):
-    """What came of one joint move in each of the m episodes that were still running."""
+    """What came of one joint action in each of m episodes."""
 
     rewards: Floats  # [m], max's
     terminated: Bools  # [m]: the game is over
@@ -111,30 +28,55 @@ class Step(NamedTuple):
     truncated: Bools | None = None  # [len(view)]: stopped from outside, so not stepped again
 
 
-class Environment(Protocol):
-    """Many episodes in lockstep. The caller stops them after `spec.cutoff` steps."""
+class Environment:
+    """A game with one run's numbering of states and actions.
 
-    @property
-    def spec(self) -> Spec: ...
+    The episode loop calls `start` and `advance`. An adapter for a stateful game overrides them.
+    """
+
+    def __init__(self, game: Dynamics) -> None:
+        self.game, self.spec = game, game.spec
+
+    def start(self, count: int, rng: np.random.Generator) -> View:
+        """The first positions of `count` new episodes."""
+        return self.at(self.game.reset(count, rng))
+
+    def at(self, states: Array) -> View:
+        """The positions of states from some view's `raw`, short of the horizon."""
+        return self.game.view(states, self.game.legal(states))
+
+    def advance(self, view: View, steps: Ints, a: Ints, b: Ints, rng: np.random.Generator) -> Step:
+        """Play the action codes a and b in positions that are at the given steps."""
+        assert view.raw is not None
+        states, rewards, over = self.game.step(view.raw, a, b, rng)
+        if over.any():
+            states, steps = states[~over], steps[~over]
+        return Step(rewards, over, self.game.view(states, self._legal(states, steps)))
+
+    def playable(self, view: View) -> Bools:
+        """Which of the paused positions can still be advanced."""
+        return np.ones(len(view), dtype=bool)
+
+    def _legal(self, states: Array, steps_before: Ints) -> Legal:
+        game, horizon = self.game, self.spec.horizon
+        if len(states) and (game.legal_at_horizon or steps_before.max() + 1 != horizon):
+            return game.legal(states)
+        asked = np.flatnonzero(steps_before + 1 != horizon)
+        some = game.legal(states[asked]) if len(asked) else [np.empty((0, 1))] * 2
+        first, second = (np.full((len(states), x.shape[1]), PAD, np.int32) for x in some)
+        first[asked], second[asked] = some
+        return first, second
 
     def reset(self, count: int, rng: np.random.Generator) -> View:
-        """Start `count` episodes, and draw all of their chance from `rng`."""
+        """Begin episodes that the caller plays by hand with `step`, for `spec.cutoff` steps."""
+        self._view, self._steps, self._rng = self.start(count, rng), 0, rng
+        return self._view
 
     def step(self, a: Ints, b: Ints) -> Step:
         """Play, in each running episode, the actions in columns a and b of the last view."""
-
-
-class Playable(Protocol):
-    """A game or a simulator."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def spec(self) -> Spec: ...
-
-    @property
-    def fingerprint(self) -> str:
-        """Tells a saved policy whether this is its game."""
-
-    def environment(self) -> Environment: ...
+        view, rows = self._view, np.arange(len(a))
+        codes = view.legal[0][rows, a], view.legal[1][rows, b]
+        step = self.advance(view, np.full(len(a), self._steps), *codes, self._rng)
+        self._view = step.view if step.truncated is None else step.view.take(~step.truncated)
+        self._steps += 1
+        return step

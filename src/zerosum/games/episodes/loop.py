@@ -1,105 +1,251 @@
-"""The one episode loop."""
+"""The one episode loop. Each lane holds one episode at a time, at a step of its own."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from zerosum.arrays import Floats, Ints
-from zerosum.games import kernels
-from zerosum.games.episodes.environment import Environment, RuleError, View
+from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
+from zerosum.errors import InputError
+from zerosum.games.episodes.environment import Environment, RuleError
+from zerosum.games.episodes.transitions import Transitions, joined
 from zerosum.games.known.table import END
 from zerosum.games.policies.policy import Policy
 from zerosum.games.spec import Range
+from zerosum.games.states.view import View
 
+# Larger batches of whole episodes spread the cost of each call, and take more memory.
 STEPS_PER_BATCH = 2**18
+_LEAST_BATCH = 256  # episodes, unless their states alone would pass the next limit
+_NUMBERS_PER_BATCH = 2**28
 
+Pair = tuple[Policy, Policy]
+# Given how many lanes are free, at most that many states of earlier views' `raw`, and their steps.
+Restarts = Callable[[int], tuple[Array, Ints] | None]
 
-@dataclass(frozen=True)
-class Transitions:
-    """The N positions and M moves of some episodes, step by step. The starts come first."""
-
-    episodes: int
-    view: View  # N positions
-    steps: Ints  # [N]
-    source: Ints  # [M] positions moved from
-    target: Ints  # [M] positions moved to, or END. A truncated episode still has its target.
-    actions: tuple[Ints, Ints]  # [M] action codes
-    rewards: Floats  # [M], max's
-    episode: Ints  # [M]
-    returns: Floats  # [episodes], discounted
+_EPISODE = np.dtype(
+    [("lane", "i8"), ("serial", "i8"), ("step", "i8"), ("paid", "f8"), ("from_start", "?")]
+)
 
 
 def play(
-    environment: Environment, policies: tuple[Policy, Policy], count: int, rng: np.random.Generator
+    environment: Environment, policies: Pair, count: int, rng: np.random.Generator
 ) -> Iterator[Transitions]:
-    """Play `count` episodes, in batches of bounded memory."""
+    """Play `count` whole episodes, in batches of bounded memory."""
     spec = environment.spec
-    size = max(STEPS_PER_BATCH // spec.cutoff // (1 + (spec.vector_size or 0) // 16), 256)
+    numbers = spec.vector_size or (
+        sum(x.size for x in spec.encoding.shaped) if spec.encoding else 0
+    )
+    least = min(_LEAST_BATCH, 1 + _NUMBERS_PER_BATCH // (spec.cutoff * max(numbers, 1)))
+    size = max(STEPS_PER_BATCH // spec.cutoff // (1 + (spec.vector_size or 0) // 16), least)
+    lanes = Lanes(environment, size)
     for done in range(0, count, size):
         batch = min(size, count - done)
-        width = spec.at_once or batch
-        sizes = [min(width, batch - begun) for begun in range(0, batch, width)]
-        parts = [_play_batch(environment, policies, n, rng) for n in sizes]
+        sizes = [min(lanes.count, batch - begun) for begun in range(0, batch, lanes.count)]
+        parts = [lanes.play_out(policies, n, rng) for n in sizes]
         yield parts[0] if len(parts) == 1 else joined(parts)
 
 
-def _play_batch(
-    environment: Environment, policies: tuple[Policy, Policy], count: int, rng: np.random.Generator
-) -> Transitions:
-    spec = environment.spec
-    view = environment.reset(count, rng)
-    views, moves = [view], []
-    episode = source = np.arange(count)
-    returns = np.zeros(count)
-    positions = count
-    for step in range(spec.cutoff):
-        a, b = (kernels.draw_columns(p.batch(view, step), rng.random(len(view))) for p in policies)
-        rows = np.arange(len(view))
-        actions = view.legal[0][rows, a], view.legal[1][rows, b]
-        rewards, terminated, view, truncated = environment.step(a, b)
-        running = ~terminated
-        arrived = np.arange(positions, positions + len(view))
-        target = np.full(len(rows), END)
-        target[running] = arrived
-        views.append(view)
-        moves.append((source, target, *actions, rewards, episode))
-        returns[episode] += spec.discount**step * rewards
-        positions += len(view)
-        source, episode = arrived, episode[running]
-        if truncated is not None and truncated.any():
-            view, source, episode = view.take(~truncated), source[~truncated], episode[~truncated]
-        if not len(view):
-            break
-    source, target, a, b, rewards, episode = map(np.concatenate, zip(*moves, strict=True))
-    _check_within("reward", rewards, spec.reward_range)
-    whole = returns if spec.horizon is not None else returns[episode[target == END]]
-    _check_within("return", whole, spec.return_range)
-    steps = np.repeat(np.arange(len(views)), [len(view) for view in views])
-    return Transitions(
-        count, View.join(views), steps, source, target, (a, b), rewards, episode, returns
-    )
+@dataclass
+class _Running:
+    """The positions that are still to be played from."""
+
+    view: View
+    steps: Ints
+    episode: Ints  # in the record
+    place: Ints  # in the record
+
+    def take(self, rows: Array | slice) -> "_Running":
+        return _Running(
+            self.view.take(rows), self.steps[rows], self.episode[rows], self.place[rows]
+        )
+
+    def after(self, other: "_Running | None") -> "_Running":
+        if other is None or not len(other.view):
+            return self
+        pairs = (other.steps, self.steps), (other.episode, self.episode), (other.place, self.place)
+        return _Running(View.join([other.view, self.view]), *map(np.concatenate, pairs))
 
 
-def joined(parts: Sequence[Transitions]) -> Transitions:
-    """The parts as if they had been played side by side, so that learners see few batches."""
-    steps = np.concatenate([part.steps for part in parts])
-    order = np.argsort(steps, kind="stable")
-    places = np.argsort(order)
-    moves, positions, episodes = [], 0, 0
-    for part in parts:
-        source, target = places[positions + part.source], places[positions + part.target]
-        target[part.target == END] = END
-        moves.append((source, target, *part.actions, part.rewards, episodes + part.episode))
-        positions, episodes = positions + len(part.view), episodes + part.episodes
-    columns = list(map(np.concatenate, zip(*moves, strict=True)))
-    by_source = np.argsort(columns[0])
-    source, target, a, b, rewards, episode = (column[by_source] for column in columns)
-    view = View.join([part.view for part in parts]).take(order)
-    returns = np.concatenate([part.returns for part in parts])
-    return Transitions(
-        episodes, view, steps[order], source, target, (a, b), rewards, episode, returns
-    )
+@dataclass
+class _Record:
+    """Gathers one stretch. First positions go in front, but their number is known only at the end.
+
+    So until then, episode e's first position has the place -2 - e, and the others count from 0.
+    """
+
+    episodes: Array = field(default_factory=lambda: np.zeros(0, _EPISODE))
+    firsts: list[View] = field(default_factory=list)
+    arrivals: list[tuple[View, Ints]] = field(default_factory=list)
+    arrived: int = 0
+    moves: list[tuple[Array, ...]] = field(default_factory=list)
+
+    def enter(self, view: View, episodes: Array) -> _Running:
+        numbers = len(self.episodes) + np.arange(len(view))
+        self.episodes = np.concatenate([self.episodes, episodes])
+        self.firsts.append(view)
+        return _Running(view, episodes["step"].copy(), numbers, -2 - numbers)
+
+    def transitions(self, discount: float, unfinished: Ints) -> Transitions:
+        episodes, count = self.episodes, len(self.episodes)
+        source, target, a, b, rewards, episode = map(np.concatenate, zip(*self.moves, strict=True))
+        source = np.where(source < 0, -2 - source, source + count)
+        target[target != END] += count
+        view = View.join([*self.firsts, *(view for view, _ in self.arrivals)])
+        steps = np.concatenate([episodes["step"], *(steps for _, steps in self.arrivals)])
+        paid = rewards if discount == 1 else discount ** steps[source] * rewards
+        returns = episodes["paid"] + np.bincount(episode, paid, count)
+        finished = np.ones(count, dtype=bool)
+        finished[unfinished] = False
+        return Transitions(
+            count, view, steps, source, target, (a, b), rewards, episode, returns,
+            episodes["lane"], episodes["serial"], episodes["from_start"], finished,
+        )  # fmt: skip
+
+
+class Lanes:
+    """Episodes side by side, which can pause at any step and go on under other policies."""
+
+    def __init__(self, environment: Environment, count: int) -> None:
+        environment.spec.check_playable()
+        self.environment, self.cutoff = environment, environment.spec.cutoff
+        self.count = min(count, environment.spec.at_once or count)
+        self.begun = 0  # episodes, restarts included
+        self._paused: tuple[View, Array] | None = None
+
+    def play(
+        self, policies: Pair, steps: int, rng: np.random.Generator, restarts: Restarts | None = None
+    ) -> Transitions:
+        """Simulate exactly `steps` transitions, at least one, and pause.
+
+        Free lanes take the positions that `restarts` offers, and new episodes otherwise.
+        """
+        if restarts is not None and not self.environment.game.restartable:
+            raise InputError("this game can only be played from the start")
+        record = _Record()
+        running = self._resumed(record)
+        while steps > 0:
+            running = self._refilled(running, record, rng, restarts)
+            if steps >= len(running.view):
+                steps -= len(running.view)
+                running = self._advance(running, record, policies, rng)
+            else:  # the lanes that wait now go first next time
+                moved = self._advance(running.take(slice(steps)), record, policies, rng)
+                running, steps = moved.after(running.take(slice(steps, None))), 0
+        assert running is not None
+        played = self._checked(record, running.episode)
+        paused = record.episodes[running.episode]
+        paused["step"], paused["paid"] = running.steps, played.returns[running.episode]
+        self._paused = running.view, paused
+        return played
+
+    def play_out(self, policies: Pair, count: int, rng: np.random.Generator) -> Transitions:
+        """Play `count` new episodes to their ends, in lockstep."""
+        record = _Record()
+        running = self._begin(self.environment.start(count, rng), np.arange(count), None, record)
+        step = 0
+        while len(running.view):
+            running = self._advance(running, record, policies, rng, step)
+            step += 1
+        return self._checked(record, running.episode)
+
+    def to_arrays(self) -> Arrays:
+        """Paused episodes are left out where the game cannot save its states."""
+        arrays = {"begun": np.array(self.begun)}
+        if self._paused is None or not len(self._paused[0]):
+            return arrays
+        view, episodes = self._paused
+        assert view.raw is not None
+        if (states := self.environment.game.states_to_arrays(view.raw)) is None:
+            return arrays
+        return {**arrays, "episodes": episodes, **nest("paused", states)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.begun, self._paused = int(arrays["begun"]), None
+        if "episodes" in arrays:
+            states = self.environment.game.states_from_arrays(part("paused", arrays))
+            self._paused = self.environment.at(states), arrays["episodes"].astype(_EPISODE)
+
+    def _resumed(self, record: _Record) -> _Running | None:
+        if self._paused is None:
+            return None
+        view, episodes = self._paused
+        rows = self.environment.playable(view)
+        return record.enter(view.take(rows), episodes[rows])
+
+    def _refilled(
+        self,
+        running: _Running | None,
+        record: _Record,
+        rng: np.random.Generator,
+        restarts: Restarts | None,
+    ) -> _Running:
+        if running is not None and len(running.view) == self.count:
+            return running
+        vacant = np.ones(self.count, dtype=bool)
+        if running is not None:
+            vacant[record.episodes["lane"][running.episode]] = False
+        free = np.flatnonzero(vacant)
+        offered = None if restarts is None else restarts(len(free))
+        if offered is not None and (count := len(offered[0])):
+            states, steps = offered
+            if count > len(free) or not 0 <= min(steps) <= max(steps) < self.cutoff:
+                raise InputError("restarts must fit the free lanes, and lie before the last step")
+            view = self.environment.at(states)
+            running, free = (
+                self._begin(view, free[:count], steps, record).after(running),
+                free[count:],
+            )
+        if len(free):
+            view = self.environment.start(len(free), rng)
+            running = self._begin(view, free, None, record).after(running)
+        assert running is not None
+        return running
+
+    def _begin(self, view: View, lanes: Ints, steps: Ints | None, record: _Record) -> _Running:
+        episodes = np.zeros(len(lanes), _EPISODE)
+        episodes["lane"], episodes["serial"] = lanes, self.begun + np.arange(len(lanes))
+        episodes["step"], episodes["from_start"] = 0 if steps is None else steps, steps is None
+        self.begun += len(lanes)
+        return record.enter(view, episodes)
+
+    def _advance(
+        self,
+        running: _Running,
+        record: _Record,
+        policies: Pair,
+        rng: np.random.Generator,
+        common_step: int | None = None,
+    ) -> _Running:
+        """One transition in each running episode. Returns those that go on."""
+        view, steps, episode = running.view, running.steps, running.episode
+        view.lanes = record.episodes["lane"][episode]
+        view.episodes = record.episodes["serial"][episode]
+        a, b = (x.draw(view, steps if common_step is None else common_step, rng) for x in policies)
+        rewards, over, view, truncated = self.environment.advance(view, steps, a, b, rng)
+        target = places = np.arange(record.arrived, record.arrived + len(view))
+        if len(view) < len(over):
+            target = np.full(len(over), END)
+            target[~over] = places
+            steps, episode = steps[~over], episode[~over]
+        record.moves.append((running.place, target, a, b, rewards, running.episode))
+        record.arrived += len(view)
+        running = _Running(view, steps + 1, episode, places)
+        record.arrivals.append((view, running.steps))
+        stopped = running.steps >= self.cutoff
+        if truncated is not None:
+            stopped |= truncated
+        return running.take(~stopped) if stopped.any() else running
+
+    def _checked(self, record: _Record, unfinished: Ints) -> Transitions:
+        spec = self.environment.spec
+        played = record.transitions(spec.discount, unfinished)
+        _check_within("reward", played.rewards, spec.reward_range)
+        whole = played.finished
+        if spec.horizon is None:  # the return of an episode that was cut off is only a part
+            whole = np.bincount(played.episode[played.target == END], minlength=played.episodes) > 0
+        _check_within("return", played.returns[whole & played.from_start], spec.return_range)
+        return played
 
 
 def _check_within(name: str, values: Floats, limits: Range | None) -> None:

@@ -11,7 +11,8 @@ from zerosum.games import kernels
 from zerosum.games.known.rules import Rules
 from zerosum.games.known.table import END, PROBABILITY_TOLERANCE, Lotteries
 from zerosum.games.labels import CodedLabels
-from zerosum.games.spec import check_count, check_menus
+from zerosum.games.spec import check_count
+from zerosum.games.states.reader import check_action_lists
 
 _MOST_POSITIONS = 2**62  # their numbers must fit in 64 bits
 
@@ -30,7 +31,7 @@ def check_rules(rules: Any) -> Rules:
         isinstance(actions, tuple | list) and all(isinstance(x, Sized) and len(x) for x in actions)
     ):
         raise InputError(f"the rules' actions must be two lists of labels, not {actions!r}")
-    check_menus("every state", actions)
+    check_action_lists("every state", actions)
     if CodedLabels(rules.states, rules.label, rules.code).find(rules.label(0)) != 0:
         raise InputError(f"code() must undo label(), but does not turn {rules.label(0)!r} into 0")
     return rules
@@ -60,6 +61,15 @@ def legal(rules: Rules, states: Ints) -> tuple[list[Bools], list[Ints]]:
             state = rules.label(int(states[counts[-1].argmin()]))
             raise InputError(f"legal() leaves a player no action in state {state!r}")
     return masks, counts
+
+
+def listings(rules: Rules, states: Ints) -> tuple[Ints, Ints]:
+    """Each seat's legal actions [N, the most of them], filled up with PAD."""
+    if not len(states):  # rules are never asked about none
+        return np.empty((0, 1), np.int32), np.empty((0, 1), np.int32)
+    masks, counts = legal(rules, states)
+    first, second = (kernels.legal_rows(m, n.max()) for m, n in zip(masks, counts, strict=True))
+    return first, second
 
 
 def moves(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:

@@ -11,9 +11,10 @@ import numpy as np
 
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games.known.table import END, PROBABILITY_TOLERANCE, Lotteries, Table
-from zerosum.games.labels import UNKNOWN, Key, KeysOnly, Labels, action_labels
+from zerosum.games.labels import UNKNOWN, KeysOnly, Labels, action_labels
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
-from zerosum.games.spec import SEATS, Menus, check_count, check_menus
+from zerosum.games.spec import SEATS, check_count
+from zerosum.games.states.reader import ActionLists, check_action_lists
 
 MAX_STATES = 500_000
 OUTCOMES_PER_STATE = 40  # the limit on stored moves and outcomes is this times the state limit
@@ -30,21 +31,17 @@ class Walk:
     """Numbers states and actions as it meets them. `table()` does the walking."""
 
     def __init__(
-        self,
-        actions: Actions,
-        outcomes: Outcomes,
-        key: Key | None,
-        max_states: int,
-        kept: bool = True,
+        self, actions: Actions, outcomes: Outcomes, states: Labels, max_states: int
     ) -> None:
-        """`kept` says whether the labels hold the states themselves, or only their keys."""
+        """`states` is empty, and says by which key states are told apart."""
+        key = states.key
         for name, given in {"actions": actions, "outcomes": outcomes, "key": key or repr}.items():
             if not callable(given):
                 raise InputError(f"{name} must be a function of the state, not {given!r}")
         self._actions, self._outcomes = actions, outcomes
         self._max_states = check_count("max_states", max_states)
         self._room = max(self._max_states, MAX_STATES)
-        self.states = (Labels if kept else KeysOnly)(key=key)
+        self.states = states
         self.actions = action_labels(), action_labels()
         self._waiting: deque[Any] = deque()
         self._menus: tuple[dict[Hashable, list[int]], ...] = ({}, {})
@@ -62,7 +59,7 @@ class Walk:
         while self._waiting and depth != horizon:
             for _ in range(len(self._waiting)):
                 state = self._waiting.popleft()
-                own = check_menus(state, self._actions(state))
+                own = check_action_lists(state, self._actions(state))
                 self._count(len(own[0]) * len(own[1]))
                 for seat in SEATS:
                     menus[seat].append(self._codes(seat, own))
@@ -102,7 +99,7 @@ class Walk:
         stored, text, spare = self._stored, self._text, _SCOUT_AFTER / 10
         while ahead and spare > 0 and ahead[0][1] < steps:
             state, depth, lucky = ahead.popleft()
-            first, second = check_menus(state, self._actions(state))
+            first, second = check_action_lists(state, self._actions(state))
             stored, spare = stored + len(first) * len(second), spare + len(first) * len(second) / 3
             self._check(len(self.states) + met, stored, text)
             lucky = [(a, b) for a, b in lucky if a in first and b in second]
@@ -116,10 +113,10 @@ class Walk:
                 if met > known:
                     break
 
-    def _codes(self, seat: int, menus: Menus) -> list[int]:
+    def _codes(self, seat: int, menus: ActionLists) -> list[int]:
         menu = menus[seat]
         if menu not in self._menus[seat]:
-            self._menus[seat][menu] = [self.actions[seat].add(action) for action in menu]
+            self._menus[seat][menu] = self.actions[seat].add_distinct(menu)
         return self._menus[seat][menu]
 
     def _cell(self, state: Any, a: Any, b: Any) -> tuple[float, int]:

@@ -1,47 +1,41 @@
 """A game whose rules are known, so that it can be solved as well as played."""
 
-import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Array, Ints
+from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games.drawing import Drawing
-from zerosum.games.episodes.environment import Environment, Step, View
-from zerosum.games.known import checked_rules
+from zerosum.games.dynamics import Outcome
+from zerosum.games.episodes.environment import Environment
+from zerosum.games.known import checked_rules, fingerprints
+from zerosum.games.known.expansion import Expansion, joint_actions
 from zerosum.games.known.from_arrays import tabulate_arrays
 from zerosum.games.known.from_rules import MAX_STATES, Actions, Outcomes, Walk, start_chances
+from zerosum.games.known.readers import RulesReader, TableReader
 from zerosum.games.known.rules import Rules
-from zerosum.games.known.rules_engine import (
-    MAX_TABLE_CELLS,
-    RulesEngine,
-    RulesEnvironment,
-    legal_listings,
-)
+from zerosum.games.known.rules_engine import MAX_TABLE_CELLS, RulesEngine
 from zerosum.games.known.schedule import Schedule, return_range, schedule_of
 from zerosum.games.known.table import END, Table
-from zerosum.games.labels import UNKNOWN, CodedLabels, Key, Labels, action_labels
-from zerosum.games.spec import (
-    SEATS,
-    Menus,
-    Spec,
-    check_clock,
-    check_menus,
-    check_range,
-)
+from zerosum.games.labels import CodedLabels, Key, Labels, action_labels
+from zerosum.games.playable import Playable
+from zerosum.games.spec import Spec, check_clock, check_range
+from zerosum.games.states.encoding import encoding_or_reason
+from zerosum.games.states.reader import ActionsByState
+from zerosum.games.states.view import Legal, View
 
 
-class Game:
-    """Build one with `from_arrays`, `from_rules`, `from_batched_rules` or `zerosum.load`."""
+class Game(Playable):
+    """A game whose rules are known.
+
+    Build one with `from_arrays`, `from_rules`, `from_batched_rules` or `zerosum.load`. The states
+    that `reset`, `legal`, `step` and `expand` pass are the nodes of its table.
+    """
 
     name = "game"
-    identity: str | None = None  # a name that settles every rule, as catalogue games have
-    drawing: Drawing = Drawing()
-    notes: Sequence[str] = ()  # what a user should know of how the game was read
+    known = True
 
     def __init__(self, spec: Spec, table: Table | None = None) -> None:
         """Subclasses that tabulate on demand give no table, and override `table`."""
@@ -95,10 +89,10 @@ class Game:
         key(state) turns other states into numbers, strings and tuples, so that policies save.
         """
         horizon, discount = check_clock(horizon, discount)
-        walk = Walk(actions, outcomes, key, max_states)
+        walk = Walk(actions, outcomes, Labels(key=key), max_states)
         table = walk.table(start_chances(start), horizon)
         game = Game.from_table(table, walk.states, walk.actions, horizon, discount)
-        game.spec = replace(game.spec, menus=partial(_ask_for_menus, actions), view=None)
+        game.spec = replace(game.spec, reader=ActionsByState(actions))
         return game
 
     @staticmethod
@@ -122,22 +116,40 @@ class Game:
             discount=discount,
             states=states,
             actions=actions,
-            menus=partial(_menus_in_table, table, states, actions),
-            view=partial(_view_in_table, table, states, actions),
+            reader=TableReader(states, actions, table.menus, table.steps is not None),
             clocked=table.steps is not None,
         )
         return Game(spec, table)
 
-    def __repr__(self) -> str:
-        return f"<Game {self.name}: horizon {self.horizon}, discount {self.discount:g}>"
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        return rng.choice(self.table.start, count, p=self.table.start_probabilities)
 
-    @property
-    def horizon(self) -> int | None:
-        return self.spec.horizon
+    def legal(self, states: Array) -> Legal:
+        first, second = self.table.menus
+        return first.padded(states), second.padded(states)
 
-    @property
-    def discount(self) -> float:
-        return self.spec.discount
+    def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
+        table = self.table
+        cells = table.cells_played(states, a, b)
+        entries = table.lotteries.draw(table.lottery[cells], rng)
+        successors = table.lotteries.successors[entries]
+        return (
+            successors,
+            table.rewards[cells] + table.lotteries.rewards[entries],
+            successors == END,
+        )
+
+    def expand(self, states: Array) -> Expansion:
+        """Every outcome of every legal joint action in the states."""
+        table, cells = self.table, self.table.cells_of(states)
+        entries, pairs = table.lotteries.entries_of(table.lottery[cells])
+        row, a, b = (x[pairs] for x in joint_actions(self.legal(states)))
+        rewards = table.rewards[cells[pairs]] + table.lotteries.rewards[entries]
+        chances, successors = table.lotteries.probabilities, table.lotteries.successors[entries]
+        return Expansion(row, a, b, chances[entries], rewards, successors, successors == END)
+
+    def view(self, states: Array, legal: Legal) -> View:
+        return View(self.spec, self.codes_of(states), legal, raw=states)
 
     @cached_property
     def table(self) -> Table:
@@ -172,7 +184,11 @@ class Game:
         return schedule_of(self.table, self.spec.longest, self.discount)
 
     def environment(self) -> Environment:
-        return _TableEnvironment(self.table, self._spec_with_ranges)
+        return self._environment(self._spec_with_ranges)
+
+    def _environment(self, spec: Spec) -> Environment:
+        encoding, reason = encoding_or_reason(spec.states[0])
+        return Environment(self.with_spec(replace(spec, encoding=encoding, unencodable=reason)))
 
     @cached_property
     def _spec_with_ranges(self) -> Spec:
@@ -187,26 +203,16 @@ class Game:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of what the game is, not of how its tables are laid out."""
-        if self.identity is not None:
-            return self.identity
-        digest = hashlib.sha256(repr((self.horizon, self.discount)).encode())
-        for part in self._essence():
-            digest.update(_portable(part).tobytes())
-        return digest.hexdigest()
+        return self.identity or fingerprints.digest(self.spec, self._essence())
 
-    def _essence(self) -> list[Array]:
-        table, spec = self.table, self.spec
-        probe = np.append(1 / (1 + table.codes), 0.0)[None]
-        leads_to = table.lotteries.means(np.arange(len(table.lotteries)), probe)[0, table.lottery]
-        return [
-            *(labels.to_array() for labels in (spec.states, *spec.actions)),
-            *(x for menu in table.menus for x in (menu.offsets, menu.values)),
-            table.start,
-            table.start_probabilities,
-            table.mean_rewards,
-            leads_to,
-        ]
+    @property
+    def first_fingerprint(self) -> str:
+        return self.identity or fingerprints.digest(self.spec, self._essence(first_version=True))
+
+    def _essence(self, *, first_version: bool = False) -> list[Array]:
+        parts = fingerprints.first_table_parts if first_version else fingerprints.table_parts
+        table = self.table  # first, as a game that is tabulated on demand then gains its labels
+        return parts(table, self.spec)
 
     def _longest(self) -> int | None:
         table = self.table
@@ -224,15 +230,17 @@ class Game:
 
 class _BatchedGame(Game):
     def __init__(self, rules: Rules, horizon: int | None, discount: float) -> None:
-        first, second = rules.actions
-        self._engine = RulesEngine(rules, discount)
+        self.rules, self._engine = rules, RulesEngine(rules, discount)
+        states = CodedLabels(int(rules.states), rules.label, rules.code)
+        actions = action_labels(), action_labels()
+        for labels, own in zip(actions, rules.actions, strict=True):
+            labels.add_distinct(list(own))
         spec = Spec(
             horizon=horizon,
             discount=discount,
-            states=CodedLabels(int(rules.states), rules.label, rules.code),
-            actions=(action_labels(first), action_labels(second)),
-            menus=self._menus,
-            view=self._view,
+            states=states,
+            actions=actions,
+            reader=RulesReader(states, actions, rules),
             longest=self._engine.longest,
             reward_range=check_range("reward_range", rules.reward_range),
             return_range=check_range("return_range", rules.return_range),
@@ -253,21 +261,43 @@ class _BatchedGame(Game):
             return False
         return True
 
-    def _essence(self) -> list[Array]:
-        return super()._essence() if self._tabulates() else list(self._engine.sample())
+    def _essence(self, *, first_version: bool = False) -> list[Array]:
+        if self._tabulates():
+            return super()._essence(first_version=first_version)
+        return list(self._engine.sample())
 
-    def _menus(self, state: Any, step: int) -> Menus:
-        codes = np.array([_code_of(self.spec.states, state)])
-        masks, _ = checked_rules.legal(self._engine.rules, codes)
-        first, second = (
-            [self.spec.actions[seat][code] for code in np.flatnonzero(masks[seat]).tolist()]
-            for seat in SEATS
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        return self._after_chance(np.full(count, self.rules.start), np.zeros(count), rng)[0]
+
+    def legal(self, states: Array) -> Legal:
+        return checked_rules.listings(self.rules, states)
+
+    def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
+        targets, rewards = checked_rules.moves(self.rules, states, a.astype(int), b.astype(int))
+        return self._after_chance(targets.copy(), rewards.copy(), rng)
+
+    def _after_chance(self, targets: Ints, rewards: Floats, rng: np.random.Generator) -> Outcome:
+        pending = np.flatnonzero(targets >= self.rules.states)
+        if len(pending):
+            lotteries = checked_rules.lotteries(self.rules, targets[pending])
+            entries = lotteries.draw(np.arange(len(pending)), rng)
+            targets[pending] = lotteries.successors[entries]
+            rewards[pending] += lotteries.rewards[entries]
+        return targets, rewards, targets == END
+
+    def expand(self, states: Array) -> Expansion:
+        row, a, b = joint_actions(self.legal(states))
+        targets, paid = checked_rules.moves(self.rules, states[row], a, b)
+        lotteries, numbers = self._engine.lotteries_at(targets)
+        entries, pairs = lotteries.entries_of(numbers)
+        successors, rewards = (
+            lotteries.successors[entries],
+            paid[pairs] + lotteries.rewards[entries],
         )
-        return first, second
-
-    def _view(self, _: Spec, states: Any, step: int) -> View:
-        codes = _codes_of(self.spec.states, states)
-        return View(self.spec, codes, legal_listings(self._engine.rules, codes))
+        chances = lotteries.probabilities[entries]
+        return Expansion(
+            row[pairs], a[pairs], b[pairs], chances, rewards, successors, successors == END
+        )
 
     @cached_property
     def table(self) -> Table:
@@ -286,66 +316,4 @@ class _BatchedGame(Game):
         # Rules without levels are tabulated for any planning, so their ranges come cheap.
         cheap = self._engine.longest is None and self._tabulates()
         derive = cheap and self.spec.reward_range is None
-        return RulesEnvironment(self._engine.rules, self._spec_with_ranges if derive else self.spec)
-
-
-class _TableEnvironment:
-    def __init__(self, table: Table, spec: Spec) -> None:
-        self.table, self.spec = table, spec
-
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        self._rng = rng
-        self._nodes = rng.choice(self.table.start, count, p=self.table.start_probabilities)
-        return self._view()
-
-    def step(self, a: Ints, b: Ints) -> Step:
-        table, nodes = self.table, self._nodes
-        cells = table.cell_offsets[nodes] + a * table.menus[1].lengths[nodes] + b
-        entries = table.lotteries.draw(table.lottery[cells], self._rng)
-        successors = table.lotteries.successors[entries]
-        terminated = successors == END
-        self._nodes = successors[~terminated]
-        rewards = table.rewards[cells] + table.lotteries.rewards[entries]
-        return Step(rewards, terminated, self._view())
-
-    def _view(self) -> View:
-        first, second = (menu.padded(self._nodes) for menu in self.table.menus)
-        return View(self.spec, self.table.codes[self._nodes], (first, second))
-
-
-def _portable(numbers: Array) -> Array:
-    """Floats in single precision, so that the last bits of a sum cannot tell two machines apart."""
-    if numbers.dtype.kind == "f":
-        return np.stack(np.frexp(numbers + 0.0)).astype("<f4")
-    return numbers.astype("<i8") if numbers.dtype.kind == "i" else numbers
-
-
-def _ask_for_menus(actions: Actions, state: Any, step: int) -> Menus:
-    return check_menus(state, actions(state))
-
-
-def _code_of(states: Labels, state: Any) -> int:
-    if (code := states.find(state)) == UNKNOWN:
-        raise InputError(f"the game has no state {state!r}; one of its states is {states[0]!r}")
-    return code
-
-
-def _codes_of(labels: Labels, states: Any) -> Ints:
-    return np.array([_code_of(labels, state) for state in states], np.int64)
-
-
-def _view_in_table(
-    table: Table, labels: Labels, actions: tuple[Labels, Labels], spec: Spec, states: Any, step: int
-) -> View:
-    codes = _codes_of(labels, states)
-    nodes = codes + (0 if table.steps is None else step * len(labels))
-    first, second = (menu.padded(nodes) for menu in table.menus)
-    return View(replace(spec, states=labels, actions=actions), codes, (first, second))
-
-
-def _menus_in_table(
-    table: Table, states: Labels, actions: tuple[Labels, Labels], state: Any, step: int
-) -> Menus:
-    node = _code_of(states, state) + (0 if table.steps is None else step * len(states))
-    first, second = ([actions[s][code] for code in table.menus[s].row(node)] for s in SEATS)
-    return first, second
+        return self._environment(self._spec_with_ranges if derive else self.spec)

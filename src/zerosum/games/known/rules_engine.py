@@ -1,20 +1,18 @@
-"""Stage games, tables and an environment from one set of batched rules."""
+"""Stage games and tables from one set of batched rules."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import kernels
-from zerosum.games.episodes.environment import Step, View
 from zerosum.games.known import checked_rules as checked
 from zerosum.games.known.rules import Rules
 from zerosum.games.known.schedule import MAX_STAGE_GAMES, Block, Schedule, group_by
 from zerosum.games.known.table import END, Lotteries, Table
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
-from zerosum.games.spec import Spec
 
 MAX_TABLE_CELLS = 50_000_000
 MAX_STREAMED_CELLS = 5_000_000_000
@@ -26,13 +24,11 @@ _KEPT_BYTES = 30_000_000
 _SAMPLE, _STRIDE = 1000, 2**89 - 1
 
 
-class _MoveBlock:
+class _MoveBlock(Block):
     """States with similar numbers of actions, put to the rules in one call.
 
     The state axis comes last there, where NumPy is fastest, and short menus repeat an action.
     """
-
-    chance = False
 
     def __init__(
         self, rules: Rules, states: Ints, listed: list[tuple[Ragged, Ints]], discount: float
@@ -52,7 +48,7 @@ class _MoveBlock:
         return payoffs
 
 
-class _ChanceBlock:
+class _ChanceBlock(Block):
     chance = True
 
     def __init__(self, rules: Rules, positions: Ints, discount: float) -> None:
@@ -61,10 +57,6 @@ class _ChanceBlock:
         # Chance pays in the step of the move before it, which discounts this block's values.
         paid = lotteries.probabilities * lotteries.rewards
         self._paid = np.add.reduceat(paid, lotteries.offsets[:-1]) / discount if paid.any() else 0.0
-
-    @property
-    def menus(self) -> tuple[Ragged, Ragged]:
-        raise TypeError("nobody moves at a chance position")
 
     def payoffs(self, values: Floats) -> Floats:
         means = self._lotteries.means(np.arange(len(self.nodes)), values) + self._paid
@@ -79,6 +71,7 @@ class RulesEngine:
 
     def __init__(self, rules: Rules, discount: float) -> None:
         self.rules, self.discount = rules, discount
+        self._kept: list[tuple[int, Block]] = []
 
     @cached_property
     def longest(self) -> int | None:
@@ -104,7 +97,7 @@ class RulesEngine:
         """Level by level, with no transitions kept."""
         blocks: Callable[[], Iterable[tuple[int, Block]]] = self._by_level
         if self.checked_cells(MAX_STREAMED_CELLS) + self.rules.chances <= _KEPT_CELLS:
-            blocks = cache(lambda: list(self._by_level()))
+            blocks = self._kept_blocks
         size = self.rules.states + self.rules.chances
         return Schedule(
             size,
@@ -114,6 +107,10 @@ class RulesEngine:
             blocks_of=self._move_blocks,
             unsolved=np.nan,
         )
+
+    def _kept_blocks(self) -> list[tuple[int, Block]]:
+        self._kept = self._kept or list(self._by_level())
+        return self._kept
 
     def checked_cells(self, most: int) -> float:
         """About how many joint actions the states have, judged by a sample."""
@@ -197,51 +194,24 @@ class RulesEngine:
             *(checked.lotteries(rules, chunk) for chunk in _chunks(rules.states, size)),
             _sure(np.array([END])),
         ]
-        lotteries = Lotteries(
-            offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
-            np.concatenate([part.successors for part in parts]),
-            np.concatenate([part.probabilities for part in parts]),
-            np.concatenate([part.rewards for part in parts]),
-        )
+        lotteries = _joined(parts)
         return Table((first, second), rewards, lottery, lotteries, *self._start(), codes=states)
 
-
-class RulesEnvironment:
-    """Plays batched rules."""
-
-    def __init__(self, rules: Rules, spec: Spec) -> None:
-        self.rules, self.spec = rules, spec
-
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        self._rng = rng
-        return self._settle(np.full(count, self.rules.start), np.zeros(count)).view
-
-    def step(self, a: Ints, b: Ints) -> Step:
-        view, rows = self._view, np.arange(len(a))
-        codes = view.legal[0][rows, a], view.legal[1][rows, b]
-        targets, rewards = checked.moves(self.rules, view.states, *(x.astype(int) for x in codes))
-        return self._settle(targets.copy(), rewards.copy())
-
-    def _settle(self, targets: Ints, rewards: Floats) -> Step:
-        pending = np.flatnonzero(targets >= self.rules.states)
-        if len(pending):
-            lotteries = checked.lotteries(self.rules, targets[pending])
-            entries = lotteries.draw(np.arange(len(pending)), self._rng)
-            targets[pending] = lotteries.successors[entries]
-            rewards[pending] += lotteries.rewards[entries]
-        terminated = targets == END
-        states = targets[~terminated]
-        self._view = View(self.spec, states, legal_listings(self.rules, states))
-        return Step(rewards, terminated, self._view)
+    def lotteries_at(self, targets: Ints) -> tuple[Lotteries, Ints]:
+        """Those that follow some positions or END, and the number of each target's own."""
+        distinct, numbers = np.unique(targets, return_inverse=True)
+        sure, chances = np.split(distinct, [np.searchsorted(distinct, self.rules.states)])
+        drawn = [checked.lotteries(self.rules, chances)] if len(chances) else []
+        return _joined([_sure(sure), *drawn]), numbers
 
 
-def legal_listings(rules: Rules, states: Ints) -> tuple[Ints, Ints]:
-    """Each seat's legal actions [N, the most of them], filled up with PAD."""
-    if not len(states):  # rules are never asked about none
-        return np.empty((0, 1), np.int32), np.empty((0, 1), np.int32)
-    masks, counts = checked.legal(rules, states)
-    first, second = (kernels.legal_rows(m, n.max()) for m, n in zip(masks, counts, strict=True))
-    return first, second
+def _joined(parts: list[Lotteries]) -> Lotteries:
+    return Lotteries(
+        offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+        np.concatenate([part.successors for part in parts]),
+        np.concatenate([part.probabilities for part in parts]),
+        np.concatenate([part.rewards for part in parts]),
+    )
 
 
 def _chunks(first: int, stop: int) -> Iterator[Ints]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -19,34 +19,31 @@ MAX_STAGE_GAMES = 50_000_000
 _CHEAP_CELLS = 2_000_000
 
 
-class Block(Protocol):
-    """Stage games that can be solved together. A block of chance positions has no menus."""
+class Block:
+    """Stage games that can be solved together. A subclass gives `payoffs`."""
 
-    @property
-    def nodes(self) -> Ints: ...
-
-    @property
-    def codes(self) -> Ints: ...
-
-    @property
-    def menus(self) -> tuple[Ragged, Ragged]: ...
-
-    @property
-    def chance(self) -> bool: ...
+    nodes: Ints
+    codes: Ints  # of each node's state
+    menus: tuple[Ragged, Ragged]  # each node's legal action codes
+    chance = False  # nobody moves: `payoffs` gives the nodes' values, and there are no actions
 
     def payoffs(self, values: Floats) -> Floats:
         """[K, cells] from the next values [K, nodes + 1]: game after game, each row-major."""
+        raise NotImplementedError
+
+
+SomeBlock = TypeVar("SomeBlock", bound=Block, covariant=True)
 
 
 @dataclass(frozen=True)
-class Schedule:
+class BlockSchedule(Generic[SomeBlock]):
     """Blocks with their steps, last first. Where `steps` is None, values ignore the step."""
 
     size: int  # nodes
     start: Ints
     start_probabilities: Floats
     discount: float
-    blocks: Callable[[], Iterable[tuple[int, Block]]]
+    blocks: Callable[[], Iterable[tuple[int, SomeBlock]]]
     steps: int | None = None
     cyclic: bool = False  # the one block leads back into itself, so it needs a fixed point
     unsolved: float = 0.0  # the value of a node before its block's turn
@@ -62,21 +59,19 @@ class Schedule:
         return values[..., self.start] @ self.start_probabilities
 
 
-class TableBlock:
+class TableBlock(Block):
     """Some nodes of a table."""
-
-    chance = False
 
     def __init__(self, table: Table, nodes: Ints, discount: float) -> None:
         self.table, self.nodes, self.discount = table, nodes, discount
         self._whole = len(nodes) == len(table) and bool((nodes[1:] > nodes[:-1]).all())
 
     @cached_property
-    def codes(self) -> Ints:
+    def codes(self) -> Ints:  # type: ignore[override]
         return self.table.codes[self.nodes]
 
     @cached_property
-    def menus(self) -> tuple[Ragged, Ragged]:
+    def menus(self) -> tuple[Ragged, Ragged]:  # type: ignore[override]
         if self._whole:
             return self.table.menus
         return self.table.menus[0].take(self.nodes), self.table.menus[1].take(self.nodes)
@@ -112,7 +107,11 @@ class TableBlock:
         return kernels.add_continuations(self.rewards, places, means, self.discount)
 
 
-def schedule_of(table: Table, horizon: int | None, discount: float) -> Schedule:
+Schedule = BlockSchedule[Block]
+TableSchedule = BlockSchedule[TableBlock]
+
+
+def schedule_of(table: Table, horizon: int | None, discount: float) -> TableSchedule:
     """Step by step under a horizon; otherwise by moves left, or as one block if play can cycle."""
     playable = np.flatnonzero(np.diff(table.cell_offsets))
     if horizon is not None:
@@ -125,8 +124,8 @@ def schedule_of(table: Table, horizon: int | None, discount: float) -> Schedule:
         order = [(0, nodes) for nodes in group_by(playable, table.heights[playable])]
     # Steps with the same nodes share a block, and so what it has worked out.
     shared = {id(nodes): TableBlock(table, nodes, discount) for _, nodes in order}
-    blocks: list[tuple[int, Block]] = [(step, shared[id(nodes)]) for step, nodes in order]
-    return Schedule(
+    blocks = [(step, shared[id(nodes)]) for step, nodes in order]
+    return BlockSchedule(
         len(table),
         table.start,
         table.start_probabilities,
@@ -172,12 +171,12 @@ def _layers(table: Table, playable: Ints, horizon: int) -> list[Ints]:
     return [playable] * horizon if closed and horizon * len(table) <= 2 * total else layers
 
 
-def return_range(table: Table, schedule: Schedule) -> Range:
+def return_range(table: Table, schedule: TableSchedule) -> Range:
     """Limits on the return of any episode: the least and the most, unless play can cycle."""
     lotteries, discount = table.lotteries, schedule.discount
     best = schedule.initial_values(2)  # the most that max, and that min, can possibly get
     signs = np.array([[1.0], [-1.0]])
-    blocks = [block for _, block in schedule.blocks() if isinstance(block, TableBlock)]
+    blocks = [block for _, block in schedule.blocks()]
     if schedule.cyclic:
         low, high = table.reward_range()
         best[:, :-1] = np.array([[max(high, 0)], [max(-low, 0)]]) / (1 - discount)

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
+from zerosum.errors import InputError
 from zerosum.games import kernels
 from zerosum.games.ragged import Ragged, offsets_of
 from zerosum.games.spec import Range
@@ -44,6 +45,12 @@ class Lotteries:
         """One entry of each."""
         uniforms = rng.random(len(lotteries))
         return kernels.draw_entries(self.offsets, self._totals, lotteries, uniforms)
+
+    def entries_of(self, lotteries: Ints) -> tuple[Ints, Ints]:
+        """The entries of each lottery in turn, and which of the given ones each belongs to."""
+        lengths = self.offsets[lotteries + 1] - self.offsets[lotteries]
+        entries = kernels.positions_of_rows(self.offsets, lotteries)
+        return entries, np.arange(len(lotteries)).repeat(lengths)
 
     def means(self, lotteries: Ints, values: Floats) -> Floats:
         """[K, len(lotteries)]: the expected next value, for values [K, nodes + 1]."""
@@ -97,6 +104,18 @@ class Table:
 
     def cells_of(self, nodes: Ints) -> Ints:
         return kernels.positions_of_rows(self.cell_offsets, nodes)
+
+    def cells_played(self, nodes: Ints, a: Ints, b: Ints) -> Ints:
+        """The cell of each node under the action codes a and b."""
+        first, second = self.menus
+        rows = kernels.places_in_rows(first.offsets, first.values, nodes, a)
+        columns = kernels.places_in_rows(second.offsets, second.values, nodes, b)
+        if (illegal := (rows | columns) < 0).any():
+            at = illegal.argmax()
+            raise InputError(
+                f"the action codes ({a[at]}, {b[at]}) are not legal in node {nodes[at]}"
+            )
+        return self.cell_offsets[nodes] + rows * second.lengths[nodes] + columns
 
     def successors_of(self, nodes: Ints) -> Ints:
         """The distinct nodes one move away, ascending."""

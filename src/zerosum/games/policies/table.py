@@ -9,12 +9,12 @@ import numpy as np
 from zerosum.arrays import Array, Arrays, Floats, Ints
 from zerosum.errors import TooLargeError
 from zerosum.games import kernels
-from zerosum.games.episodes.environment import View
 from zerosum.games.known.schedule import Block
 from zerosum.games.labels import Labels, keys_from_array
 from zerosum.games.policies.policy import Policy
 from zerosum.games.ragged import Index, offsets_of
 from zerosum.games.spec import Spec
+from zerosum.games.states.view import View
 
 MAX_SAVED_STATES = 5_000_000
 

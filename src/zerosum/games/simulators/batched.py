@@ -1,72 +1,107 @@
-"""A simulator whose functions step many episodes at once. `Simulator.batched` builds one."""
+"""Batches of states, stepped in one call of the user's array functions."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from zerosum.arrays import Array, Bools, Ints
 from zerosum.errors import InputError
-from zerosum.games.episodes.environment import Environment, Step, View, all_legal, legal_from_mask
-from zerosum.games.ragged import PAD
-from zerosum.games.simulators.simulator import Simulator
-from zerosum.games.spec import SEAT_NAMES, SEATS, Menus, Spec
-from zerosum.games.states.positions import as_floats, check_mask, check_vectors
+from zerosum.games.dynamics import Dynamics, Outcome
+from zerosum.games.spec import SEAT_NAMES, SEATS, Spec
+from zerosum.games.states.encoding import Encoding, Field, Path, array_field, name_of
+from zerosum.games.states.positions import as_floats, check_mask
+from zerosum.games.states.reader import ActionLists, Listing, Reader
+from zerosum.games.states.structure import map_leaves, parts_of
+from zerosum.games.states.view import Legal, legal_from_mask
+
+_SAMPLED = 2  # starts, which show the states' structure, shapes and types
 
 
-class BatchedSimulator(Simulator):
-    reset: Callable[..., Any]
-    legal: Callable[[Any], Any] | None = None
+@dataclass(frozen=True)
+class BatchFunctions:
+    """The user's."""
 
-    @cached_property
-    def example(self) -> Array:
-        """Two starts, which show the states' shape and type."""
-        return self.starts(2, np.random.default_rng(0))
+    reset: Callable[[int, np.random.Generator], Any]
+    step: Callable[[Any, Ints, Ints, np.random.Generator], Any]
+    legal: Callable[[Any], Any] | None
 
-    def _sample(self) -> Any:
-        return self.example[0]
+    def dynamics(self, declared: Spec) -> Dynamics:
+        sample = self.reset(_SAMPLED, np.random.default_rng(0))
+        if isinstance(sample, list) or (
+            isinstance(sample, tuple) and all(map(np.isscalar, sample))
+        ):
+            sample = _as_array("reset", (), sample, _SAMPLED)
+        arrays = {path: _as_array("reset", path, x, _SAMPLED) for path, x in _leaves(sample, ())}
+        fields = [array_field(path, x.shape[1:], x.dtype) for path, x in arrays.items()]
+        encoding, scalar = Encoding(tuple(fields)), fields == [Field()]
+        counts = len(declared.actions[0]), len(declared.actions[1])
+        reader = _Reader(encoding, map_leaves(lambda _: None, sample), self.legal, counts)
+        spec = replace(
+            declared,
+            reader=reader,
+            encoding=encoding,
+            vector_size=None if scalar else sum(field.size for field in fields),
+            continuous=not scalar and any(x.dtype.kind == "f" for x in arrays.values()),
+        )
+        return _InBatches(self, spec, reader)
 
-    @cached_property
-    def spec(self) -> Spec:
-        spec = super().spec
-        return spec if self.legal is None else replace(spec, menus=self.menus, masks=self.masks)
 
-    def starts(self, count: int, rng: np.random.Generator) -> Array:
-        return _check_states("reset", self.reset(count, rng), count)
+@dataclass(frozen=True)
+class _Reader(Reader):
+    encoding: Encoding
+    layout: Any  # the user's structure, with None for each array
+    legal: Callable[[Any], Any] | None
+    counts: tuple[int, int]
 
-    def masks(self, states: Any) -> tuple[Bools, Bools]:
-        assert self.legal is not None and self.counts is not None
-        states = np.array(states).reshape(len(states), *self.example.shape[1:])
-        masks = self.legal(states)
+    @property
+    def all_legal(self) -> bool:  # type: ignore[override]
+        return self.legal is None
+
+    def unpacked(self, records: Any) -> Any:
+        """Copies, which the user's functions may change in place."""
+        if self.layout is None:
+            return records.copy()
+        columns = (records[name].copy() for name in records.dtype.names)
+        return map_leaves(lambda _: next(columns), self.layout)
+
+    def listed(self, states: Array) -> Legal:
+        assert self.legal is not None
+        masks = self.legal(self.unpacked(states))
         if not isinstance(masks, tuple | list) or len(masks) != 2:
             raise InputError("legal must return a pair: max's mask and min's")
         first, second = (
             check_mask(f"legal's mask for {SEAT_NAMES[s]}", masks[s], (len(states), self.counts[s]))
             for s in SEATS
         )
+        return legal_from_mask(first), legal_from_mask(second)
+
+    def listing(self, states: Any, step: int) -> Listing | None:
+        return None if self.all_legal else Listing(self.listed(self.encoding.stacked(states)))
+
+    def legal_actions(self, state: Any, step: int) -> ActionLists | None:
+        if (listing := self.listing([state], step)) is None:
+            return None
+        first, second = (legal[legal >= 0].tolist() for legal in listing.legal)
         return first, second
 
-    def menus(self, state: Any, step: int = 0) -> Menus:
-        first, second = (np.flatnonzero(mask).tolist() for mask in self.masks([state]))
-        return first, second
 
-    def environment(self) -> Environment:
-        return _BatchedEnvironment(self, replace(self.spec, **self._new_labels()))
+class _InBatches(Dynamics):
+    def __init__(self, functions: BatchFunctions, spec: Spec, reader: _Reader) -> None:
+        self.functions, self.spec = functions, spec
+        self.reader, self.encoding = reader, reader.encoding
+        self.legal_at_horizon = functions.legal is None
 
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        return self._packed("reset", self.functions.reset(count, rng), count, None)
 
-class _BatchedEnvironment:
-    def __init__(self, simulator: BatchedSimulator, spec: Spec) -> None:
-        self.simulator, self.spec = simulator, spec
+    def legal(self, states: Array) -> Legal:
+        return super().legal(states) if self.reader.all_legal else self.reader.listed(states)
 
-    def reset(self, count: int, rng: np.random.Generator) -> View:
-        self._rng, self._steps = rng, 0
-        return self._arrive(self.simulator.starts(count, rng))
-
-    def step(self, a: Ints, b: Ints) -> Step:
-        count = len(self._states)
-        result = self.simulator.step(self._states, a, b, self._rng)
+    def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
+        count, given = len(states), self.reader.unpacked(states)
+        result = self.functions.step(given, a.astype(np.int64), b.astype(np.int64), rng)
         if not isinstance(result, tuple | list) or len(result) != 3:
             raise InputError("a batched step must return (next states, rewards, which are over)")
         rewards, over = as_floats(result[1]).copy(), as_floats(result[2])
@@ -74,42 +109,43 @@ class _BatchedEnvironment:
             raise InputError(f"step must return {count} finite rewards, not {result[1]!r}")
         if over.shape not in ((), (count,)) or not ((over == 0) | (over == 1)).all():
             raise InputError(f"step must say by {count} booleans which are over, not {result[2]!r}")
-        terminated = np.broadcast_to(over, count) == 1
-        self._steps += 1
-        states = _check_states("step", result[0], count)
-        return Step(rewards, terminated, self._arrive(states[~terminated]))
+        ended = np.broadcast_to(over, count) == 1
+        return self._packed("step", result[0], count, ended), rewards, ended
 
-    def _arrive(self, states: Array) -> View:
-        spec, self._states = self.spec, states
-        if spec.vector_size is not None:
-            observed: Array = check_vectors(states, spec.vector_size)
-        elif states.ndim != 1:
-            raise InputError(
-                f"the states began as whole numbers, but now have shape {states.shape}"
-            )
-        else:
-            distinct, places = np.unique(states, return_inverse=True)
-            observed = np.array(list(map(spec.states.add, distinct.tolist())), np.int64)[places]
-        if self.simulator.legal is None or not len(states):
-            return View(spec, observed, all_legal(spec, len(states)))
-        if self._steps == spec.horizon:  # the user's rules need not reach past the horizon
-            nothing = np.full((len(states), 1), PAD, dtype=np.int32)
-            return View(spec, observed, (nothing, nothing))
-        first, second = map(legal_from_mask, self.simulator.masks(states))
-        return View(spec, observed, (first, second))
+    def _packed(self, function: str, given: Any, count: int, ended: Bools | None) -> Array:
+        """A copy, as the user's functions may reuse their arrays."""
+        columns = []
+        for field, leaf in zip(self.encoding.fields, self.encoding.leaves(given), strict=True):
+            column = _as_array(function, field.path, leaf, count)
+            if column.shape[1:] != field.shape:
+                raise InputError(
+                    f"{name_of(field.path)} began with shape {[count, *field.shape]}, "
+                    f"but {function} returned {list(column.shape)}"
+                )
+            # The next state of an episode that is over may hold anything.
+            field.check_finite(column if ended is None or not ended.any() else column[~ended])
+            columns.append(column)
+        return self.encoding.packed(columns)
 
 
-def _check_states(name: str, given: Any, count: int) -> Array:
-    """A copy, as the user's functions may reuse their arrays or change them in place."""
+def _leaves(structure: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    if not (parts := parts_of(structure)):
+        yield path, structure
+        return
+    for name, part in parts.items():
+        if type(name) not in (str, int):
+            raise InputError(f"{name_of(path)} has the key {name!r}: use strings or numbers")
+        yield from _leaves(part, (*path, name))
+
+
+def _as_array(function: str, path: Path, given: Any, count: int) -> Array:
     try:
-        states = np.array(given)
-    except ValueError:
-        states = np.array(None)
-    if states.shape[:1] != (count,) or states.dtype.kind not in (
-        "biuf" if states.ndim > 1 else "iu"
-    ):
+        array = np.asarray(given)
+    except ValueError:  # rows of unequal length
+        array = np.array(None)
+    if array.shape[:1] != (count,) or array.dtype.kind not in "biuf" or not array.size:
         raise InputError(
-            f"{name} must return {count} states, as whole numbers [n] or vectors [n, d], not an "
-            f"array of shape {states.shape} and type {states.dtype}"
+            f"{function} must return {count} states, as arrays of numbers [n, ...], but "
+            f"{name_of(path)} has shape {array.shape} and type {array.dtype}"
         )
-    return states
+    return array

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Array, Floats, Ints
+from zerosum.arrays import Array, Floats
 from zerosum.errors import InputError
-from zerosum.games.episodes.environment import View, all_legal, legal_from_mask
 from zerosum.games.labels import Labels, action_labels
-from zerosum.games.ragged import PAD
 from zerosum.games.spec import Spec
+from zerosum.games.states.structure import objects, parts_of
+from zerosum.games.states.view import Legal, View, all_legal, legal_from_mask, padded
 
 
 def view_of(
@@ -23,69 +23,84 @@ def view_of(
     known: Iterable[Any] = (),
 ) -> View:
     """`legal` lists the seat's actions in each state. Its `known` actions are numbered first."""
-    offered: Sequence[Any] = [None] * len(states)
-    if spec.read is not None:
-        states, offered = zip(*(spec.read(state, seat) for state in states), strict=True)
+    states, offered = zip(*(spec.reader.read(state, seat) for state in states), strict=True)
     if legal is not None:
-        offered = [list(dict.fromkeys(own)) for own in legal]
+        offered = tuple(list(dict.fromkeys(own)) for own in legal)
         if not all(offered):
             raise InputError("legal= lists no action")
-    labels = [action_labels(), action_labels()]
-    labels[seat] = action_labels(known)
-    spec, observed = _observed(spec, states)
+    labels = action_labels(known if seat == 0 else ()), action_labels(known if seat else ())
+    observed = _observed(spec, states)
+    if spec.reader.by_row and spec.vector_size is None and spec.states.key is None:
+        for state in states:  # a state that cannot be one is refused before the rules see it
+            spec.states.key_for(state)
     rows: list[list[list[int]]] = [[], []]
     listed: dict[tuple[int, tuple[Any, ...]], list[int]] = {}
     for state, own in zip(states, offered, strict=True):
-        menus: list[Any] = list(spec.actions if spec.menus is None else spec.menus(state, step))
+        if own is None:
+            spec.reader.check_known()
+        lists = list(spec.legal_actions(state, step))
         if own is not None:
-            menus[seat] = own
-        for side, menu in enumerate(map(tuple, menus)):
-            if (side, menu) not in listed:
-                listed[side, menu] = list(map(labels[side].add, menu))
-            rows[side].append(listed[side, menu])
-    spec = replace(spec, actions=(labels[0], labels[1]))
-    return View(spec, observed, (padded(rows[0]), padded(rows[1])))
+            lists[seat] = own
+        for side, actions in enumerate(map(tuple, lists)):
+            if (side, actions) not in listed:
+                listed[side, actions] = labels[side].add_distinct(actions)
+            rows[side].append(listed[side, actions])
+    return _unnumbered(replace(spec, actions=labels), observed, (padded(rows[0]), padded(rows[1])))
 
 
 def batch_view_of(spec: Spec, seat: int, states: Any, step: int, mask: Any) -> View:
     """`mask` is [n, the seat's actions], or None."""
+    states, actions = _as_rows(spec, states), spec.actions
+    if mask is None:
+        spec.reader.check_known()
+    else:
+        mask = check_mask("legal", mask, (len(states), len(actions[seat])))
+    if len(states) and spec.reader.by_row:
+        own = list(actions[seat])
+        legal = None if mask is None else [[own[i] for i in np.flatnonzero(row)] for row in mask]
+        return view_of(spec, seat, list(states), step, legal, own)
+    listing = spec.reader.listing(states, step) if len(states) else None
+    listed = list(all_legal(spec, len(states)) if listing is None else listing.legal)
+    labels = list((listing and listing.actions) or actions)
+    if mask is not None:
+        listed[seat], labels[seat] = legal_from_mask(mask), actions[seat]
+    if any(x is not own for x, own in zip(labels, actions, strict=True)):
+        spec = replace(spec, actions=(labels[0], labels[1]))
+    if listing is None or listing.states is None:
+        return _unnumbered(spec, _observed(spec, states), (listed[0], listed[1]))
+    return View(replace(spec, states=listing.states[0]), listing.states[1], (listed[0], listed[1]))
+
+
+def _as_rows(spec: Spec, states: Any) -> Any:
+    """A batched simulator's structure of arrays becomes one array."""
+    encoding = spec.encoding
+    structured = spec.vector_size and encoding and encoding.fields[0].path
+    if structured and not spec.reader.by_row and not isinstance(states, list) and parts_of(states):
+        assert encoding is not None
+        pairs = zip(encoding.fields, encoding.leaves(states), strict=True)
+        columns = [field.numbers(np.atleast_1d(leaf)) for field, leaf in pairs]
+        if len(set(map(len, columns))) > 1:
+            raise InputError(f"the states' arrays differ in length: {list(map(len, columns))}")
+        return encoding.packed(columns)
     if isinstance(states, str) or not isinstance(states, Sequence | np.ndarray):
         raise InputError(f"states must be a list or an array of states, not {states!r}")
-    actions = list(spec.actions[seat])
-    if mask is not None:
-        mask = check_mask("legal", mask, (len(states), len(actions)))
-    elif len(states) and spec.view is not None:
-        return spec.view(spec, states.tolist() if isinstance(states, np.ndarray) else states, step)
-    if len(states) and (spec.read is not None or (spec.menus and not spec.masks)):
-        legal = None if mask is None else [[actions[i] for i in np.flatnonzero(r)] for r in mask]
-        return view_of(spec, seat, list(states), step, legal, actions)
-    spec, observed = _observed(spec, states)
-    listings = list(all_legal(spec, len(states)))
-    if spec.masks is not None and len(states):
-        listings = list(map(legal_from_mask, spec.masks(states)))
-    if mask is not None:
-        listings[seat] = legal_from_mask(mask)
-    return View(spec, observed, (listings[0], listings[1]))
+    return states
 
 
-def _observed(spec: Spec, states: Any) -> tuple[Spec, Array]:
-    if spec.vector_size is not None:
-        return spec, check_vectors(states, spec.vector_size)
-    labels = Labels(key=spec.states.key)
-    plain = isinstance(states, np.ndarray) and states.ndim == 1
-    codes = list(map(labels.add, states.tolist() if plain else states))
-    return replace(spec, states=labels), np.array(codes, dtype=np.int64)
+def _observed(spec: Spec, states: Any) -> Array:
+    if spec.vector_size is None:
+        is_array = isinstance(states, np.ndarray)
+        if is_array and states.ndim == 1 and states.dtype.kind in "biuf":
+            return states
+        return objects(states.tolist() if is_array and states.ndim == 1 else states)
+    assert spec.encoding is not None
+    return spec.encoding.stacked(states)
 
 
-def padded(rows: list[list[int]]) -> Ints:
-    """Rows are mostly the same few lists, so each distinct one is converted once."""
-    distinct = {id(row): row for row in rows}
-    width = max(map(len, distinct.values()), default=1)
-    table = np.full((len(distinct), width), PAD, dtype=np.int32)
-    for target, row in zip(table, distinct.values(), strict=True):
-        target[: len(row)] = row
-    places = dict(zip(distinct, range(len(distinct)), strict=True))
-    return table[list(map(places.__getitem__, map(id, rows)))]
+def _unnumbered(spec: Spec, observed: Array, legal: Legal) -> View:
+    if spec.vector_size is None:
+        spec = replace(spec, states=Labels(key=spec.states.key))
+    return View(spec, None, legal, observed=observed)
 
 
 def as_floats(given: Any) -> Floats:
@@ -104,15 +119,3 @@ def check_mask(name: str, given: Any, shape: tuple[int, int]) -> Array:
     if not mask.any(axis=1).all():
         raise InputError(f"{name} allows no action in row {mask.any(axis=1).argmin()}")
     return mask == 1
-
-
-def check_vectors(states: Any, size: int) -> Floats:
-    """A new [n, size] array of the states."""
-    try:
-        vectors = np.array(states, dtype=np.float64).reshape(len(states), size)
-    except (TypeError, ValueError):
-        odd = next((state for state in states if np.size(state) != size), states[0])
-        raise InputError(f"a state must be a vector of {size} numbers, not {odd!r}") from None
-    if not np.isfinite(vectors).all():
-        raise InputError(f"the state {vectors[~np.isfinite(vectors).all(1)][0]} is not finite")
-    return vectors

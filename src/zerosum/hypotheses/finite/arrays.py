@@ -68,7 +68,7 @@ def _listed(name: str, items: Any) -> list[Any]:
 def _stage(own: Spec, spec: Spec, step: int) -> PaddedStage:
     masks = [np.zeros((len(own.states), len(labels)), dtype=bool) for labels in own.actions]
     for code, state in enumerate(own.states):
-        menus: Any = spec.actions if spec.menus is None else spec.menus(state, step)
+        menus = spec.legal_actions(state, step)
         for seat, menu in enumerate(menus):
             if UNKNOWN in (codes := [own.actions[seat].find(action) for action in menu]):
                 raise InputError(

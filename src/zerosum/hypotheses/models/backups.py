@@ -61,7 +61,7 @@ class Backups:
 
 
 @dataclass(frozen=True)
-class _Step:
+class _Step(Block):
     """One step as a `Block`, in which the padding counts as actions."""
 
     backups: Backups
@@ -69,15 +69,15 @@ class _Step:
     chance = False
 
     @property
-    def nodes(self) -> Ints:
+    def nodes(self) -> Ints:  # type: ignore[override]
         return self.backups.index.stages[self.step].codes
 
     @property
-    def codes(self) -> Ints:
+    def codes(self) -> Ints:  # type: ignore[override]
         return self.nodes
 
     @property
-    def menus(self) -> tuple[Ragged, Ragged]:
+    def menus(self) -> tuple[Ragged, Ragged]:  # type: ignore[override]
         legal = self.backups.index.stages[self.step].legal
         first, second = (Ragged(np.arange(len(x) + 1) * x.shape[1], x.ravel()) for x in legal)
         return first, second

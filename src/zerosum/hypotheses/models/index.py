@@ -194,7 +194,7 @@ class StateActionIndex:
                 f"the states of {name} look like {self.items[int(self.stages[0].codes[0])]!r}, and "
                 f"the game's like {spec.states[0]!r}: states are matched by label"
             )
-        if spec.menus is None:
+        if spec.reader.all_legal:
             for seat, labels in enumerate(self.spec.actions):
                 if sorted(map(labels.find, spec.actions[seat])) != [*range(len(labels))]:
                     raise InputError(
@@ -208,7 +208,7 @@ class StateActionIndex:
                 code = int(stage.codes[row])
                 if listed and spec.states.find_key(self.spec.states.key_of(code)) == UNKNOWN:
                     continue
-                for seat, menu in enumerate(spec.menus(self.items[code], step)):
+                for seat, menu in enumerate(spec.legal_actions(self.items[code], step)):
                     labels, own = self.spec.actions[seat], stage.legal[seat][row]
                     if menu and set(map(labels.find, menu)) != set(own[own != PAD].tolist()):
                         raise InputError(

@@ -1,0 +1,66 @@
+"""The legal actions of states that a known game lists."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zerosum.arrays import Ints
+from zerosum.errors import InputError
+from zerosum.games.known import checked_rules
+from zerosum.games.known.rules import Rules
+from zerosum.games.labels import UNKNOWN, Labels
+from zerosum.games.ragged import PAD, Ragged
+from zerosum.games.states.reader import ActionLists, Listing, Reader
+from zerosum.games.states.view import Legal
+
+
+@dataclass(frozen=True)
+class ListedReader(Reader):
+    """Refuses a state that the game lacks. By default every action is legal in the others."""
+
+    states: Labels
+    actions: tuple[Labels, Labels]
+
+    all_legal = False
+
+    def legal(self, codes: Ints, step: int) -> Legal:
+        first, second = (
+            np.tile(np.arange(len(own), dtype=np.int32), (len(codes), 1)) for own in self.actions
+        )
+        return first, second
+
+    def listing(self, states: Any, step: int) -> Listing:
+        given = states.tolist() if isinstance(states, np.ndarray) else states
+        codes = np.array(list(map(self._code_of, given)), np.int64)
+        return Listing(self.legal(codes, step), self.actions, (self.states, codes))
+
+    def legal_actions(self, state: Any, step: int) -> ActionLists:
+        listed = zip(self.actions, self.listing([state], step).legal, strict=True)
+        first, second = (labels.items_of(codes[codes != PAD].tolist()) for labels, codes in listed)
+        return first, second
+
+    def _code_of(self, state: Any) -> int:
+        if (code := self.states.find(state)) == UNKNOWN:
+            raise InputError(
+                f"the game has no state {state!r}; one of its states is {self.states[0]!r}"
+            )
+        return code
+
+
+@dataclass(frozen=True)
+class TableReader(ListedReader):
+    by_node: tuple[Ragged, Ragged]
+    clocked: bool  # each step has a node for every state
+
+    def legal(self, codes: Ints, step: int) -> Legal:
+        nodes = codes + self.clocked * step * len(self.states)
+        return self.by_node[0].padded(nodes), self.by_node[1].padded(nodes)
+
+
+@dataclass(frozen=True)
+class RulesReader(ListedReader):
+    rules: Rules
+
+    def legal(self, codes: Ints, step: int) -> Legal:
+        return checked_rules.listings(self.rules, codes)

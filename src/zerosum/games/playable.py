@@ -1,0 +1,66 @@
+"""The base class of every game and simulator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from zerosum.errors import InputError
+from zerosum.games.drawing import Drawing
+from zerosum.games.dynamics import Dynamics
+from zerosum.games.episodes.environment import Environment
+from zerosum.games.known.schedule import Schedule
+from zerosum.games.known.table import Table
+
+
+class Playable(Dynamics):
+    """The defaults are those of a simulator, which can be played but not solved."""
+
+    name = "simulator"
+    identity: str | None = None  # a name that settles every rule, as catalogue games have
+    notes: Sequence[str] = ()  # what a user should know of how the game was read
+    drawing: Drawing = Drawing()
+    known = False  # whether `expand`, `table` and `schedule` give its rules
+
+    def __repr__(self) -> str:
+        kind = "Game" if self.known else "Simulator"
+        return f"<{kind} {self.name}: horizon {self.horizon}, discount {self.discount:g}>"
+
+    @property
+    def horizon(self) -> int | None:
+        return self.spec.horizon
+
+    @property
+    def discount(self) -> float:
+        return self.spec.discount
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells a saved policy whether this is its game."""
+        raise NotImplementedError
+
+    @property
+    def first_fingerprint(self) -> str:
+        """The one that version 0.1 saved, which told fewer games apart."""
+        return self.fingerprint
+
+    def matches(self, saved: str) -> bool:
+        """Whether a folder with that fingerprint is for this game."""
+        return saved == self.fingerprint or saved == self.first_fingerprint
+
+    @property
+    def evaluator(self) -> Any:
+        """Scores policies on a simulator that knows its own truth. Learners never see it."""
+        return None
+
+    @property
+    def table(self) -> Table:
+        raise self._unknown()
+
+    def schedule(self, *, stepwise: bool = False) -> Schedule:
+        raise self._unknown()
+
+    def environment(self) -> Environment:
+        """For one run. States and actions that are not listed in advance are numbered afresh."""
+        return Environment(self)
+
+    def _unknown(self) -> InputError:
+        return InputError(f"{self.name} is a simulator, whose rules are not known")

@@ -1,0 +1,144 @@
+"""Copies of a stateful environment, behind the episode loop."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from zerosum.arrays import Array, Bools, Ints
+from zerosum.errors import InputError
+from zerosum.games import PAD, SEATS, Environment, Step, View
+from zerosum.games.dynamics import Dynamics
+from zerosum.games.episodes.environment import RuleError
+from zerosum.games.states.structure import objects
+from zerosum.games.states.view import legal_from_mask
+from zerosum.interop.pettingzoo_seats import Episode, Seats, mask_table
+
+
+class Slot:
+    """One environment object, and the episode that it is in the middle of."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.episode: Episode | None = None
+
+
+class Source(Protocol):
+    """What the adapter needs of the simulator."""
+
+    seats: Seats
+    original: Slot  # shared by all runs, where the environment cannot be copied
+    horizon_guessed: bool
+
+    def is_whole(self, episode: Episode) -> bool: ...
+
+    def check_sum(self, episode: Episode) -> None: ...
+
+
+class Copies(Environment):
+    """A raw state is the number of an episode, and stands for wherever that episode now is.
+
+    A new episode takes a copy that is idle, or else that of the episode which began first.
+    """
+
+    def __init__(self, game: Dynamics, source: Source) -> None:
+        super().__init__(game)
+        self.source = source
+        self._slots = [] if (self.spec.at_once or 1) > 1 else [source.original]
+        self._open: dict[int, tuple[Slot, Episode]] = {}
+        self._begun = 0
+
+    def reset(self, count: int, rng: np.random.Generator) -> View:
+        self._open.clear()
+        return super().reset(count, rng)
+
+    def start(self, count: int, rng: np.random.Generator) -> View:
+        assert self.spec.at_once is not None and count <= self.spec.at_once
+        numbers = self._begun + np.arange(count)
+        self._begun += count
+        seeds = rng.integers(2**31, size=count).tolist()
+        for number, seed, slot in zip(numbers.tolist(), seeds, self._idle(count), strict=True):
+            slot.episode = episode = Episode(slot.env, self.source.seats, self.spec.discount)
+            episode.start(seed)
+            self._open[number] = slot, episode
+        return self.at(numbers)
+
+    def _idle(self, count: int) -> list[Slot]:
+        busy = [slot for slot, _ in self._open.values()]
+        idle = [slot for slot in self._slots if slot not in busy]
+        while len(idle) < count:
+            if len(self._slots) < (self.spec.at_once or 1):
+                self._slots.append(Slot(copy.deepcopy(self.source.original.env)))
+                idle.append(self._slots[-1])
+            else:
+                idle.append(self._open.pop(min(self._open))[0])
+        return idle[:count]
+
+    def playable(self, view: View) -> Bools:
+        assert view.raw is not None
+        held = map(self._open.get, view.raw.tolist())
+        return np.array([x is not None and x[0].episode is x[1] for x in held], dtype=bool)
+
+    def at(self, states: Array) -> View:
+        return self._view_of(states, [self._open[number][1] for number in states.tolist()])
+
+    def advance(self, view: View, steps: Ints, a: Ints, b: Ints, rng: np.random.Generator) -> Step:
+        assert view.raw is not None
+        numbers = view.raw.tolist()
+        episodes = [self._open[number][1] for number in numbers]
+        played = zip(episodes, a.tolist(), b.tolist(), strict=True)
+        rewards = np.array([episode.advance(x, y) for episode, x, y in played])
+        for number, episode in zip(numbers, episodes, strict=True):
+            if self.source.is_whole(episode):
+                self._check(episode)
+                del self._open[number]
+        going = np.array(list(map(self._has_a_position, episodes)), dtype=bool)
+        arrived = [episode for episode, goes in zip(episodes, going, strict=True) if goes]
+        truncated = np.array([not episode.live for episode in arrived], dtype=bool)
+        return Step(rewards, ~going, self._view_of(view.raw[going], arrived), truncated)
+
+    def _check(self, episode: Episode) -> None:
+        if episode.live and self.source.horizon_guessed:
+            raise RuleError(
+                f"an episode went on past {self.spec.horizon} steps, the most that the first ones "
+                "took, so give the game a horizon or a discount",
+                "ends",
+            )
+        self.source.check_sum(episode)
+
+    def _has_a_position(self, episode: Episode) -> bool:
+        spec = self.spec
+        if len(episode.moves) == spec.horizon:  # pooled data must not take this for an end
+            return not spec.clocked and bool(episode.live or episode.truncated)
+        # A time limit ends a game with a horizon, but only interrupts a discounted one.
+        return bool(episode.live) or (episode.truncated and spec.horizon is None)
+
+    def _view_of(self, numbers: Array, episodes: Sequence[Episode]) -> View:
+        spec, positions = self.spec, [episode.position() for episode in episodes]
+        first, second = (self._batch([states[s] for states, _ in positions]) for s in SEATS)
+        rows, columns = (
+            legal_from_mask(mask_table([x[s] for _, x in positions], len(spec.actions[s])))
+            for s in SEATS
+        )
+        for row, (_, masks) in enumerate(positions):
+            # Masks blanked at a time limit say nothing of the state, whose own a table may learn.
+            if not (
+                spec.continuous or episodes[row].live or any(x is None or x.any() for x in masks)
+            ):
+                rows[row] = columns[row] = PAD
+        if spec.shared_view and not np.array_equal(first, second):
+            raise InputError(
+                "the agents' observations agreed in the first episodes, but now differ: "
+                "give observe='both', which shows each seat the pair"
+            )
+        for_min = None if spec.shared_view else View(spec, None, (rows, columns), observed=second)
+        return View(spec, None, (rows, columns), observed=first, raw=numbers, for_min=for_min)
+
+    def _batch(self, states: list[Any]) -> Array:
+        encoding = self.spec.encoding
+        return (
+            objects(states)
+            if self.spec.vector_size is None or not encoding
+            else encoding.stacked(states)
+        )
