@@ -20,7 +20,7 @@ Shape = tuple[int, int, int]  # layers, max's actions, min's actions
 # flattens their values.
 _COMMON_RIDGE = 0.1
 _NUMBERS_PER_CHUNK = 2**18  # larger chunks take fewer calls, and smaller ones stay in the cache
-_LOGIT_RANGE = 30.0  # lower logits add nothing, and subnormal numbers are slow
+_LEAST_LOGIT = -30.0  # lower ones add nothing, and subnormal numbers are slow
 
 
 class Landmarks(NamedTuple):
@@ -37,8 +37,8 @@ class Landmarks(NamedTuple):
     def features(self, states: Floats) -> Floats:
         logits = (states - self.origin) @ self.slopes
         logits += self.offsets
-        np.maximum(logits, logits.max(axis=1, keepdims=True) - _LOGIT_RANGE, out=logits)
-        return softmax(logits, axis=1)
+        logits -= logits.max(axis=1, keepdims=True)
+        return softmax(np.maximum(logits, _LEAST_LOGIT, out=logits), axis=1)
 
 
 def by_cell(
