@@ -98,6 +98,7 @@ ORDINARY = {
     # Summaries
     "totals both ways": (",L,R,Total\nU,3,-1,2\nD,-2,1,-1\nGrand Total,1,0,1\n", GAME),
     "totals first": (",Total,L,R\nU,2,3,-1\nD,-1,-2,1\n", GAME),
+    "a sigma": (LABELLED + "\u03a3,1,0\n", GAME),
     "French means": (";L;R;Moyenne\nU;3;-1;1\nD;-2;1;-0,5\n", GAME),
     "Japanese totals": (LABELLED + "合計,1,0\n", GAME),
     "several summaries": (",L,R,Min,Max,Avg.\nU,3,-1,-1,3,1\nD,-2,1,-2,1,-0.5\n", GAME),
@@ -157,7 +158,8 @@ ORDINARY = {
     ),
     "other headings over a chart": (",vs A,vs B\nA,,60\nB,40,\n", [[50, 60], [40, 50]]),
     # Lists
-    "a list with the payoff first": ("u,a,b\n3,U,L\n-1,U,R\n-2,D,L\n1,D,R\n", GAME),
+    "a list with a total": ("a,b,u\nU,L,3\nU,R,-1\nD,L,-2\nD,R,1\nTotal,,1\n", GAME),
+    "a list with the payoff first": ("payoff,a,b\n3,U,L\n-1,U,R\n-2,D,L\n1,D,R\n", GAME),
     "a list": ("Row,Column,Payoff\nU,L,3\nU,R,-1\nD,L,-2\nD,R,1\n", GAME),
     "a list without a header": ("U,L,3\nD,L,-2\nU,R,-1\nD,R,1\n", GAME),
     "pandas' list": (",a,b,u\n0,U,L,3\n1,U,R,-1\n2,D,L,-2\n3,D,R,1\n", GAME),
@@ -180,6 +182,17 @@ def test_ordinary_matrices_load(name, tmp_path):
 
 DOUBTFUL = {  # the file, and its payoffs under the first and the second option that is named
     "prices above": ("Price,10,20\nU,3,-1\nD,-2,1\n", GAME, [[10, 20], *GAME]),
+    "odd prices above": ("Price,$9.99,$14.99\nU,3,-1\nD,-2,1\n", GAME),
+    "both players before a slash": ("Row/Col,7,2\nU,3,-1\nD,-2,1\n", GAME),
+    "a mix by another name": (",L,R,How often\nU,3,-1,0.43\nD,-2,1,0.57\n", GAME),
+    "counts under rates": (",L,R\nU,0.6,0.4\nD,0.3,0.7\nKicks,90,75\n", [[0.6, 0.4], [0.3, 0.7]]),
+    "a figure beside two players": (",A,B,Power\nA,5,4,1\nB,6,5,2\n", [[5, 4], [6, 5]]),
+    "decimals and a slash": (
+        ",L,R\nU,1.5/0.5,1/1\nD,0/2,1/1\n",
+        [[3, 1], [0, 1]],
+        [[1.5, 1], [0, 1]],
+    ),
+    "German thousands after tabs": ("1.500\t-200\n-3.000\t40\n", [[1500, -200], [-3000, 40]]),
     "years above": ("Plan,2023,2024\nU,3,-1\nD,-2,1\n", GAME),
     "doses above": ("Dose,0.5,1,2\nU,3,-1,0\nD,-2,1,0\n", [[3, -1, 0], [-2, 1, 0]]),
     "bids beside": ("Bid,L,R\n5,3,-1\n10,-2,1\n", GAME, [[5, 3, -1], [10, -2, 1]]),
@@ -235,6 +248,7 @@ def test_a_doubt_names_the_options_that_settle_it(name, tmp_path):
         (",L,R,M\nU,3,-1,n/a\nD,-2,1,n/a\n", "row 2, column D: 'n/a' is not a number"),
         (",L,R,M\nU,3,-1,win\nD,-2,1,lose\n", "row 2, column D: 'win' is not a number"),
         (",-1,2\n-2,1,0.25\n0,4,-12\n", "row 1, column A: the cell is empty"),
+        (",L,R\nU,60%,40\nD,30%,75%\n", "row 2, column C: this is no percentage"),
         (",M,L,R\nU,,3,-1\nD,,-2,1\n", "row 2, column B: the cell is empty"),
         ("3,-1,#REF!\n-2,1,#REF!\n", "row 1, column C: '#REF!' is not a number"),
         (",L,R\nM,?,#N/A\nU,3,-1\nD,-2,1\n", "row 2, column B: '?' is not a number"),
@@ -293,6 +307,7 @@ def test_dataframes():
 @pytest.mark.parametrize(
     ("text", "discount", "horizon", "start"),
     [
+        (TABLE + "delta,x,x,0.9,\n", 0.9, None, "A"),
         (TABLE + "Gamma,,,0.9,\n", 0.9, None, "A"),
         (TABLE + "discount factor,90%\nhorizon,3\nstart,B\n", 0.9, 3, "B"),
         (TABLE + "delta,,,,0.9\nHorizon,,,3,\nStart,,,,B\n", 0.9, 3, "B"),
@@ -316,6 +331,8 @@ def test_states_may_be_called_like_settings(tmp_path):
     [
         ("Horizon,10\n\n" + TABLE + "A,a,b,1,A: 0.5\n", "row 1: 'Horizon: 10' is outside"),
         (TABLE + "A,a,b,1,A: 0.5\n\nThe discount factor is 0.9\n", "give --discount 0.9"),
+        (TABLE + "A,a,b,1,A: 0.5\n\nRounds,10\n", "give --horizon 10"),
+        (TABLE[:-1] + ",Notes\nA,a,b,1,A: 0.5,beta = 0.9\n", "give --discount 0.9"),
         ("# start: B\n" + TABLE + "A,a,b,1,B\nB,a,b,1,\n", "give --start B"),
         (TABLE + "A,a,b,1,A: 0.5\ndetla,,,0.9,\n", "'detla' has no actions, and no way in or out"),
         (TABLE[:-1] + ",horizon\nA,a,b,1,B,3\nB,a,b,1,A,4\n", "row 3, column horizon: the hor"),

@@ -49,7 +49,7 @@ def _from_sheets(sheets: list[Sheet], options: Options, notes: list[str]) -> Gam
     for other in sheets:
         if options.sheet is None and other is not chosen and not other.hidden:
             with naming(f"sheet {other.name!r}"):
-                check_remarks(other, [], game, options)
+                check_remarks(other, [], [], game, options)
     return game
 
 

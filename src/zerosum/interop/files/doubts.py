@@ -1,5 +1,7 @@
 """Refuses a matrix that could be read in another way. Nothing here changes what is read."""
 
+import re
+
 import numpy as np
 
 from zerosum.arrays import Array, Floats
@@ -18,6 +20,21 @@ def check_certain(grid: Grid, layout: MatrixLayout, payoffs: Floats) -> None:
     for axis in 0, 1:
         _check_gap(grid, layout, axis)
         _check_last_line(grid, layout, axis, payoffs.T if axis else payoffs)
+    _check_percentages(grid, layout)
+
+
+def _check_percentages(grid: Grid, layout: MatrixLayout) -> None:
+    """Among percentages, 40 is more likely a slip or a count than 4000%."""
+    cells = grid.cells[np.ix_(layout.rows, layout.columns)]
+    marked = np.array([type(cell) is str and "%" in cell for cell in cells.ravel().tolist()])
+    for at in np.flatnonzero(~marked).tolist() if marked.mean() > 0.5 else ():
+        row, column = divmod(at, len(layout.columns))
+        if (abs(plain_numbers(cells[row, column : column + 1])) > 1).any():
+            remedy = grid.payoffs_option(layout.rows, layout.columns)
+            raise InputError(
+                f"{grid.where(layout.rows[row], layout.columns[column])}: this is no percentage, "
+                f"as the others are. If that is meant, give {remedy}"
+            )
 
 
 def _check_first_lines(grid: Grid, layout: MatrixLayout) -> None:
@@ -27,6 +44,10 @@ def _check_first_lines(grid: Grid, layout: MatrixLayout) -> None:
     top, left = grid.cells[rows[0], columns], grid.cells[rows, columns[0]]
     in_row = not headed and _could_be_labels(top, len(rows), named_rows)
     in_column = not named_rows and _could_be_labels(left, len(columns), headed)
+    if headed != named_rows:  # a corner such as guard/thief
+        name = grid.text(layout.header, columns[0]) or grid.text(rows[0], layout.label_column or 0)
+        if re.search(r"[^\W\d]{2} ?/ ?[^\W\d]{2}", name) and min(len(rows), len(columns)) > 1:
+            in_row, in_column = named_rows, headed
     if grid.text(0, 0) == FRAME_CORNER and layout.label_column == 0:
         is_default = is_index(grid.cells[1:, 0], counting=True) and not grid.numeric[0].any()
         in_column = is_default and _could_be_labels(left, len(columns), False)
@@ -50,10 +71,8 @@ def _could_be_labels(cells: Array, lines: int, beside_labels: bool) -> bool:
         return lines == 2 and beside_labels and many and counting
     even = many and steps[0] != 0 and np.allclose(steps, steps[0])
     rising = bool(numbers[0] >= 0 and (steps > 0).all())
-    if beside_labels:  # any two numbers rise half the time, so they must be round as well
-        return even or (
-            rising and bool(many or steps[0] in (1, numbers[0]) or not any(numbers % 5))
-        )
+    if beside_labels:
+        return even or rising or bool(numbers[-1] >= 0 and (steps == -1).all())
     if numbers[0] == 0:
         return counting or (rising and many)
     return (counting or even) and lines != len(cells)  # a bare square is a matrix
@@ -79,7 +98,7 @@ def _check_gap(grid: Grid, layout: MatrixLayout, axis: int) -> None:
 
 
 def _check_last_line(grid: Grid, layout: MatrixLayout, axis: int, lines: Floats) -> None:
-    """Whatever it is called, a line must not be a summary that would change the value."""
+    """Whatever it is called, it must not be a sum, a worst case, a count or a mixed strategy."""
     labels = grid.labels(layout)
     own, other = labels[axis], labels[1 - axis]
     if len(own) < 3 or lines.shape[1] < 2:
@@ -88,12 +107,18 @@ def _check_last_line(grid: Grid, layout: MatrixLayout, axis: int, lines: Floats)
     computed = rest.sum(axis=0), rest.min(axis=0) if axis else rest.max(axis=0)
     if any(np.allclose(result, last, rtol=1e-9, atol=0) for result in computed):
         by_chance = len(np.unique(lines)) < 3 or (rest == last).all(axis=1).any()
-        if not by_chance and len(own[-1]) > 1 and not any(map(str.isdigit, own[-1])):
+        if not by_chance and not re.search(r"^[A-Za-z]$|\d", own[-1]):
             raise action_or_figure(grid, layout, axis, -1)
+    are_rates = (rest >= 0).all() and (rest <= 1).all()
+    is_count = are_rates and (rest % 1).any() and (last > 1).all() and not (last % 1).any()
+    is_mix = not are_rates and (last >= 0).all() and last.max() < 1 and abs(last.sum() - 1) < 0.011
+    if is_count or (is_mix and np.ptp(last)):
+        raise action_or_figure(grid, layout, axis, -1)
     # In a chart of the same players against each other, a further line is about those players.
-    if len(other) > 2 and {*other} < {*own}:
+    if other and {*other} < {*own}:
         shared = [own.index(label) for label in other]
-        if fair_result(lines[shared]) is not None:
+        fair = fair_result(lines[shared])
+        if fair is not None and (len(other) > 2 or (lines[shared].diagonal() == fair).all()):
             raise action_or_figure(grid, layout, axis, min({*range(len(own))} - {*shared}))
 
 

@@ -47,8 +47,9 @@ class Grid:
         kinds, places = distinct(cells.ravel().tolist())
         numeric = np.array(list(map(is_number, kinds)), dtype=bool)
         filled, paired = numeric.copy(), np.zeros_like(numeric)
-        filled[~numeric] = [bool(label_of(text)) for text in np.array(kinds, object)[~numeric]]
-        paired[~numeric] = [bool(split_pair(text)) for text in np.array(kinds, object)[~numeric]]
+        texts = [kinds[at] for at in np.flatnonzero(~numeric)]
+        filled[~numeric] = [bool(label_of(text)) for text in texts]
+        paired[~numeric] = [bool(split_pair(text)) for text in texts]
         if paired[places].sum() > numeric[places].sum() / 2:  # a few such as 2-0 are labels
             numeric |= paired
         return cls(sheet, cells, *(x[places].reshape(cells.shape) for x in (filled, numeric)))

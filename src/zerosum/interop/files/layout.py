@@ -28,8 +28,11 @@ class Layout:
 
     @property
     def move_columns(self) -> list[int]:
-        columns = *self.actions, *self.payoffs, self.to_state, *self.next_states
-        return [column for column in columns if column is not None]
+        return [*self.actions, *(c for c in self.payoffs if c is not None), *self.next_columns]
+
+    @property
+    def next_columns(self) -> list[int]:
+        return list(self.next_states) if self.to_state is None else [self.to_state]
 
     def check_widths(self, sheet: Sheet, rows: Ints) -> None:
         """A stray separator shifts cells to the right, which must not pass for a remark."""

@@ -18,6 +18,7 @@ from zerosum.interop.files.pairings import list_columns, listed_rows
 from zerosum.interop.files.settings import check_remarks
 from zerosum.interop.files.sheets import Sheet, listed
 from zerosum.interop.files.summaries import without_summaries
+from zerosum.interop.files.words import is_total
 from zerosum.options import check_names
 
 Labels = list[list[str]]  # max's and min's
@@ -46,7 +47,7 @@ def read_matrix(sheet: Sheet, options: Options) -> Game:
     if not options.payoffs:
         header, rows = reader.layout.header, reader.found_rows
         used = rows if header is None else np.append(header, rows)
-        check_remarks(sheet, sheet.rows[used], game, options)
+        check_remarks(sheet, sheet.rows[used], reader.note_columns, game, options)
     return game
 
 
@@ -59,6 +60,7 @@ class _Reader:
             )
         self.grid, self.options = grid, options
         self.notes: list[str] = []
+        self.note_columns: list[int] = []
         layout = grid.layout_around(options.payoffs) if options.payoffs else layout_of(grid)
         self.layout, self.found_rows = self._without_ignored(layout), layout.rows
 
@@ -67,10 +69,13 @@ class _Reader:
         if (after := self.found_rows[-1] + 1) < len(grid.cells):
             row = grid.sheet.row_name(grid.sheet.rows[after])
             self.notes.append(f"Everything from {row} on is left out.")
-        if (columns := list_columns(grid, layout, self.options)) is not None:
-            return self._from_list(columns)
+        has_total = len(layout.rows) > 1 and is_total(grid.text(layout.rows[-1], 0))
+        listing = replace(layout, rows=layout.rows[:-1]) if has_total else layout
+        if (columns := list_columns(grid, listing, self.options)) is not None:
+            return self._from_list(listing, columns)
         for column in np.flatnonzero(grid.filled[layout.rows].any(axis=0)).tolist():
             if column > layout.columns[0] and column not in (*layout.columns, layout.label_column):
+                self.note_columns.append(column)
                 self.notes.append(f"The cells of {grid.sheet.column_name(column)} are left out.")
         if self.options.payoffs:
             return self._payoffs(layout), self._labels(layout)
@@ -118,8 +123,8 @@ class _Reader:
         rows, columns = np.broadcast_arrays(layout.rows[:, None], layout.columns)
         return self._read(rows, columns, labels)
 
-    def _from_list(self, actions: Ints) -> tuple[Floats, Labels]:
-        grid, layout = self.grid, self.layout
+    def _from_list(self, layout: MatrixLayout, actions: Ints) -> tuple[Floats, Labels]:
+        grid = self.grid
         labels, rows = listed_rows(grid, layout, actions)
         paid = [
             c for c in layout.columns if c not in actions and grid.numeric[layout.rows, c].any()

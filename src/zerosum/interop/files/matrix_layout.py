@@ -83,8 +83,8 @@ def _label_column(grid: Grid, header: int | None, top: int, end: int) -> tuple[i
     for column in words:
         if grid.are_names(slice(top + is_headless, end), column):
             return column, is_headless and _is_corner(grid.text(top, column))
-    if not grid.numeric[body, first + 1 :].any() and words:
-        return words[-1], False
+    if not grid.numeric[body, first + 1 :].any():  # its one column of numbers must be payoffs
+        return (words[-1] if words else None), False
     corner = grid.text(top if header is None else header, first)
     if header is not None and (_is_corner(corner) or grid.numeric[body, first].mean() < 0.5):
         return first, False

@@ -138,11 +138,12 @@ def _decimal_mark(joined: str, separator: str) -> str | None:
     if shown:
         return shown[0] if len(shown) == 1 else None
     usual, other = ",." if separator == ";" else ".,"
-    if other not in joined or separator == ",":
+    if separator == "," or not re.search("[.,]", joined):
         return usual
     # No format writes 3.000 beside 500, nor money to three decimals.
-    grouped = re.search(rf"[{other}]\d\d0", joined) and re.search(r"(?m)^[^.,\n]+$", joined)
-    return usual if grouped or _CURRENCY.search(joined) else None
+    padded = re.search(r"[.,]\d\d0", joined) and re.search(r"(?m)^[^.,\n]+$", joined)
+    is_grouped = bool(padded or _CURRENCY.search(joined))
+    return usual if is_grouped == (other in joined) else None
 
 
 def _number(cell: Any, mark: str | None) -> float:

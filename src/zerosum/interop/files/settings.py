@@ -22,9 +22,11 @@ _VALUES = {
     "horizon": r"(?!(?:19|20)\d\d\b)(\d+)",  # but not a year
     "start": r"(.+?)(?:: |$)",
 }
+_ALSO = {"discount": "beta|discount rate", "horizon": "rounds|periods|stages", "start": "start"}
 _IN_REMARK = {
     name: re.compile(
-        rf"(?i)\b(?:{SETTINGS[name].pattern})(?: rate| \(.*?\))?[ :=]*(?:is |of |in )?{value}"
+        rf"(?i)\b(?:{_ALSO[name]}|{SETTINGS[name].pattern})"
+        rf"(?: \(.*?\))?[ :=]*(?:is |of |in )?{value}"
     )
     for name, value in _VALUES.items()
 }
@@ -56,33 +58,37 @@ def settings_of(sheet: Sheet, layout: Layout, rows: Ints) -> tuple[dict[str, lis
     own_rows = _setting_rows(sheet, layout, rows)
     for row, name in own_rows.items():
         take(name, row, layout.move_columns)
+    # Whatever stands in for the actions in a row of discounts is no discount.
+    fillers = {sheet.where(row, column) for row in own_rows for column in layout.actions}
+    found["discount"] = [
+        x for x in found["discount"] if is_number(x.cell) or x.where not in fillers
+    ]
     return found, rows[~np.isin(rows, list(own_rows))]
 
 
 def _setting_rows(sheet: Sheet, layout: Layout, rows: Ints) -> dict[int, str]:
     """A state may be called Delta or Start, but then it has actions, or a way in or out."""
     states, places = sheet.labels(layout.state, rows)
-    own_rows, alone = {}, np.bincount(places) == 1
-    for at in (at for at, state in enumerate(states) if setting_of(state)):
-        for row in rows[places == at].tolist():
-            actions, moves = (
-                [text for text in map(text_of, cells) if text not in NOTHING]
-                for cells in (
-                    sheet.block(np.array([row]), c)[0]
-                    for c in (layout.actions, layout.move_columns)
-                )
-            )
-            name = setting_of(states[at])
-            if states[at].lower() == DISCOUNT_ROW and not actions:
-                own_rows[row] = name
-            elif (
-                alone[at]
-                and not layout.is_exported
-                and not _is_entered(sheet, layout, rows, states[at])
-            ):
-                single = len(moves) == 1 or (name != "start" and len({*moves}) == 1 > len(actions))
-                if single and (name == "start" or is_number(moves[0])):
-                    own_rows[row] = name
+    own_rows = {}
+
+    def filled(row: int, columns: Sequence[int]) -> list[str]:
+        texts = map(text_of, sheet.block(np.array([row]), columns)[0])
+        return [text for text in texts if text not in NOTHING]
+
+    for at, state in enumerate(states):
+        if not (name := setting_of(state)):
+            continue
+        named, is_delta = rows[places == at].tolist(), state.lower() == DISCOUNT_ROW
+        if is_delta:
+            own_rows |= {row: name for row in named if not filled(row, layout.actions)}
+        if len(named) > 1 or layout.is_exported or _is_entered(sheet, layout, rows, state):
+            continue
+        cells = filled(named[0], layout.move_columns)
+        one_value = (
+            len(cells) == 1 if name == "start" else len({*cells}) == 1 and is_number(cells[0])
+        )
+        if one_value or (state == DISCOUNT_ROW and not filled(named[0], layout.next_columns)):
+            own_rows[named[0]] = name
     return own_rows
 
 
@@ -93,11 +99,17 @@ def _is_entered(sheet: Sheet, layout: Layout, rows: Ints, state: str) -> bool:
     return any(map(named.search, sheet.labels(layout.to_state, rows)[0]))
 
 
-def check_remarks(sheet: Sheet, used: Ints | list[int], game: Game, options: Options) -> None:
-    """Refuses a title, comment or remark that gives a setting which the game does not have."""
+def check_remarks(
+    sheet: Sheet, used: Ints | list[int], notes: Sequence[int], game: Game, options: Options
+) -> None:
+    """Refuses a setting that the game lacks, in a row that is not used or a column of notes."""
     unused = np.setdiff1d(np.flatnonzero(sheet.counts), used, assume_unique=True)
-    for row in unused[:_MOST_REMARKS].tolist():
-        line = ": ".join(filter(None, sheet.texts(row)))[:1000]
+    remarks = {row: sheet.texts(row) for row in unused[:_MOST_REMARKS].tolist()}
+    noted = np.array(used[:_MOST_REMARKS], dtype=np.int64)
+    for row, cells in zip(noted.tolist(), sheet.block(noted, notes), strict=True):
+        remarks[row] = list(map(text_of, cells))
+    for row, texts in remarks.items():
+        line = ": ".join(filter(None, texts))[:1000]
         for name, pattern in _IN_REMARK.items():
             match = getattr(options, name) is None and pattern.search(line)
             if match and (value := _differing(name, match[match.re.groups], game)) is not None:

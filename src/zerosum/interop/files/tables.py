@@ -32,7 +32,7 @@ from zerosum.interop.files.numbers import Where, is_index, is_number, read_numbe
 from zerosum.interop.files.options import Options, option
 from zerosum.interop.files.settings import Typed, check_remarks, settings_of
 from zerosum.interop.files.sheets import Sheet, distinct
-from zerosum.interop.files.words import NOTES
+from zerosum.interop.files.words import NOTES, is_total
 
 _MOST_TITLE_ROWS = 50
 _MOST_ENDINGS = 5
@@ -53,7 +53,7 @@ def find_header(sheet: Sheet) -> int | None:
 def read_table(sheet: Sheet, header: int, options: Options) -> Game:
     reader = _Reader(sheet.headed(header), header, options)
     game = reader.game(options)
-    check_remarks(sheet, reader.used, game, options)
+    check_remarks(sheet, reader.used, reader.layout.others, game, options)
     return game
 
 
@@ -251,7 +251,7 @@ class _Reader:
             filled = [label for label in labels if label not in NOTHING]
             meant = [label for label in filled if is_number(label) or label in states]
             heading = sheet.headings[column]
-            if NOTES.fullmatch(heading) or 2 * len(meant) <= len(filled):
+            if NOTES.fullmatch(heading) or is_total(heading) or 2 * len(meant) <= len(filled):
                 continue
             if len(filled) >= len(self.rows) and is_index(np.array(filled, dtype=object)):
                 continue

@@ -8,7 +8,7 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 # What stands where the labels of the rows and of the columns meet: both players, or a heading.
-CORNER = _any_of(r".*\\.* .*\bvs\b.* strateg(y|ies) player(\s?\w)? payoffs?")
+CORNER = _any_of(r".*\\.* .*\bvs\b.* strateg(y|ies) player(\s?\w)? payoffs? unnamed:.0")
 MISSING = _any_of(r"\#.* n/?a nan null none tb[cd] true false [-+]?inf(inity)? \W+")
 NOTES = _any_of(
     r"(\w+\W)?(notes?|notas?|notizen|remarks?|remarques?|comment\w*|comentarios?|kommentare?) "
@@ -19,7 +19,7 @@ REMARK = _any_of(r"\*.+ .+:.+ (notes?|source)\b.* (\S+\s+){3}.+")  # a line that
 SUMMARIES = {
     "sum": _any_of(
         "(sub)?tot(al[eis]?|aal|aux|alt)? sum(s|me|ma|a)? som(me|ma|a)? (ins)?gesamt(ergebnis)? "
-        "razem итого всего сумма 合計 合计 总计 計 합계"
+        "\u03c3 \u2211 razem итого всего сумма 合計 合计 总计 計 합계"
     ),
     "mean": _any_of(
         "means? averages? avg overall mittel(wert)? (durch)?schnitt ø moyenne m[eé]dia promedio "
@@ -27,8 +27,8 @@ SUMMARIES = {
     ),
     "median": _any_of("median"),
     "extreme": _any_of(
-        "(row|col)?(m[ií]n|m[aá]x)(s|im[aeo]|imum|imal)? maxi?min mini?max worst best lowest "
-        "highest security guaranteed?"
+        "(row|col|zeilen|spalten)?(m[ií]n|m[aá]x)(s|im[aeo]|imum|imal)? maxi?min mini?max "
+        "worst best lowest highest security guaranteed?"
     ),
     "any": _any_of("all margins?"),  # pandas' word, whatever it computes
 }
@@ -48,7 +48,7 @@ QUALIFIER = _any_of("rows? col(umn)?s? grand weighted payoffs? case level of the
 def words_of(label: str) -> list[str]:
     """Without those that only qualify the others, as in 'Row total'."""
     joined = re.sub(r"(?i)win[ _]*(rate|%)", "winrate", label)
-    words = re.findall(r"[^\W_]+|\+/-|[±#]", joined)
+    words = re.findall(r"[^\W_]+|\+/-|[±#\u2211]", joined)
     return [word for word in words if not QUALIFIER.fullmatch(word)]
 
 
