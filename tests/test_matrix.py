@@ -186,7 +186,7 @@ def test_double_length_repairs_what_floats_cannot(shape, monkeypatch):
 
     monkeypatch.setattr(precise, "repair_games", counting)
     monkeypatch.setattr(exact, "solve_exactly", forbid)
-    games = noisy_ties(1000, *shape)
+    games = noisy_ties(1000, *shape) + 3  # away from 0, so that the noise is not all the stake
     assert_solved(games, solve_matrix(games))
     assert sum(failures) > 0
 
@@ -229,7 +229,7 @@ def test_kernel_stays_inside_its_scratch_array():
         shapes = np.array([m]), np.array([n])
         cells, *_, room = kernel.measure(*shapes)
         scratch, outputs = np.full(2 * room, 7.0), [np.zeros(k) for k in (1, 1, m, n)]
-        kernel.solve_games(rng.normal(size=cells), *shapes, *outputs, scratch[:room])
+        kernel.solve_games(rng.normal(size=cells), *shapes, *outputs, np.zeros(1), scratch[:room])
         assert (scratch[room:] == 7).all()
 
 
@@ -364,3 +364,62 @@ def test_thread_settings_and_errors(monkeypatch):
 def test_importing_loads_no_heavy_library():
     code = "import sys, zerosum.matrix; sys.exit(bool({'numba', 'scipy'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def with_penalties(kind, penalty, count, m, n):
+    rng = np.random.default_rng([m, n])
+    games = rng.normal(size=(count, m, n))
+    if kind == "cells":
+        games[:, 1:][rng.random((count, m - 1, n)) < 1 / n] = -penalty
+    else:
+        games[:, 0] = -penalty
+    if kind == "row and column":
+        games[:, 1:, 1] = penalty
+    return games
+
+
+@pytest.mark.parametrize("kind", ["row", "row and column", "cells"])
+@pytest.mark.parametrize("penalty", [1e7, 1e10, 1e15, 1e30, 1e300])
+def test_a_huge_penalty_costs_no_accuracy(kind, penalty):
+    for shape in (3, 3), (6, 5), (2, 20), (4, 35):
+        for game in with_penalties(kind, penalty, 4, *shape):
+            value, swapped = exact.solve_exactly(game)[0], solve_matrix(-game.T)
+            solution, a = solve_matrix(game), fractions(game)
+            assert [solution.value, -swapped.value] == pytest.approx([value] * 2, abs=1e-9)
+            assert (fractions(solution.max_strategy) @ a).min() >= value - 1e-9
+            assert (a @ fractions(solution.min_strategy)).max() <= value + 1e-9
+
+
+@pytest.mark.parametrize("kind", ["row and column", "cells"])
+@pytest.mark.parametrize("penalty", [1e10, 1e30])
+def test_a_large_game_with_penalties_needs_no_exact_route(kind, penalty, monkeypatch):
+    monkeypatch.setattr(exact, "solve_exactly", forbid)
+    (game,) = with_penalties(kind, penalty, 1, 120, 100)
+    solution = solve_matrix(game)
+    assert (game @ solution.min_strategy).max() - (solution.max_strategy @ game).min() < 1e-9
+
+
+@pytest.mark.parametrize("scale", [1, 1e305], ids=["simplex", "repair"])
+def test_ctrl_c_stops_the_kernel_in_the_middle_of_a_large_game(scale, monkeypatch):
+    module, name = (kernel, "solve_games") if scale == 1 else (precise, "repair_games")
+    solver, entered, mixes = getattr(module, name), threading.Event(), []
+
+    def watched(*arguments):
+        entered.set()
+        status = solver(*arguments)
+        mixes.append(arguments[5])
+        return status
+
+    def press_ctrl_c(*_):
+        assert entered.wait(60)
+        threading.Event().wait(0.05)  # into the pivots, of which there are thousands
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(module, name, watched)
+    monkeypatch.setattr(threads, "wait", press_ctrl_c)
+    size = 2000 if scale == 1 else 700
+    game = np.random.default_rng(0).normal(size=(size, size))
+    with pytest.raises(KeyboardInterrupt):
+        solve_matrix(game * scale)
+    (mix,) = mixes  # the kernel has ended, and far from an equilibrium, whose value is near 0
+    assert not (mix.any() and (mix @ game).min() > -0.01)

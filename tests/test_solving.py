@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from planning_reference import BUILDERS, Dense, matrix_value
 from pytest import approx
+from scipy import sparse
 
 import zerosum as zs
+from zerosum.cli import main
 from zerosum.errors import TooLargeError
-from zerosum.planning import replanned
+from zerosum.planning import planned
 
 FAULTS = {
     case["id"]: case
@@ -158,9 +160,9 @@ def test_the_big_match_over_a_horizon_is_worth_half_of_it():
 def test_policies_too_large_to_save_are_replanned_to_the_same_strategies(monkeypatch, tmp_path):
     game = zs.load("goofspiel:cards=4")
     stored = zs.solve(game)
-    monkeypatch.setattr(replanned, "MAX_SAVED_STATES", 100)
+    monkeypatch.setattr(planned, "MAX_SAVED_STATES", 100)
     solution = zs.solve(game)
-    assert isinstance(solution.max_policy, replanned.ReplannedPolicy)
+    assert isinstance(solution.max_policy, planned.ReplannedPolicy)
     for state in list(game.spec.states)[::17]:
         assert solution.value_at(state) == stored.value_at(state)
         assert solution.max_policy.probabilities(state) == stored.max_policy.probabilities(state)
@@ -270,3 +272,118 @@ def test_values_that_overflow_are_refused(clock):
     for plan in zs.solve, lambda game: zs.evaluate(game, "uniform"):
         with pytest.raises(zs.InputError, match="scale the rewards down"):
             plan(game)
+
+
+CLOCKS = [{"horizon": 6}, {"discount": 0.9}, {"discount": 0.999}]
+
+
+def with_forbidden_moves(dense, penalty):
+    """Each seat gains a move that pays a penalty, and max one into a state that always does."""
+    states, rows, _ = dense.rewards.shape
+    rewards = np.pad(dense.rewards, [(0, 1), (0, 2), (0, 1)])
+    rewards[:, :, -1], rewards[:, rows, :-1], rewards[-1] = penalty, -penalty, -penalty
+    rewards[-1, 0, 0], rewards[-1, 1, 1] = -2 * penalty, -3 * penalty
+    transitions = np.pad(dense.transitions, [(0, 1), (0, 2), (0, 1), (0, 1)])
+    transitions[:, rows, :, 0], transitions[:-1, -1, :, -1] = 1, 1
+    transitions[-1] = np.eye(states + 1)[-1]
+    rewards[:-1, -1] = -3  # so that it is no escape at the last step
+    legal = (
+        np.pad(dense.legal[0], [(0, 1), (0, 2)], constant_values=True),
+        np.pad(dense.legal[1], [(0, 1), (0, 1)], constant_values=True),
+    )
+    return Dense(rewards, transitions, legal, np.append(dense.start, 0))
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
+@pytest.mark.parametrize("penalty", [1e7, 999_999_999, 1e10, 1e15, 1e100])
+@pytest.mark.filterwarnings("error")
+def test_forbidden_moves_leave_the_solution_as_it_is(clock, penalty):
+    for seed in range(4):
+        dense = Dense.random(seed)
+        plain = zs.solve(dense.from_arrays(**clock))
+        game = getattr(with_forbidden_moves(dense, penalty), BUILDERS[seed % 2])(**clock)
+        solution = zs.solve(game)
+        assert (solution.lower, solution.upper) == approx([plain.value] * 2, abs=1e-7)
+        for state in range(4):
+            assert solution.value_at(state) == approx(plain.value_at(state), abs=1e-7)
+        report = zs.evaluate(game, solution.max_policy, solution.min_policy)
+        assert (report.lower, report.upper) == approx([plain.value] * 2, abs=1e-7)
+
+
+@pytest.mark.parametrize("penalty", [-1e7, -999_999_999, -1e10, -1e15])
+def test_an_inspection_game_with_a_forbidden_move(penalty, tmp_path, capsys):
+    table = """state,a_inspector,a_firm,u_inspector,to_state
+delta,,,0.9,
+trusted,audit,comply,-1,trusted
+trusted,audit,cheat,4,watched
+trusted,wait,comply,0,trusted
+trusted,wait,cheat,-3,trusted
+watched,audit,comply,-1,"trusted: 50%, watched: 50%"
+watched,audit,cheat,10,watched: 60%
+watched,wait,comply,0,"trusted: 1/4, watched: 3/4"
+watched,wait,cheat,-3,watched
+"""
+    (tmp_path / "plain.csv").write_text(table)
+    rows = [f"trusted,forbidden,{b},{penalty},trusted\n" for b in ("comply", "cheat")]
+    (tmp_path / "fined.csv").write_text(table + "".join(rows))
+    value = zs.solve(tmp_path / "plain.csv").value
+    assert value == approx(-3.57, abs=0.01)
+    main(["solve", str(tmp_path / "fined.csv")])
+    assert float(capsys.readouterr().out.split("\nvalue")[1].split()[0]) == approx(value, abs=1e-6)
+
+
+@pytest.mark.parametrize("clock", [{"horizon": 1}, *CLOCKS])
+@pytest.mark.parametrize("shape", [(2, 2), (4, 3), (5, 6), (40, 7)])
+def test_no_weakly_dominated_action_is_played(clock, shape):
+    count = 60
+    rewards = np.random.default_rng(shape).integers(0, 3, (count, *shape)) * 0.1
+    stay = np.broadcast_to(np.eye(count)[:, None, None], (count, *shape, count))
+    game = zs.Game.from_arrays(rewards, stay, start=np.ones(count) / count, **clock)
+    solution = zs.solve(game)
+    assert solution.nash_conv < 1e-8
+    sides = (solution.max_policy, rewards), (solution.min_policy, -rewards.swapaxes(1, 2))
+    for policy, own in sides:
+        gains = own[:, None] - own[:, :, None]  # [state, action, rival, reply]
+        dominated = ((gains >= 0).all(-1) & (gains > 0).any(-1)).any(-1)
+        assert dominated.any() or len(own[0, 0]) == 40
+        assert not policy.batch_probabilities(np.arange(count)).probabilities[dominated].any()
+
+
+@pytest.mark.parametrize("discount", [0.5, 0.9, 0.99])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_tie_between_a_lump_sum_and_an_annuity_hides_no_dominance(discount, sign):
+    def outcomes(state, a, b):
+        if state == "gate":
+            lump = (1, None, sign * discount * 0.5 / (1 - discount))
+            return [lump] if a == "idle" else [(1, "duel", 3 * (b == "enter"))]
+        return [(1, "duel", sign * (a == b))] if state == "duel" and a == 0 else tails(state, b)
+
+    def tails(state, b):  # the Big Match, which is worth a half at each step
+        return [(1, "won", sign)] if state == "won" or b == 1 else [(1, None, 0)]
+
+    def actions(state):
+        return (["idle", "patrol"], ["stay", "enter"]) if state == "gate" else ([0, 1], [0, 1])
+
+    solution = zs.solve(zs.Game.from_rules("gate", actions, outcomes, discount=discount))
+    assert solution.value == approx(sign * discount * 0.5 / (1 - discount), abs=1e-7)
+    assert solution.max_policy.probabilities("gate")["patrol"] == 1
+
+
+def test_a_state_that_play_cannot_reach_is_solved_or_refused(tmp_path):
+    rewards = np.tile([[1.0, 1], [0, 0]], (2000, 1, 1))
+    rewards[5] = [[4, -1], [-2, 1]]
+    stay = sparse.csr_array((np.ones(8000), (np.arange(8000), np.arange(2000).repeat(4))))
+    game = zs.Game.from_arrays(rewards, stay, horizon=251)
+    solution = zs.solve(game)
+    assert solution.max_policy.probabilities(5, 7) == approx({0: 0.375, 1: 0.625})
+    zs.save(solution, tmp_path)
+    for policy in zs.load_run(tmp_path).max_policy, zs.best_response(game, "uniform", "min").policy:
+        assert policy.probabilities(0, 7)[0] == 1
+        with pytest.raises(zs.InputError, match="no strategy for the state 5 at step 7"):
+            policy.probabilities(5, 7)
+
+
+def test_a_state_that_the_rules_never_reach_is_refused():
+    game = zs.Game.from_rules(0, lambda _: ([0, 1], []), lambda s, a, b: [(1, None, a)])
+    with pytest.raises(zs.InputError, match="no strategy for the state 3,"):
+        zs.solve(game).max_policy.probabilities(3)

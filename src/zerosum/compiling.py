@@ -24,21 +24,33 @@ def kernel(
 ) -> Function:
     """Compile on first use, or now and for that signature alone. Kernels release the GIL.
 
-    Numba's cache watches only the kernel's own file. `uses` names the files beside it that hold
-    its helpers, whose checksum then joins the name under which it is cached.
+    Numba's cache watches only the kernel's own file. `uses` names, from its folder, the files that
+    hold its helpers, whose checksum then joins the name under which it is cached.
     """
     if uses:
-        sources = (Path(function.__code__.co_filename).with_name(name) for name in uses)
+        sources = (Path(function.__code__.co_filename).parent / name for name in uses)
         function.__qualname__ += f"_{crc32(b''.join(map(Path.read_bytes, sources))):x}"
     compiled: Any = njit(nogil=True, **_OPTIONS)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
         _cache_in_temporary_folder(compiled)
+    _tolerate_full_disk(compiled)
     if signature is not None:
         compiled.compile(signature)
         compiled.disable_compile()
     return compiled
+
+
+def _tolerate_full_disk(compiled: Any) -> None:
+    """Code that cannot be kept is compiled again in the next run. Numba would raise instead."""
+    save = compiled._cache.save_overload
+
+    def save_if_possible(*arguments: Any) -> None:
+        with suppress(OSError):
+            save(*arguments)
+
+    compiled._cache.save_overload = save_if_possible
 
 
 def _cache_in_temporary_folder(compiled: Any) -> None:

@@ -23,7 +23,8 @@ from zerosum.games.states.view import Legal
 from zerosum.learners.scoring import Payoffs, PointEvaluator, Stage
 from zerosum.planning import game_value
 from zerosum.planning.induction import settle
-from zerosum.planning.solving import TOLERANCE, check_known, reward_scale
+from zerosum.planning.scales import reward_scale
+from zerosum.planning.solving import TOLERANCE, check_known
 
 USUAL_INPUTS = 32
 MAX_INPUTS = 4096

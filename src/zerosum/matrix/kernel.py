@@ -26,6 +26,7 @@ from zerosum.matrix.small import (
     Y_AT,
     solve_small,
 )
+from zerosum.matrix.stakes import STAKE_TOLERANCE, checked_by_stake
 from zerosum.matrix.vectors import (
     WIDTH,
     Pointer,
@@ -47,10 +48,10 @@ SOLVED, FAILED, NOT_FINITE = range(3)
 
 MOST_QUEUES = 512  # a power of two. Shapes that hash to one queue take turns in it.
 
-SOURCES = ("large.py", "simplex.py", "small.py", "vectors.py", "wide.py")
+SOURCES = ("large.py", "simplex.py", "small.py", "stakes.py", "vectors.py", "wide.py")
 _counts = types.Array(types.int64, 1, "C", readonly=True)
 _input = types.Array(types.float64, 1, "C", readonly=True)
-SIGNATURE = (_input, _counts, _counts, *[types.float64[::1]] * 5)
+SIGNATURE = (_input, _counts, _counts, *[types.float64[::1]] * 6)
 
 
 @inner
@@ -102,11 +103,13 @@ def solve_games(
     gaps: Floats,
     xs: Floats,
     ys: Floats,
+    stop: Floats,
     scratch: Floats,
 ) -> int:
     """Fill the outputs, whose lengths `measure` gives; xs and ys start as zeros.
 
     Return SOLVED; FAILED if some gap is NaN; or NOT_FINITE, with the outputs unfinished.
+    Another thread may set `stop[0]`, which ends the work early, with outputs that mean nothing.
     """
     outputs = floats(values), floats(gaps), floats(xs), floats(ys)
     queues, queue_count = floats(scratch), MOST_QUEUES
@@ -121,7 +124,7 @@ def solve_games(
         m, n = rows[game], columns[game]
         a, x, y = floats(payoffs) + at, floats(xs) + x_at, floats(ys) + y_at
         upper, r, c = _find_saddle(a, m, n)
-        if isnan(upper):
+        if isnan(upper) or stop[0]:
             return NOT_FINITE
         if r >= 0:
             values[game], gaps[game], x[r], y[c] = upper, 0, 1, 1
@@ -131,7 +134,7 @@ def solve_games(
             elif m <= WIDTH:
                 values[game], gaps[game] = solve_wide(a, m, n, c, upper, x, y, room)
             else:
-                values[game], gaps[game] = solve_large(a, m, n, c, upper, x, y, room)
+                values[game], gaps[game] = solve_large(a, m, n, c, upper, x, y, room, floats(stop))
             failed |= not gaps[game] >= 0
         else:
             queue = queues + ((17 * m + n) & (queue_count - 1)) * QUEUE_SIZE
@@ -147,4 +150,15 @@ def solve_games(
     for k in range(queue_count):
         if queues[k * QUEUE_SIZE + LENGTH] > 0:
             failed |= solve_small(floats(payoffs), queues + k * QUEUE_SIZE, outputs, room)
+    doubtful = False
+    for game in range(len(rows)):
+        doubtful |= gaps[game] > STAKE_TOLERANCE * abs(values[game])  # no stake is less than that
+    at = x_at = y_at = 0
+    for game in range(len(rows) if doubtful else 0):
+        m, n = rows[game], columns[game]
+        if gaps[game] > STAKE_TOLERANCE * abs(values[game]):
+            a, x, y = floats(payoffs) + at, floats(xs) + x_at, floats(ys) + y_at
+            values[game], gaps[game] = checked_by_stake(a, m, n, x, y, values[game], 0.0)
+            failed |= isnan(gaps[game])
+        at, x_at, y_at = at + m * n, x_at + m, y_at + n
     return FAILED if failed else SOLVED

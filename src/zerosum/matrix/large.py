@@ -53,7 +53,15 @@ def _steeper(
 
 @inner
 def solve_large(
-    a: Pointer, m: int, n: int, c: int, upper: float, x: Pointer, y: Pointer, room: Vectors
+    a: Pointer,
+    m: int,
+    n: int,
+    c: int,
+    upper: float,
+    x: Pointer,
+    y: Pointer,
+    room: Vectors,
+    stop: Pointer,
 ) -> tuple[float, float]:
     """Solve one game by the steepest-edge rule. Return its value and gap.
 
@@ -107,7 +115,7 @@ def solve_large(
     floats(rhs)[r], basic[r], slack_column[r] = 1, c, c
 
     for _ in range(PIVOTS_PER_ACTION * (m + n)):
-        if not some(steepest > 0):
+        if stop[0] or not some(steepest > 0):
             break
         c = int(smallest(where(steepest == largest(steepest), choice, n)))
         start = floats(table + c // WIDTH * height) + c % WIDTH

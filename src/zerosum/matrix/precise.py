@@ -2,8 +2,10 @@
 
 Near-ties force tiny pivots, and each of those multiplies earlier rounding errors. Here a number is
 the unevaluated sum of two floats (Dekker's double-length arithmetic, about 32 digits), which
-leaves enough. Payoffs are mapped onto [1, 2], so the programme is: maximise sum(y) subject to
-a y <= 1. Its condensed tableau, labels and pivot rules are as in large.py.
+leaves enough. Payoffs are shifted and scaled so that the pure maximin and minimax, between
+which the value lies, fall in [1/2, 3]; a huge penalty then leaves the other payoffs their digits.
+The programme is: maximise sum(y) subject to a y <= 1. Its condensed tableau, labels and pivot
+rules are as in large.py.
 """
 
 from functools import partial
@@ -15,9 +17,18 @@ from zerosum.arrays import Floats, Ints
 from zerosum.compiling import inner, kernel
 from zerosum.matrix.kernel import SIGNATURE
 from zerosum.matrix.simplex import PIVOTS_PER_ACTION, TOLERANCE
+from zerosum.matrix.stakes import checked_by_stake
 
+# As in simplex.py, once divided by the size of the largest scaled payoff.
 NEGLIGIBLE = 1e-15
 SLACK = 1e-16
+# Scaled payoffs are clipped to this size. More would change the game less, and cost more digits.
+GREATEST = 1e14
+_DETERRENT = 1e-11  # a weight this small, on an action with a clipped loss, is due to the clipping
+# Where huge payoffs of both signs cancel, rounded strategies cannot meet the stake's tolerance. A
+# game of more payoffs than this is then excused that rounding, as exact arithmetic would be slow.
+_MOST_EXACT, _ROUNDING = 400, 1e-13
+_ROOM = 900  # the binary exponent of the largest payoff, which leaves small ones their digits
 
 
 @inner
@@ -62,35 +73,38 @@ def _pivot(table: Floats, rest: Floats, r: int, c: int) -> None:
 
 
 @inner
-def _optimise(a: Floats, x: Floats, y: Floats) -> None:
-    """Write both strategies for payoffs in [0, 1]."""
+def _optimise(a: Floats, shift: float, x: Floats, y: Floats, stop: Floats) -> None:
+    """Write both seats' weights for the payoffs a + shift."""
     m, n = a.shape
     table, rest = np.zeros((m + 1, n + 1)), np.zeros((m + 1, n + 1))
     labels = np.empty(n + m, np.int64)  # nonbasic, then basic
+    size = 1.0
     for i in range(m):
         # Uneven last digits keep tied payoffs from stalling the method.
         table[i, n], labels[n + i], x[i] = 1 + i % 251 * 2.0**-52, n + i, 0
         for j in range(n):
-            table[i, j] = a[i, j] + 1
+            table[i, j], rest[i, j] = _less_product(a[i, j], 0.0, -shift, 0.0, 1.0, 0.0)
+            size = max(size, abs(table[i, j]))
+    negligible, slack = NEGLIGIBLE / size, SLACK / size
     for j in range(n):
         table[m, j], labels[j], y[j] = -1, j, 0
     for _ in range(PIVOTS_PER_ACTION * (m + n)):
         best, c = 0.0, -1
         for j in range(n):
-            if table[m, j] < -NEGLIGIBLE:
+            if table[m, j] < -negligible:
                 norm = 1.0
                 for i in range(m):
                     norm += table[i, j] * table[i, j]
                 score = table[m, j] * table[m, j] / norm
                 if score > best:
                     best, c = score, j
-        if c < 0:
+        if c < 0 or stop[0]:
             break
         best, r = 0.0, 0
         for i in range(m):
             if table[i, n] < 0:
                 table[i, n] = rest[i, n] = 0
-            score = table[i, c] / (table[i, n] + SLACK)
+            score = table[i, c] / (table[i, n] + slack)
             if score > best:
                 best, r = score, i
         _pivot(table, rest, r, c)
@@ -113,53 +127,80 @@ def _normalise(mix: Floats) -> None:
 
 
 @inner
-def _solve(payoffs: Floats, x: Floats, y: Floats) -> tuple[float, float]:
+def _pure_bounds(payoffs: Floats, m: int, n: int) -> tuple[float, float]:
+    """What max's safest row secures, and what min's safest column concedes."""
+    maximin, minimax = -inf, inf
+    for i in range(m):
+        worst = inf
+        for j in range(n):
+            worst = min(worst, payoffs[i * n + j])
+        maximin = max(maximin, worst)
+    for j in range(n):
+        worst = -inf
+        for i in range(m):
+            worst = max(worst, payoffs[i * n + j])
+        minimax = min(minimax, worst)
+    return maximin, minimax
+
+
+@inner
+def _solve(payoffs: Floats, x: Floats, y: Floats, stop: Floats) -> tuple[float, float]:
     """The value and the checked gap of a game that has no saddle point."""
     m, n = len(x), len(y)
     low, high = inf, -inf
     for entry in payoffs:
         low, high = min(low, entry), max(high, entry)
-    # A power of two comes out first, so that the range neither overflows nor underflows.
-    exponent = frexp(max(-low, high))[1]
-    low, high = ldexp(low, -exponent), ldexp(high, -exponent)
-    span = high - low
+    # Scaling by powers of two is exact. The first keeps differences from overflowing.
+    exponent = frexp(max(-low, high))[1] - _ROOM
+    scaled = np.empty(m * n)
+    for k in range(m * n):
+        scaled[k] = ldexp(payoffs[k], -exponent)
+    maximin, minimax = _pure_bounds(scaled, m, n)
+    width, unit = frexp(minimax - maximin)
+    floor = ldexp(maximin, -unit)
     a = np.empty((m, n))
     for i in range(m):
         for j in range(n):
-            a[i, j] = (ldexp(payoffs[i * n + j], -exponent) - low) / span
-    _optimise(a, x, y)
+            entry = ldexp(scaled[i * n + j], -unit)
+            a[i, j] = min(max(entry, floor - GREATEST), floor + GREATEST)
+    _optimise(a, np.ceil(width - floor), x, y, stop)
     _normalise(x)
     _normalise(y)
-    secured, conceded = inf, -inf
-    for j in range(n):
-        payoff = 0.0
-        for i in range(m):
-            payoff += x[i] * a[i, j]
-        secured = min(secured, payoff) if payoff >= 0 else -inf
     for i in range(m):
-        payoff = 0.0
         for j in range(n):
-            payoff += a[i, j] * y[j]
-        conceded = max(conceded, payoff) if payoff >= 0 else inf
-    gap = conceded - secured
-    if not gap <= TOLERANCE:
+            x[i] *= not (a[i, j] <= floor - GREATEST and x[i] < _DETERRENT)
+            y[j] *= not (a[i, j] >= floor + GREATEST and y[j] < _DETERRENT)
+    _normalise(x)
+    _normalise(y)
+    rounding = _ROUNDING if m * n > _MOST_EXACT else 0.0
+    value, _ = checked_by_stake(scaled, m, n, x, y, maximin, rounding)
+    value, gap = checked_by_stake(scaled, m, n, x, y, value, rounding)
+    span = ldexp(high, -exponent) - ldexp(low, -exponent)
+    if not gap <= TOLERANCE * span:
         return np.nan, np.nan
-    value = min(low + span * (secured + conceded) / 2, high)
-    return ldexp(value, exponent), ldexp(span * max(gap, 0.0), exponent)
+    value = min(max(value, maximin), minimax)
+    return ldexp(value, exponent), ldexp(gap, exponent)
 
 
-@partial(kernel, signature=SIGNATURE[:-1], uses=["simplex.py"])
+@partial(kernel, signature=SIGNATURE[:-1], uses=["simplex.py", "stakes.py"])
 def repair_games(
-    payoffs: Floats, rows: Ints, columns: Ints, values: Floats, gaps: Floats, xs: Floats, ys: Floats
+    payoffs: Floats,
+    rows: Ints,
+    columns: Ints,
+    values: Floats,
+    gaps: Floats,
+    xs: Floats,
+    ys: Floats,
+    stop: Floats,
 ) -> bool:
     """Solve again each game whose gap is NaN. Say whether any still is."""
     failed = False
     at = x_at = y_at = 0
     for game in range(len(rows)):
         m, n = rows[game], columns[game]
-        if isnan(gaps[game]):
+        if isnan(gaps[game]) and not stop[0]:
             x, y = xs[x_at : x_at + m], ys[y_at : y_at + n]
-            values[game], gaps[game] = _solve(payoffs[at : at + m * n], x, y)
+            values[game], gaps[game] = _solve(payoffs[at : at + m * n], x, y, stop)
             failed |= isnan(gaps[game])
         at, x_at, y_at = at + m * n, x_at + m, y_at + n
     return failed

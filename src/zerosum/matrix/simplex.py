@@ -18,6 +18,7 @@ the ratio test, but it prefers a large pivot among rows that nearly tie, for an 
 from math import nan
 
 from zerosum.compiling import inner
+from zerosum.matrix.stakes import STAKE_TOLERANCE
 from zerosum.matrix.vectors import (
     WIDTH,
     Pointer,
@@ -38,15 +39,22 @@ NEGLIGIBLE = 1e-14  # a cost above minus this is not worth a pivot
 SLACK = 1e-14
 # Outside these payoff ranges, the check itself could underflow or overflow.
 LEAST_RANGE, GREATEST_RANGE = 1e-290, 1e300
+EPSILON = 2.0**-52
 PIVOTS_PER_ACTION = 8  # more than this means cycling
 
 
 @inner
-def checked_gap(secured: Vector, conceded: Vector, sums: Vector, span: Vector) -> Vector:
+def checked_gap(
+    upper: Vector, secured: Vector, conceded: Vector, sums: Vector, span: Vector
+) -> Vector:
     """The gap, or NaN if it fails. `sums` multiplies the sums that x and y were divided by."""
     sound = (sums > 0.5) & (sums < 2) & (span > LEAST_RANGE) & (span < GREATEST_RANGE)
+    # Where rounding about `upper` could hide a gap that matters, it stands in for the gap, which
+    # sends the game to the check of stakes.py.
+    rounding, value = secured * -EPSILON, upper + secured
+    hidden = where(rounding > larger(value, 0 - value) * STAKE_TOLERANCE, rounding, 0)
     gap = conceded - secured
-    return where(sound & (gap <= span * TOLERANCE), larger(0, gap), nan)
+    return where(sound & (gap <= span * TOLERANCE), larger(hidden, gap), nan)
 
 
 @inner
@@ -64,5 +72,5 @@ def checked_answer(
     upper: float, secured: float, conceded: float, sums: float, span: float
 ) -> tuple[float, float]:
     """One game's value and checked gap, from what its strategies earn less `upper`."""
-    gap = checked_gap(full(secured), full(conceded), full(sums), full(span))
+    gap = checked_gap(full(upper), full(secured), full(conceded), full(sums), full(span))
     return upper + (secured + conceded) * 0.5, largest(gap)

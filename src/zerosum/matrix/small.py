@@ -137,7 +137,7 @@ def solve_small(
         for j in range(n):
             payoff += a[i * n + j] * y[j]
         conceded = larger(conceded, payoff)
-    gap = checked_gap(secured, conceded, x_sum * y_sum, span)
+    gap = checked_gap(upper, secured, conceded, x_sum * y_sum, span)
     scatter(values, gather(queue + GAME, games), upper + (secured + conceded) * 0.5)
     scatter(gaps, gather(queue + GAME, games), gap)
     return not total(gap) >= 0

@@ -3,6 +3,7 @@
 The kernels are imported on first use, because importing them loads Numba and may compile.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,10 @@ from zerosum.matrix.inputs import entry_name, read_mask, read_payoffs
 
 # Fewer payoffs than this take less time to solve than to hand to another thread.
 LEAST_PAYOFFS_PER_THREAD = 50_000
+# With fewer, even a single game ends within about a second, so Ctrl-C may wait for it.
+LEAST_INTERRUPTIBLE = 500_000
+_REPAIR_COST = 10  # a payoff in double length counts as this many
+_NEVER_SET = np.zeros(1)
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,24 @@ def solve_matrix(
 ) -> MatrixSolution:
     """Solve the games with payoffs [..., A, B], where rows maximise and columns minimise.
 
-    The boolean masks broadcast to [..., A] and [..., B]. An illegal action gets probability 0, and
-    its payoffs are ignored. Every answer is checked: its gap is at most 1e-12 of the game's range
-    of payoffs. A game's answer does not depend on the rest of the batch.
+    Every answer is checked: its gap is at most 1e-12 of the game's range of payoffs, and 1e-10 of
+    the payoffs that its strategies meet, so a huge penalty costs no accuracy. A game's answer does
+    not depend on the rest of the batch.
+
+    Args:
+        payoffs: Max's payoffs, as an array or nested lists.
+        max_legal: A boolean mask that broadcasts to [..., A]. An illegal action gets probability
+            0, and its payoffs are ignored.
+        min_legal: The same for [..., B].
+
+    Returns:
+        Each game's `value`, `max_strategy`, `min_strategy` and `gap`, which is what min's strategy
+        concedes less what max's secures.
+
+    Example:
+        >>> solution = zs.solve_matrix([[4, -1], [-2, 1]])
+        >>> print(round(solution.value, 6), solution.max_strategy)
+        0.25 [0.375 0.625]
     """
     table = read_payoffs(payoffs)
     batch, (a, b) = table.shape[:-2], table.shape[-2:]
@@ -130,17 +150,28 @@ def _solve(payoffs: Floats, rows: Ints, columns: Ints) -> Answers | None:
     count = len(rows)
     answers = np.empty(count), np.empty(count), np.zeros(x_length), np.zeros(y_length)
 
-    def solve_part(part: Part) -> bool:
-        status = kernel.solve_games(*part, np.empty(room))
-        if status == kernel.FAILED:
-            _repair(*part)
-        return status != kernel.NOT_FINITE
-
     whole = (payoffs, rows, columns, *answers)
     if cells < 2 * LEAST_PAYOFFS_PER_THREAD:
-        return answers if solve_part(whole) else None
-    shares = threads.split(count, least=max(1, count * LEAST_PAYOFFS_PER_THREAD // cells))
-    return answers if all(threads.run(solve_part, _parts(shares, *whole))) else None
+        parts, statuses = [whole], [kernel.solve_games(*whole, _NEVER_SET, np.empty(room))]
+    else:
+        shares = threads.split(count, least=max(1, count * LEAST_PAYOFFS_PER_THREAD // cells))
+        parts = _parts(shares, *whole)
+        statuses = _run(lambda *part: kernel.solve_games(*part, np.empty(room)), parts, cells)
+    if kernel.NOT_FINITE in statuses:
+        return None
+    if kernel.FAILED in statuses:
+        _repair([part for part, s in zip(parts, statuses, strict=True) if s == kernel.FAILED])
+    return answers
+
+
+def _run(solver: Callable[..., Any], parts: list[Part], work: int) -> list[Any]:
+    """The solver's result for each part and a stop flag, which Ctrl-C sets if the work is long."""
+    stop = np.zeros(1)
+
+    def run() -> list[Any]:
+        return threads.run(lambda part: solver(*part, stop), parts)
+
+    return run() if work < LEAST_INTERRUPTIBLE else threads.interruptibly(run, lambda: stop.fill(1))
 
 
 def _parts(
@@ -159,12 +190,17 @@ def _parts(
     return parts
 
 
-def _repair(payoffs: Floats, rows: Ints, columns: Ints, *answers: Floats) -> None:
+def _repair(parts: list[Part]) -> None:
     """Solve each game whose gap is NaN with twice the digits, and failing that exactly."""
     from zerosum.matrix.precise import repair_games
 
-    if not repair_games(payoffs, rows, columns, *answers):
-        return
+    work = _REPAIR_COST * sum(len(part[0]) for part in parts)
+    for part, failed in zip(parts, _run(repair_games, parts, work), strict=True):
+        if failed:
+            _repair_exactly(*part)
+
+
+def _repair_exactly(payoffs: Floats, rows: Ints, columns: Ints, *answers: Floats) -> None:
     from zerosum.matrix.exact import solve_exactly
 
     values, gaps, xs, ys = answers

@@ -8,7 +8,7 @@ The environment variable ZEROSUM_THREADS sets the number of threads (default: th
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 # Several parts a thread even out uneven work and busy cores.
 PARTS_PER_THREAD = 8
+_SECONDS_BETWEEN_LOOKS = 0.1  # Windows cannot interrupt a wait, so this is its delay for Ctrl-C
 
 
 def count() -> int:
@@ -69,6 +70,21 @@ def run(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
             if not helper.cancel():
                 helper.result()
     return results
+
+
+def interruptibly(work: Callable[[], Result], stop: Callable[[], None]) -> Result:
+    """Return `work()`, or on Ctrl-C call `stop`, which must end the work soon.
+
+    Python hears signals only between its own instructions, so the kernel gets another thread.
+    """
+    with ThreadPoolExecutor(1, thread_name_prefix="zerosum") as helper:
+        try:
+            result = helper.submit(work)
+            while not wait([result], _SECONDS_BETWEEN_LOOKS).done:
+                pass
+            return result.result()
+        finally:
+            stop()
 
 
 @cache

@@ -1,18 +1,21 @@
 """Fixed points of discounted games in which play can cycle.
 
-T v is the value of each stage game on next values v; for a best response it is the least that fixed
-strategies earn there. T contracts by the discount g, so the residual r = T v - v bounds the error
-by |r| / (1 - g). With P the chain under the stage games' strategies, each round takes the step
+T is Shapley's operator: T v is the value of each stage game on next values v. For a best response
+it is the least that fixed strategies earn there. T contracts by the discount g, so the residual
+r = T v - v bounds the error by |r| / (1 - g). With P the chain under the stage games' strategies,
+each round takes a damped Newton step:
 
-    v += (I - (1 - 1 / reach) g P)^-1 r.
+    v += (I - (1 - 1 / lookahead) g P)^-1 r.
 
-A reach of 1 is Shapley's sweep, which is sure but slow. An infinite reach is Newton's method, that
-is, policy iteration, which may cycle when both players choose. So there the reach grows until the
-residual rises in a way that P did not foretell. If many rounds bring no new least residual, the
-best values so far take one of Shapley's sweeps, which cannot fail to lower it.
+The lookahead is the mean number of steps for which P is trusted. At 1 this is value iteration
+(Shapley, 1953), which is sure but slow. At infinity it is Newton's method, the policy iteration of
+Pollatschek and Avi-Itzhak (1969), which may cycle when both players choose. So the damping is
+adapted as in a trust-region method, by how well P predicted the next residual. If many rounds bring
+no new least residual, the best values so far take a step of value iteration, which must lower it.
 
 Values that lie close together and far from 0 would lose the residual to rounding. So a constant is
-then taken from all of them, the end's 0 included, and from the rewards its share 1 - g.
+then taken from all of them, the end's 0 included, and from the rewards its share 1 - g. A state
+that cannot escape a huge penalty has rounding errors to match, so it is judged by its own size.
 """
 
 import math
@@ -28,12 +31,23 @@ from zerosum.games.known.schedule import Schedule, TableBlock
 from zerosum.planning import stages
 from zerosum.planning.chain import Chain
 
-_ROUNDING = 8 * math.ulp(1.0)
-_FIRST_REACH = 4.0
-_BEARABLE_SURPRISE = 0.5
-_FIRST_PATIENCE = 50  # rounds
+_ROUNDING = 8 * math.ulp(1.0)  # of a value; less would chase noise, and more would stop early
+_FIRST_LOOKAHEAD = 4.0  # more saves rounds on mild games, and wastes them where strategies flip
+_BEARABLE_SURPRISE = 0.5  # the error of prediction, as a share of the residual, that steps aim at
+_FIRST_PATIENCE = 50  # rounds; fewer would cut short the detours that Newton's method needs
 _SPARE_ROUNDS = 10_000  # beyond one for each state, which a corridor needs
-_FAR = 2  # how many times their spread the values must lie from 0 to be moved
+_FAR, _NEAR = 2, 1.5  # times their spread from 0, at which values are moved, and moved back
+# A value is huge at this many times what ordinary rewards can add up to. Its residual is then
+# ignored below a share of it that covers the errors of its stage game.
+_HUGE, _HUGE_ROUNDING = 1e3, 1e-13
+
+
+class Precision(NamedTuple):
+    tolerance: float  # on the values
+    reward_size: float  # the largest ordinary reward; see scales.py
+
+    def times(self, factor: float) -> "Precision":
+        return self._replace(tolerance=factor * self.tolerance)
 
 
 class Play(NamedTuple):
@@ -46,10 +60,12 @@ class Play(NamedTuple):
 
 class _Point(NamedTuple):
     values: Floats  # [1, nodes + 1], less a constant
-    played: Play  # on those next values
+    payoffs: Floats  # of the stage games on those next values
+    played: Play
     residual: Floats
     size: float  # of the residual
     rounding: float  # a residual this small may be mere noise
+    lookahead: float  # for the step from here
 
     def next_values(self, shift: float = 0.0) -> Floats:
         """[1, nodes + 1]: what the stage games are worth, with the constant put back."""
@@ -67,22 +83,36 @@ def only_block(schedule: Schedule) -> TableBlock:
     return block
 
 
-def equilibrium(schedule: Schedule, tolerance: float) -> tuple[Floats, Play]:
-    """A guess for `response`, and strategies that are each within `tolerance` of optimal."""
+def equilibrium(schedule: Schedule, precision: Precision) -> tuple[Floats, Play]:
+    """A guess for `response`, and undominated strategies within the tolerance of optimal."""
     block = only_block(schedule)
 
     def play(payoffs: Floats) -> Play:
         stage = stages.equilibria(block, payoffs)
         return Play(stage.value, stage.max_strategy, stage.min_strategy)
 
-    last = _fixed_point(block, play, schedule.initial_values(1), tolerance / 2, _FIRST_REACH)
-    return last.values, last.played._replace(values=last.next_values()[0, :-1])
+    def undominated(point: _Point) -> tuple[Floats, Floats, bool]:
+        # Strategies that lose the slack in each stage game lose a quarter of the tolerance in all.
+        slack, error = precision.tolerance * margin / 4, 2 * point.size / margin
+        return stages.undominated(block, point.payoffs, point.played[1:], slack, error)
+
+    start, margin = schedule.initial_values(1), 1 - block.discount
+    last = _fixed_point(block, play, start, precision.times(1 / 2), _FIRST_LOOKAHEAD)
+    first, second, unsure = undominated(last)
+    if unsure:  # go on until the error is below the slack
+        last = _fixed_point(block, play, last.values, precision.times(margin / 8), last.lookahead)
+        first, second, _ = undominated(last)
+    return last.values, Play(last.next_values()[0, :-1], first, second)
 
 
 def response(
-    schedule: Schedule, strategies: Floats, seat: int, tolerance: float, guess: Floats | None = None
+    schedule: Schedule,
+    strategies: Floats,
+    seat: int,
+    precision: Precision,
+    guess: Floats | None = None,
 ) -> Response:
-    """The opponent's best response to the seat's strategies, to within `tolerance`."""
+    """The opponent's best response to the seat's strategies, to within the tolerance."""
     block = only_block(schedule)
 
     def play(payoffs: Floats) -> Play:
@@ -90,70 +120,75 @@ def response(
         return Play(values, *((strategies, replies) if seat == MAX else (replies, strategies)))
 
     start = schedule.initial_values(1) if guess is None else guess
-    last = _fixed_point(block, play, start, tolerance, math.inf)
+    last = _fixed_point(block, play, start, precision, math.inf)
     sign, discount = SIGNS[seat], block.discount
     shortfall = min((sign * last.residual).min(), 0.0) * discount / (1 - discount)
     replies = last.played.min_strategy if seat == MAX else last.played.max_strategy
     return Response(last.next_values(sign * shortfall), replies)
 
 
-def pair_values(schedule: Schedule, first: Floats, second: Floats, tolerance: float) -> Floats:
+def pair_values(schedule: Schedule, first: Floats, second: Floats, precision: Precision) -> Floats:
     """The values [1, nodes + 1] of a pair of stationary strategies."""
     block = only_block(schedule)
 
     def play(payoffs: Floats) -> Play:
         return Play(stages.pair_values(block, payoffs, first, second), first, second)
 
-    return _fixed_point(block, play, schedule.initial_values(1), tolerance, math.inf).next_values()
+    return _fixed_point(block, play, schedule.initial_values(1), precision, math.inf).next_values()
 
 
 def _fixed_point(
     block: TableBlock,
     play: Callable[[Floats], Play],
     values: Floats,
-    tolerance: float,
-    first_reach: float,
+    precision: Precision,
+    first_lookahead: float,
 ) -> _Point:
-    """Values within `tolerance` of the fixed point, or as near as rounding lets them come."""
+    """Values within the tolerance of the fixed point, or as near as rounding lets them come."""
     discount = block.discount
-    small = tolerance * (1 - discount)
+    small = precision.tolerance * (1 - discount)
+    huge = _HUGE * precision.reward_size / (1 - discount)
     chain = cache(lambda: Chain(block.table))  # a certificate takes no step, and needs none
 
     def look(values: Floats) -> _Point:
-        low, high = values[0, :-1].min(), values[0, :-1].max()
-        rounding = _ROUNDING * max(high, -low)
-        if rounding > small and rounding > _ROUNDING * _FAR * (high - low):
-            values = values - (low + high) / 2
-            rounding = _ROUNDING * (high - low)
-        stage = block
+        values, largest = _centred(values, small)
+        stage, rounding = block, _ROUNDING * largest
+        if largest > huge:
+            rounding = _ROUNDING * abs(values[abs(values) <= huge]).max(initial=0.0)
         if end := values[0, -1]:
             stage = block.plus(end * (1 - discount))
-            rounding += _ROUNDING * abs(stage.rewards).max()
-        played = play(stage.payoffs(values)[0])
+            sizes = abs(stage.rewards)
+            rounding += _ROUNDING * sizes.max(initial=0.0, where=sizes <= huge * (1 - discount))
+        payoffs = stage.payoffs(values)[0]
+        played = play(payoffs)
         residual = played.values - values[0, :-1]
-        return _Point(values, played, residual, float(abs(residual).max()), rounding)
+        if largest > huge:
+            sizes = abs(played.values)
+            residual[(sizes > huge) & (abs(residual) <= _HUGE_ROUNDING * sizes)] = 0.0
+        size = float(abs(residual).max())
+        return _Point(values, payoffs, played, residual, size, rounding, first_lookahead)
 
-    def step(point: _Point, reach: float) -> tuple[_Point, float]:
-        """The next point, and the reach of the step after it."""
+    def step(point: _Point, lookahead: float) -> _Point:
         change, (_, first, second) = point.residual, point.played
-        if reach > 1:
-            change = chain().total(change, first, second, (1 - 1 / reach) * discount)
+        if lookahead > 1:
+            change = chain().total(change, first, second, (1 - 1 / lookahead) * discount)
         reached = look(point.values + np.append(change, 0.0))
-        if not 1 < reach < math.inf:
-            return reached, first_reach
-        foretold = (change - point.residual) / (reach - 1)
-        surprise = abs(reached.residual - foretold).max() / point.size
-        return reached, _next_reach(reach, reached.size / point.size, surprise, discount)
+        if not 1 < lookahead < math.inf:
+            return reached
+        predicted = (change - point.residual) / (lookahead - 1)
+        surprise = abs(reached.residual - predicted).max() / point.size
+        ratio = reached.size / point.size
+        return reached._replace(lookahead=_next_lookahead(lookahead, ratio, surprise, discount))
 
     point = best = look(values)
-    reach, patience, waited = first_reach, _FIRST_PATIENCE, 0
+    patience, waited = _FIRST_PATIENCE, 0
     for _ in range(_SPARE_ROUNDS + len(block.nodes)):
         if point.size <= max(small, point.rounding):
             return point
         if waited < patience:
-            (point, reach), waited = step(point, reach), waited + 1
+            point, waited = step(point, point.lookahead), waited + 1
         else:
-            (point, reach), patience = step(best, 1), 2 * patience
+            point, patience = step(best, 1), 2 * patience
             if point.size >= best.size:  # only rounding can stop a contraction
                 break
             best, waited = point, 0
@@ -162,9 +197,22 @@ def _fixed_point(
     return best
 
 
-def _next_reach(reach: float, ratio: float, surprise: float, discount: float) -> float:
-    """`ratio` is the new residual, and `surprise` the error of its forecast, over the old one."""
+def _centred(values: Floats, small: float) -> tuple[Floats, float]:
+    """The values, less a constant if that keeps rounding below `small`, and their size."""
+    low, high, end = values[0, :-1].min(), values[0, :-1].max(), values[0, -1]
+    if end and max(high - end, end - low) < _NEAR * (high - low):  # they have since spread
+        values, low, high = values - end, low - end, high - end
+    largest = max(high, -low)
+    if _ROUNDING * largest > small and largest > _FAR * (high - low):
+        return values - (low + high) / 2, high - low
+    return values, largest
+
+
+def _next_lookahead(lookahead: float, ratio: float, surprise: float, discount: float) -> float:
+    """`ratio` is the new residual, and `surprise` the error of its prediction, over the old one."""
     factor = _BEARABLE_SURPRISE / max(surprise, _ROUNDING)
-    if ratio > 1 and factor < 1:  # beyond 1 / (1 - g), more reach changes little
-        return max(min(reach, 1 / (1 - discount)) * max(factor, 0.25), 1.5)
-    return min(reach * max(min(factor, 16), 1 / max(ratio, _ROUNDING), 1.5), 1 / _ROUNDING**2)
+    if ratio > 1 and factor < 1:
+        effective = min(lookahead, 1 / (1 - discount))  # beyond that, more changes little
+        return max(effective * max(factor, 0.25), 1.5)
+    growth = max(min(factor, 16), 1 / max(ratio, _ROUNDING), 1.5)
+    return min(lookahead * growth, 1 / _ROUNDING**2)

@@ -9,20 +9,38 @@ from zerosum.games.known.schedule import Block, Schedule
 from zerosum.games.policies.table import PolicyRecorder
 from zerosum.planning import discounted
 from zerosum.planning.induction import induct
-from zerosum.planning.solving import TOLERANCE, check_scale, reward_scale, solve, solved
+from zerosum.planning.planned import PlannedPolicy
+from zerosum.planning.scales import check_scale, scale_of
+from zerosum.planning.solving import TOLERANCE, solve, solved
 from zerosum.planning.stages import best_reply, pair_values, strategies_of
 
 
 @dataclass(frozen=True)
 class Report:
-    """Exact figures. Those that need a policy which was not given are None."""
+    """How exploitable policies are, exactly. `evaluate` returns one for a known game.
 
-    value: float  # of the game
-    lower: float | None  # what max's policy secures
-    upper: float | None  # what min's policy concedes
-    nash_conv: float | None  # upper - lower
-    max_exploitability: float | None  # value - lower
-    min_exploitability: float | None  # upper - value
+    A figure that needs a policy which was not given is None.
+
+    Attributes:
+        value: The game's value.
+        lower: What max's policy secures against a best response.
+        upper: What min's policy concedes to a best response.
+        nash_conv: `upper - lower`, which is 0 at an equilibrium.
+        max_exploitability: `value - lower`.
+        min_exploitability: `upper - value`.
+
+    Example:
+        >>> report = zs.evaluate("big-match:horizon=2", "uniform")
+        >>> print(round(report.max_exploitability, 6), report.upper)
+        0.25 None
+    """
+
+    value: float
+    lower: float | None
+    upper: float | None
+    nash_conv: float | None
+    max_exploitability: float | None
+    min_exploitability: float | None
 
 
 @dataclass(frozen=True)
@@ -61,7 +79,8 @@ def best_response(game: Game, policy: Policy) -> BestResponse:
     recorder = PolicyRecorder(1 - policy.seat)
     value = _respond(game, policy, recorder=recorder)
     stationary = _schedule_for(game, policy).steps is None
-    return BestResponse(value, recorder.finish(game.spec, game.spec.states, stationary=stationary))
+    table = recorder.finish(game.spec, game.spec.states, stationary=stationary)
+    return BestResponse(value, PlannedPolicy.of(table))
 
 
 def tabulate(game: Game, policy: Policy) -> TablePolicy:
@@ -85,7 +104,7 @@ def expected_return(game: Game, max_policy: Policy, min_policy: Policy) -> float
 
     if schedule.cyclic:
         first, second = both(0, discounted.only_block(schedule))
-        values = discounted.pair_values(schedule, first, second, _tolerance(game))
+        values = discounted.pair_values(schedule, first, second, _precision(game))
     else:
         values = induct(schedule, backup, schedule.initial_values(1))
     return float(schedule.at_start(values[0]))
@@ -100,7 +119,7 @@ def _respond(
         fixed = strategies_of(policy, spec, block, step)
         if schedule.cyclic:
             found, replies = discounted.response(
-                schedule, fixed, policy.seat, _tolerance(game), guess
+                schedule, fixed, policy.seat, _precision(game), guess
             )
             values = found[0, block.nodes]
         else:
@@ -112,8 +131,10 @@ def _respond(
     return float(schedule.at_start(induct(schedule, backup, schedule.initial_values(1))[0])) + 0.0
 
 
-def _tolerance(game: Game) -> float:
-    return TOLERANCE / 100 * reward_scale(game)
+def _precision(game: Game) -> discounted.Precision:
+    """Finer than a solution's, so that an equilibrium is not blamed for its response's error."""
+    width, size = scale_of(game)
+    return discounted.Precision(TOLERANCE / 100 * width, size)
 
 
 def _schedule_for(game: Game, *policies: Policy) -> Schedule:
@@ -124,7 +145,7 @@ def _schedule_for(game: Game, *policies: Policy) -> Schedule:
 
 
 def _check_belongs(game: Game, schedule: Schedule, policy: Policy) -> None:
-    """A policy is uniform where it knows nothing, so another game's would pass for a bad one."""
+    """A learned policy is uniform where it knows nothing, so another game's would pass as bad."""
     covered, steps = policy.spec.horizon, game.spec.steps
     if not policy.stationary and covered is not None and steps is not None and covered < steps:
         raise InputError(f"the policy covers {covered} steps, but the game lasts {steps}")

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,18 +10,19 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, Spec, TablePolicy
-from zerosum.games.known.schedule import Block, Schedule
+from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, Spec, Table, TablePolicy
+from zerosum.games.known.schedule import MAX_STAGE_GAMES, Block, Schedule, TableBlock
 from zerosum.games.policies.policy import check_step
 from zerosum.games.policies.table import PolicyRecorder, Recorder
 from zerosum.games.ragged import EveryCode, Index
 from zerosum.games.spec import check_number
-from zerosum.planning import discounted, replanned
+from zerosum.planning import discounted
 from zerosum.planning.induction import induct
-from zerosum.planning.stages import best_reply, equilibria
+from zerosum.planning.planned import PlannedPolicy, ReplannedPolicy, needs_replanning
+from zerosum.planning.scales import check_scale, scale_of
+from zerosum.planning.stages import best_reply, undominated_equilibria
 
 TOLERANCE = 1e-8
-_GREATEST_VALUE = 1e300
 
 ValuesByStep = dict[int, tuple[Index, Floats]]  # as the policies' layers
 
@@ -57,7 +58,21 @@ class Opening:
 
 @dataclass(frozen=True)
 class Solution:
-    """`max_policy` secures at least `lower`, and `min_policy` concedes at most `upper`."""
+    """An equilibrium of a known game, with the bounds that certify it. `solve` returns one.
+
+    Attributes:
+        value: Max's expected return at an equilibrium.
+        lower: What `max_policy` secures against a best response.
+        upper: What `min_policy` concedes to a best response.
+        max_policy: Max's equilibrium policy.
+        min_policy: Min's equilibrium policy.
+        game: The game that was solved.
+
+    Example:
+        >>> solution = zs.solve("big-match:horizon=10")
+        >>> print(round(solution.value, 6), round(solution.value_at("playing", 6), 6))
+        5.0 2.0
+    """
 
     value: float
     lower: float
@@ -69,6 +84,7 @@ class Solution:
 
     @property
     def nash_conv(self) -> float:
+        """`upper - lower`."""
         return self.upper - self.lower
 
     def _repr_html_(self) -> str:
@@ -103,41 +119,101 @@ class Solution:
 
 
 def solve(game: Game, tolerance: float = TOLERANCE) -> Solution:
-    """An equilibrium. `upper - lower` is at most `tolerance` times the range of the rewards."""
+    """An equilibrium. `upper - lower` is at most `tolerance` times the ordinary rewards' range."""
     tolerance = check_number("tolerance", tolerance)
-    schedule, spec = check_scale(check_known(game)).schedule(), game.spec
-    recorder = _Recorder(spec, schedule)
-
-    def backup(step: int, block: Block, following: Floats) -> Floats:
-        payoffs = block.payoffs(following)
-        stage = equilibria(block, payoffs[0])
-        recorder.add(step, block, stage.value, stage.max_strategy, stage.min_strategy)
-        lower = best_reply(block, payoffs[1], stage.max_strategy, MAX).values
-        upper = best_reply(block, payoffs[2], stage.min_strategy, MIN).values
-        return np.stack([stage.value, lower, upper])
-
-    guess = None
+    schedule = check_scale(check_known(game)).schedule()
+    recorder, guess = _Recorder(game.spec, schedule), None
     if schedule.cyclic:
-        width = tolerance * reward_scale(game)
-        guess, played = discounted.equilibrium(schedule, width / 2)
-        values = _certified(schedule, guess, played, width / 4)
+        width, size = scale_of(game)
+        precision = discounted.Precision(tolerance * width, size)
+        guess, played = discounted.equilibrium(schedule, precision.times(1 / 2))
+        values = _certified(schedule, guess, played, precision.times(1 / 4))
         recorder.add(0, discounted.only_block(schedule), *played)
     else:
-        values = induct(schedule, backup, schedule.initial_values(3))
+        values = _by_induction(schedule, recorder)
     value, *bounds = schedule.at_start(values).tolist()
     lower, upper = sorted(bounds)  # rounding may cross them
     first, second, by_step = recorder.finish(values[:1])
     value = min(max(value, lower), upper)
     if tolerance == TOLERANCE:  # so that later answers do not depend on who asked first
         solved[game] = Solved(value + 0.0, guess)
-    if schedule.cyclic and 0 < width < upper - lower:
+    if schedule.cyclic:
+        _warn_if_wide(game, value, upper - lower, tolerance)
+    elif (
+        schedule.steps
+        and schedule.blocks_of is None
+        and (everywhere := _Everywhere.of(game, schedule))
+    ):
+        for policy in first, second:
+            assert isinstance(policy, PlannedPolicy)
+            policy.complete = partial(everywhere.policy, policy.seat)
+    return Solution(value + 0.0, lower + 0.0, upper + 0.0, first, second, game, by_step)
+
+
+def _by_induction(schedule: Schedule, recorder: "_Recorder") -> Floats:
+    """Three rows: the values, what max secures and what min concedes."""
+
+    def backup(step: int, block: Block, following: Floats) -> Floats:
+        payoffs = block.payoffs(following)
+        stage = undominated_equilibria(block, payoffs[0])
+        recorder.add(step, block, stage.value, stage.max_strategy, stage.min_strategy)
+        lower = best_reply(block, payoffs[1], stage.max_strategy, MAX).values
+        upper = best_reply(block, payoffs[2], stage.min_strategy, MIN).values
+        return np.stack([stage.value, lower, upper])
+
+    return induct(schedule, backup, schedule.initial_values(3))
+
+
+def _warn_if_wide(game: Game, value: float, gap: float, tolerance: float) -> None:
+    """A penalty that cannot be avoided shows in the value, and then counts towards the scale."""
+    low, high = game.spec.reward_range or game.table.reward_range()
+    width = scale_of(game).width
+    promised = tolerance * max(width, min(high - low, abs(value)))
+    if 0 < promised < gap:
         warnings.warn(
-            f"the bounds are {upper - lower:.2g} apart, not {width:.2g}: at a discount of "
+            f"the bounds are {gap:.2g} apart, not {promised:.2g}: at a discount of "
             f"{game.discount!r} the solver could bring them no closer",
             RuntimeWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
-    return Solution(value + 0.0, lower + 0.0, upper + 0.0, first, second, game, by_step)
+
+
+class _Everywhere:
+    """Solves every state at every step, once a policy is asked about one that play cannot reach."""
+
+    def __init__(self, spec: Spec, table: Table) -> None:
+        self._spec, self._table = spec, table
+
+    @classmethod
+    def of(cls, game: Game, schedule: Schedule) -> "_Everywhere | None":
+        """None if nothing was skipped, or if the table does not hold every state's rules."""
+        table, steps = game.table, game.horizon or 0
+        whole = table.steps is None and table.menus[0].lengths.all()
+        done = sum(len(block.nodes) for _, block in schedule.blocks())
+        return (
+            cls(game.spec, table)
+            if whole and done < steps * len(table) <= MAX_STAGE_GAMES
+            else None
+        )
+
+    @cached_property
+    def _policies(self) -> tuple[TablePolicy, TablePolicy]:
+        table, spec = self._table, self._spec
+        block = TableBlock(table, np.arange(len(table)), spec.discount)
+        blocks: list[tuple[int, Block]] = [(h, block) for h in reversed(range(spec.horizon or 0))]
+        schedule = Schedule(
+            len(table),
+            table.start,
+            table.start_probabilities,
+            spec.discount,
+            blocks.copy,
+            spec.horizon,
+        )
+        recorder = _Recorder(spec, schedule)
+        return recorder.finish(_by_induction(schedule, recorder)[:1])[:2]
+
+    def policy(self, seat: int) -> TablePolicy:
+        return self._policies[seat]
 
 
 class _Recorder:
@@ -145,7 +221,7 @@ class _Recorder:
 
     def __init__(self, spec: Spec, schedule: Schedule) -> None:
         self._spec, self._schedule = spec, schedule
-        self._replanned = replanned.suits(spec, schedule)
+        self._replanned = needs_replanning(spec, schedule)
         self._values, self._policies = Recorder(), [PolicyRecorder(seat) for seat in SEATS]
 
     def add(self, step: int, block: Block, values: Floats, *strategies: Floats) -> None:
@@ -157,35 +233,24 @@ class _Recorder:
     def finish(self, values: Floats) -> tuple[TablePolicy, TablePolicy, ValuesByStep]:
         spec, schedule, count = self._spec, self._schedule, len(self._spec.states)
         if self._replanned:
-            policy = partial(replanned.ReplannedPolicy, spec, schedule=schedule, values=values)
+            policy = partial(ReplannedPolicy, spec, schedule=schedule, values=values)
             return policy(MAX), policy(MIN), {0: (EveryCode(count), values[0, :count])}
         stationary = schedule.steps is None
-        first, second = (p.finish(spec, spec.states, stationary=stationary) for p in self._policies)
+        tables = (p.finish(spec, spec.states, stationary=stationary) for p in self._policies)
+        first, second = map(PlannedPolicy.of, tables)
         kept = self._values.finish()
         return first, second, {step: (first.layers[step].index, kept[step][0]) for step in kept}
 
 
 def _certified(
-    schedule: Schedule, guess: Floats, played: discounted.Play, tolerance: float
+    schedule: Schedule, guess: Floats, played: discounted.Play, precision: discounted.Precision
 ) -> Floats:
     """Three rows: the values, what max secures and what min concedes."""
     lower, upper = (
-        discounted.response(schedule, strategies, seat, tolerance, guess).values[0]
+        discounted.response(schedule, strategies, seat, precision, guess).values[0]
         for seat, strategies in enumerate((played.max_strategy, played.min_strategy))
     )
     return np.stack([np.append(played.values, 0.0), lower, upper])
-
-
-def reward_scale(game: Game) -> float:
-    """The width of the rewards' range, or their size if they are all alike."""
-    low, high = game.spec.reward_range or game.table.reward_range()
-    return high - low or abs(high)
-
-
-def check_scale(game: Game) -> Game:
-    if not max(map(abs, game.spec.value_range() or (0,))) < _GREATEST_VALUE:
-        raise InputError(f"values could pass {_GREATEST_VALUE:g}: scale the rewards down")
-    return game
 
 
 def check_known(game: Any) -> Game:

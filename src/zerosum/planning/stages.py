@@ -1,4 +1,4 @@
-"""What can be asked of one block of stage games. Strategies are flat, like the block's menus."""
+"""What can be asked of one block of stage games. Strategies are flat, like the block's actions."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import offsets_of
 from zerosum.matrix import MatrixSolution, solve_ragged
 from zerosum.planning import kernels
+from zerosum.planning.dominance import drop_dominated
 
 _ROWS_PER_VIEW = 2**14
 
@@ -21,6 +22,22 @@ class Reply(NamedTuple):
 
 def equilibria(block: Block, payoffs: Floats) -> MatrixSolution:
     return solve_ragged(payoffs, *_shapes(block))
+
+
+def undominated_equilibria(block: Block, payoffs: Floats) -> MatrixSolution:
+    """Equilibria in which no action is played that another action weakly dominates."""
+    stage = equilibria(block, payoffs)
+    drop_dominated(payoffs, *_shapes(block), stage.max_strategy, stage.min_strategy, 0.0, 0.0)
+    return stage
+
+
+def undominated(
+    block: Block, payoffs: Floats, strategies: tuple[Floats, Floats], slack: float, error: float
+) -> tuple[Floats, Floats, bool]:
+    """The same for given equilibria, and whether the payoffs' `error` may hide a dominance."""
+    first, second = strategies[0].copy(), strategies[1].copy()
+    unsure = drop_dominated(payoffs, *_shapes(block), first, second, slack, max(error, slack))
+    return first, second, unsure
 
 
 def best_reply(block: Block, payoffs: Floats, strategies: Floats, seat: int) -> Reply:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+_WIDEST = 1000  # a wider range of rewards may be due to one penalty, which must not hide the value
+
 MEANINGS = {
     "episodes": "played",
     "value": "of the game, to max",
@@ -22,7 +24,11 @@ MEANINGS = {
 def without_noise(figure: Any, game: Any) -> Any:
     """0 in place of a rounding error, such as 2e-16 in a game whose rewards are near 1."""
     limits = None if game is None else game.spec.reward_range
-    if limits and isinstance(figure, float) and abs(figure) < 1e-13 * (limits[1] - limits[0]):
+    if (
+        limits
+        and isinstance(figure, float)
+        and abs(figure) < 1e-13 * min(limits[1] - limits[0], _WIDEST)
+    ):
         return 0.0
     return figure
 

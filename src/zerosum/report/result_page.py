@@ -15,7 +15,8 @@ from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
 from zerosum.games.drawing import Board, Drawing
 from zerosum.interop.files.writing import is_known
 from zerosum.planning import Solution
-from zerosum.planning.solving import TOLERANCE, reward_scale
+from zerosum.planning.scales import reward_scale
+from zerosum.planning.solving import TOLERANCE
 from zerosum.report import boards, key_states
 from zerosum.report.key_states import KeyState, Pair
 from zerosum.report.pages import picture, render

@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from zerosum.errors import InputError
-from zerosum.games import Playable
+from zerosum.games import Playable, TablePolicy
 from zerosum.planning import Solution
+from zerosum.planning.planned import PlannedPolicy
 from zerosum.results.run import EXACT_FIGURES, Run
 from zerosum.results.saved_games import describe_game, saved_game, store_game
 from zerosum.results.saved_policies import Supplied, pack_policies, read_policies
@@ -76,6 +77,10 @@ def read_run(folder: PathName, game: Playable | None, supplied: Supplied) -> Run
         results = manifest["results"]
         _check_files(opened, dict(manifest.get("checksums", {})))
         first, second, q_function = read_policies(opened, results, game, supplied)
+        if manifest["settings"]["algorithm"] == "solve":
+            first, second = (
+                PlannedPolicy.of(p) if type(p) is TablePolicy else p for p in (first, second)
+            )
         figures = {name: results.get(name) for name in EXACT_FIGURES}
         run = Run(
             first,

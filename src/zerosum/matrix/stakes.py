@@ -1,0 +1,44 @@
+"""The second check of an answer: against the payoffs at stake, not the whole range.
+
+The simplex methods work to a fraction of a game's range, which one huge penalty can make useless.
+The stake is the mean size of the payoff under both strategies, plus the size of the smallest
+payoff that is not 0. An action that nobody plays adds nothing to it.
+"""
+
+from math import inf, nan
+
+from zerosum.compiling import inner
+from zerosum.matrix.vectors import Pointer
+
+# The largest gap, as a fraction of the stake. Less would send ordinary games to the slow routes.
+STAKE_TOLERANCE = 1e-10
+
+
+@inner
+def checked_by_stake(
+    a: Pointer, m: int, n: int, x: Pointer, y: Pointer, guess: float, rounding: float
+) -> tuple[float, float]:
+    """The value and the gap, or NaN for a gap that fails. Sums are taken about `guess`.
+
+    What each action earns may be off by `rounding` times the size of the payoffs that it meets.
+    """
+    secured, conceded, stake, least = inf, -inf, 0.0, inf
+    excused_low, excused_high = inf, -inf
+    for j in range(n):
+        payoff = mean_size = 0.0
+        for i in range(m):
+            payoff += x[i] * (a[i * n + j] - guess)
+            mean_size += x[i] * abs(a[i * n + j])
+        secured, excused_low = min(secured, payoff), min(excused_low, payoff + rounding * mean_size)
+    for i in range(m):
+        payoff = mean_size = 0.0
+        for j in range(n):
+            size = abs(a[i * n + j])
+            payoff += (a[i * n + j] - guess) * y[j]
+            mean_size += size * y[j]
+            least = min(least, size if size > 0 else inf)
+        conceded = max(conceded, payoff)
+        excused_high = max(excused_high, payoff - rounding * mean_size)
+        stake += x[i] * mean_size  # NaN, and so a failure, if a strategy is
+    passed = excused_high - excused_low <= STAKE_TOLERANCE * (stake + least)
+    return guess + (secured + conceded) / 2, max(conceded - secured, 0.0) if passed else nan

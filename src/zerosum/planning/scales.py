@@ -1,0 +1,79 @@
+"""The size of a game's rewards, which tolerances follow so that their unit does not matter.
+
+A forbidden move is often written as a huge penalty. A tolerance that followed it would be wider
+than the value itself, so rewards that dwarf the others are left out.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from zerosum.arrays import Floats
+from zerosum.errors import InputError, TooLargeError
+from zerosum.games import Game, Table
+
+_GREATEST_VALUE = 1e300
+# Ordinary rewards span this many powers of two. Fewer would solve ordinary games more finely than
+# asked, which takes time; more would let larger penalties widen the tolerance.
+_OCTAVES = 6
+_THIN = 32  # a size is rare if the next few powers of two hold this many times as many rewards
+
+
+class Scale(NamedTuple):
+    """Of the ordinary rewards."""
+
+    width: float  # of their range; their size, if they are all alike
+    size: float  # the largest in magnitude
+
+
+_scales: WeakKeyDictionary[Game, Scale] = WeakKeyDictionary()
+
+
+def scale_of(game: Game) -> Scale:
+    """This needs the game's table."""
+    if game not in _scales:
+        _scales[game] = _scale_of_table(game.table, game.spec.reward_range)
+    return _scales[game]
+
+
+def reward_scale(game: Game) -> float:
+    """The width of the ordinary rewards; as declared, for rules that are never tabulated."""
+    with suppress(TooLargeError):
+        if game.spec.reward_range is None or game.schedule().blocks_of is None:
+            return scale_of(game).width
+    low, high = game.spec.reward_range or (0.0, 0.0)
+    return high - low or abs(high)
+
+
+def _scale_of_table(table: Table, declared: tuple[float, float] | None) -> Scale:
+    low, high = declared or table.reward_range()
+    parts = table.rewards, table.lotteries.rewards
+    limit = _ordinary_limit(np.concatenate([part[part != 0] for part in parts]))
+    if max(high, -low) > limit > 0:
+        ordinary = np.concatenate([part[abs(part) <= limit] for part in parts])
+        low, high = max(low, float(ordinary.min())), min(high, float(ordinary.max()))
+        if not low < high:
+            low, high = 0.0, float(abs(ordinary).max())
+    return Scale(high - low or abs(high), max(high, -low))
+
+
+def _ordinary_limit(rewards: Floats) -> float:
+    """A few powers of two above the least common size. Continuous rewards have a thin tail of
+    tiny ones, which is passed over.
+    """
+    if not len(rewards):
+        return 0.0
+    exponents = np.frexp(rewards)[1]
+    counts = np.bincount(exponents - (least := int(exponents.min())))
+    for octave in np.flatnonzero(counts):
+        if _THIN * counts[octave] >= counts[octave + 1 : octave + 1 + _OCTAVES].sum():
+            break
+    return 2.0 ** min(least + int(octave) + _OCTAVES, 1023)
+
+
+def check_scale(game: Game) -> Game:
+    if not max(map(abs, game.spec.value_range() or (0,))) < _GREATEST_VALUE:
+        raise InputError(f"values could pass {_GREATEST_VALUE:g}: scale the rewards down")
+    return game
