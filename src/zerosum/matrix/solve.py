@@ -156,7 +156,8 @@ def _solve(payoffs: Floats, rows: Ints, columns: Ints) -> Answers | None:
     else:
         shares = threads.split(count, least=max(1, count * LEAST_PAYOFFS_PER_THREAD // cells))
         parts = _parts(shares, *whole)
-        statuses = _run(lambda *part: kernel.solve_games(*part, np.empty(room)), parts, cells)
+        solver: Callable[..., int] = kernel.solve_games
+        statuses = _run(lambda *part: solver(*part, np.empty(room)), parts, cells)
     if kernel.NOT_FINITE in statuses:
         return None
     if kernel.FAILED in statuses:

@@ -33,7 +33,7 @@ class RunFolder:
         self.folder, self._game, self._settings = folder, game, settings
         self._provenance = Provenance(game, parts)
         described = saved_settings.describe(settings)
-        self._manifest = heading(game, described) | {
+        self._manifest: dict[str, Any] = heading(game, described) | {
             "defaulted": saved_settings.fields_at_default(
                 described["hypotheses"], settings["hypotheses"]
             ),

@@ -57,7 +57,7 @@ def is_installed(path: str) -> bool:
     homes = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
     resolved = Path(path).resolve()
     return path.startswith("<frozen") or any(
-        resolved.is_relative_to(Path(home).resolve()) for home in (*homes, _PACKAGE)
+        resolved.is_relative_to(Path(home).resolve()) for home in [*homes, str(_PACKAGE)]
     )
 
 
