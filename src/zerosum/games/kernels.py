@@ -77,19 +77,44 @@ def normalise(weights: Floats, legal: Ints) -> tuple[Floats, int]:
 
 
 @kernel
-def places_in_rows(offsets: Ints, values: Ints, rows: Ints, sought: Ints) -> Ints:
-    """Where each sought value lies within its row of a ragged array, or -1."""
-    places = np.full(len(rows), -1)
-    for i in range(len(rows)):
-        first, length = offsets[rows[i]], offsets[rows[i] + 1] - offsets[rows[i]]
-        if 0 <= sought[i] < length and values[first + sought[i]] == sought[i]:
-            places[i] = sought[i]  # as it is wherever all actions are legal
-            continue
-        for place in range(length):
-            if values[first + place] == sought[i]:
-                places[i] = place
-                break
-    return places
+def _place_in_row(offsets: Ints, values: Ints, row: int, sought: int) -> int:
+    first, length = offsets[row], offsets[row + 1] - offsets[row]
+    if 0 <= sought < length and values[first + sought] == sought:
+        return sought  # as it is wherever all actions are legal
+    for place in range(length):
+        if values[first + place] == sought:
+            return place
+    return -1
+
+
+@kernel
+def cells_played(
+    first: tuple[Ints, Ints],
+    second: tuple[Ints, Ints],
+    cell_offsets: Ints,
+    nodes: Ints,
+    a: Ints,
+    b: Ints,
+) -> tuple[Ints, int]:
+    """From each seat's ragged (offsets, actions). Also the first row with an illegal one, or -1."""
+    cells = np.empty(len(nodes), np.int64)
+    for i, node in enumerate(nodes):
+        row = _place_in_row(first[0], first[1], node, a[i])
+        column = _place_in_row(second[0], second[1], node, b[i])
+        if row < 0 or column < 0:
+            return cells, i
+        cells[i] = cell_offsets[node] + row * (second[0][node + 1] - second[0][node]) + column
+    return cells, -1
+
+
+@kernel
+def draw_actions(probabilities: Floats, legal: Ints, uniforms: Floats) -> Ints:
+    """The code in the column that `draw_columns` picks."""
+    columns = draw_columns(probabilities, uniforms)
+    codes = np.empty(len(columns), np.int32)
+    for i, column in enumerate(columns):
+        codes[i] = legal[i, column]
+    return codes
 
 
 @kernel

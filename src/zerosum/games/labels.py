@@ -78,6 +78,8 @@ class Labels:
             code = self._codes.get(key)
         except TypeError:
             code = self._codes.get(key := _checked_key(key))
+        if code is not None and not self._stand_ins:
+            return code
         if code is None and self._stand_ins:
             code = self._codes.get(_plain_if_possible(key))
             if code in self._stand_ins:

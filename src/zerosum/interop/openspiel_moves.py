@@ -12,6 +12,7 @@ from zerosum.games.states.reader import ActionLists
 from zerosum.interop.openspiel_keys import history_key, state_key
 
 _Outcome = tuple[float, Any, float]
+_CHANCE, _TERMINAL = -1, -4  # what OpenSpiel gives there as the player to move
 _TRIED_PATHS, _MARGIN = 10, 1e10
 _STEPS_PER_ROUND = 2000
 _LENGTH_STEPS = 200  # of random play at loading, which shows up a short game's wrong length
@@ -19,13 +20,17 @@ _LENGTH_STEPS = 200  # of random play at loading, which shows up a short game's 
 
 def legal_actions(state: Any) -> ActionLists:
     """Where chance ends the game before anyone moves, that end is a start, and both play None."""
-    if not hasattr(state, "legal_actions") or state.is_chance_node():
+    player = state.current_player() if hasattr(state, "legal_actions") else _CHANCE
+    if player >= 0:
+        own = tuple(state.legal_actions())
+        return ((None,), own) if player else (own, (None,))
+    if player == _CHANCE:
         raise InputError(f"expected a pyspiel.State in which a player is to move, not {state!r}")
     return tuple(state.legal_actions(0)) or (None,), tuple(state.legal_actions(1)) or (None,)
 
 
 def _apply(state: Any, a: int | None, b: int | None) -> None:
-    if state.is_simultaneous_node():
+    if (a is not None and b is not None) or state.is_simultaneous_node():
         state.apply_actions([a or 0, b or 0])
     else:
         state.apply_action(b if a is None else a)
@@ -87,8 +92,9 @@ def step(state: Any, a: int | None, b: int | None, rng: np.random.Generator) -> 
         return None, state.player_return(0)
     state, before = state.clone(), state.player_return(0)
     _apply(state, a, b)
-    sample(state, rng)
-    return None if state.is_terminal() else state, state.player_return(0) - before
+    if (player := state.current_player()) == _CHANCE:
+        player = sample(state, rng).current_player()
+    return None if player == _TERMINAL else state, state.player_return(0) - before
 
 
 def outgrows(game: Any, limit: int) -> bool:

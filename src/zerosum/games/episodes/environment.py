@@ -49,8 +49,9 @@ class Environment:
         """Play the action codes a and b in positions that are at the given steps."""
         assert view.raw is not None
         states, rewards, over = self.game.step(view.raw, a, b, rng)
-        if over.any():
-            states, steps = states[~over], steps[~over]
+        if np.count_nonzero(over):
+            going = np.flatnonzero(~over)
+            states, steps = states[going], steps[going]
         return Step(rewards, over, self.game.view(states, self._legal(states, steps)))
 
     def playable(self, view: View) -> Bools:

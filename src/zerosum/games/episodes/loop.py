@@ -1,7 +1,7 @@
 """The one episode loop. Each lane holds one episode at a time, at a step of its own."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +24,8 @@ Pair = tuple[Policy, Policy]
 Restarts = Callable[[int], tuple[Array, Ints] | None]
 
 _EPISODE = np.dtype(
-    [("lane", "i8"), ("serial", "i8"), ("step", "i8"), ("paid", "f8"), ("from_start", "?")]
+    [("lane", "i8"), ("serial", "i8"), ("step", "i8"), ("paid", "f8"), ("from_start", "?")],
+    align=True,
 )
 
 
@@ -67,30 +68,32 @@ class _Running:
         return _Running(View.join([other.view, self.view]), *map(np.concatenate, pairs))
 
 
-@dataclass
 class _Record:
     """Gathers one stretch. First positions go in front, but their number is known only at the end.
 
     So until then, episode e's first position has the place -2 - e, and the others count from 0.
     """
 
-    episodes: Array = field(default_factory=lambda: np.zeros(0, _EPISODE))
-    firsts: list[View] = field(default_factory=list)
-    arrivals: list[tuple[View, Ints]] = field(default_factory=list)
-    arrived: int = 0
-    moves: list[tuple[Array, ...]] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.episodes = np.zeros(0, _EPISODE)
+        self.lanes = self.serials = np.zeros(0, np.int64)  # its columns, for quick look-ups
+        self.firsts: list[View] = []
+        self.arrivals: list[tuple[View, Ints]] = []
+        self.arrived = 0
+        self.moves: list[tuple[Array, ...]] = []
 
     def enter(self, view: View, episodes: Array) -> _Running:
         numbers = len(self.episodes) + np.arange(len(view))
-        self.episodes = np.concatenate([self.episodes, episodes])
+        self.episodes = np.concatenate([self.episodes, episodes]) if self.firsts else episodes
+        self.lanes, self.serials = self.episodes["lane"].copy(), self.episodes["serial"].copy()
         self.firsts.append(view)
         return _Running(view, episodes["step"].copy(), numbers, -2 - numbers)
 
     def transitions(self, discount: float, unfinished: Ints) -> Transitions:
         episodes, count = self.episodes, len(self.episodes)
         source, target, a, b, rewards, episode = map(np.concatenate, zip(*self.moves, strict=True))
-        source = np.where(source < 0, -2 - source, source + count)
-        target[target != END] += count
+        places = np.concatenate([count + np.arange(self.arrived), np.arange(count)[::-1], [END]])
+        source, target = places[source], places[target]
         view = View.join([*self.firsts, *(view for view, _ in self.arrivals)])
         steps = np.concatenate([episodes["step"], *(steps for _, steps in self.arrivals)])
         paid = rewards if discount == 1 else discount ** steps[source] * rewards
@@ -99,7 +102,7 @@ class _Record:
         finished[unfinished] = False
         return Transitions(
             count, view, steps, source, target, (a, b), rewards, episode, returns,
-            episodes["lane"], episodes["serial"], episodes["from_start"], finished,
+            self.lanes, self.serials, episodes["from_start"], finished,
         )  # fmt: skip
 
 
@@ -184,7 +187,7 @@ class Lanes:
             return running
         vacant = np.ones(self.count, dtype=bool)
         if running is not None:
-            vacant[record.episodes["lane"][running.episode]] = False
+            vacant[record.lanes[running.episode]] = False
         free = np.flatnonzero(vacant)
         offered = None if restarts is None else restarts(len(free))
         if offered is not None and (count := len(offered[0])):
@@ -219,28 +222,29 @@ class Lanes:
     ) -> _Running:
         """One transition in each running episode. Returns those that go on."""
         view, steps, episode = running.view, running.steps, running.episode
-        view.lanes = record.episodes["lane"][episode]
-        view.episodes = record.episodes["serial"][episode]
-        a, b = (x.draw(view, steps if common_step is None else common_step, rng) for x in policies)
+        view.lanes, view.episodes = record.lanes[episode], record.serials[episode]
+        when = steps if common_step is None else common_step
+        a, b = policies[0].draw(view, when, rng), policies[1].draw(view, when, rng)
         rewards, over, view, truncated = self.environment.advance(view, steps, a, b, rng)
         target = places = np.arange(record.arrived, record.arrived + len(view))
-        if len(view) < len(over):
-            target = np.full(len(over), END)
-            target[~over] = places
-            steps, episode = steps[~over], episode[~over]
+        if len(places) < len(over):
+            going, target = np.flatnonzero(~over), np.full(len(over), END)
+            target[going], steps, episode = places, steps[going], episode[going]
         record.moves.append((running.place, target, a, b, rewards, running.episode))
-        record.arrived += len(view)
+        record.arrived += len(places)
         running = _Running(view, steps + 1, episode, places)
         record.arrivals.append((view, running.steps))
         stopped = running.steps >= self.cutoff
         if truncated is not None:
             stopped |= truncated
-        return running.take(~stopped) if stopped.any() else running
+        return running.take(~stopped) if np.count_nonzero(stopped) else running
 
     def _checked(self, record: _Record, unfinished: Ints) -> Transitions:
         spec = self.environment.spec
         played = record.transitions(spec.discount, unfinished)
         _check_within("reward", played.rewards, spec.reward_range)
+        if spec.return_range is None:
+            return played
         whole = played.finished
         if spec.horizon is None:  # the return of an episode that was cut off is only a part
             whole = np.bincount(played.episode[played.target == END], minlength=played.episodes) > 0

@@ -107,15 +107,13 @@ class Table:
 
     def cells_played(self, nodes: Ints, a: Ints, b: Ints) -> Ints:
         """The cell of each node under the action codes a and b."""
-        first, second = self.menus
-        rows = kernels.places_in_rows(first.offsets, first.values, nodes, a)
-        columns = kernels.places_in_rows(second.offsets, second.values, nodes, b)
-        if (illegal := (rows | columns) < 0).any():
-            at = illegal.argmax()
+        first, second = ((listed.offsets, listed.values) for listed in self.menus)
+        cells, bad = kernels.cells_played(first, second, self.cell_offsets, nodes, a, b)
+        if bad >= 0:
             raise InputError(
-                f"the action codes ({a[at]}, {b[at]}) are not legal in node {nodes[at]}"
+                f"the action codes ({a[bad]}, {b[bad]}) are not legal in node {nodes[bad]}"
             )
-        return self.cell_offsets[nodes] + rows * second.lengths[nodes] + columns
+        return cells
 
     def successors_of(self, nodes: Ints) -> Ints:
         """The distinct nodes one move away, ascending."""

@@ -75,8 +75,8 @@ class Policy(ABC):
 
     def draw(self, view: View, step: int | Ints, rng: np.random.Generator) -> Ints:
         """One action code in each position."""
-        columns = kernels.draw_columns(self.batch(view, step), rng.random(len(view)))
-        return view.legal[self.seat][np.arange(len(columns)), columns]
+        chances = self.batch(view, step)
+        return kernels.draw_actions(chances, view.legal[self.seat], rng.random(len(chances)))
 
     def _in_shape(self, given: Any, view: View) -> Floats:
         weights, shape = as_floats(given), view.legal[self.seat].shape

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Array, Arrays, Floats, Ints
+from zerosum.arrays import Array, Arrays, Bools, Floats, Ints
 from zerosum.errors import InputError
 from zerosum.games.dynamics import Dynamics, Outcome
 from zerosum.games.labels import CopiedLabels, Key, Labels
@@ -102,7 +102,9 @@ class _OneByOne(Dynamics):
             for state, x, y in zip(given, first, second, strict=True):
                 result = step(state, x, y, rng)
                 if copy and type(result) is tuple and len(result) == 2 and result[0] is not state:
-                    result = copied(result[0]), result[1]
+                    following, reward = result
+                    is_array = type(following) is np.ndarray  # the usual case saves a call
+                    result = following.copy() if is_array else copied(following), reward
                 results.append(result)
         except Exception as error:
             error.add_note(
@@ -131,7 +133,7 @@ class _OnArrays(_OneByOne):
 
     def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
         successors, rewards = self._stepped(states, states.copy(), a, b, rng, copy=True)
-        over = np.array([state is None for state in successors], dtype=bool)
+        over = _ended(successors)
         if over.any():
             successors = [states[0] if state is None else state for state in successors]
         return self._stacked(successors), rewards, over
@@ -158,7 +160,7 @@ class _OnObjects(_OneByOne):
         copy = not self._immutable(states)
         given = map(copied, states) if copy else states.tolist()
         successors, rewards = self._stepped(states, given, a, b, rng, copy=copy)
-        return objects(successors), rewards, np.array([x is None for x in successors], dtype=bool)
+        return objects(successors), rewards, _ended(successors)
 
     def _immutable(self, states: Array) -> bool:
         return self.spec.states.key is None and _hashable(tuple(states.tolist()))
@@ -188,7 +190,7 @@ class _OnOpaqueObjects(_OneByOne):
 
     def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
         successors, rewards = self._stepped(states, states, a, b, rng, copy=False)
-        return objects(successors), rewards, np.array([x is None for x in successors], dtype=bool)
+        return objects(successors), rewards, _ended(successors)
 
     def view(self, states: Array, legal: Legal) -> View:
         codes = np.array(list(map(self.spec.states.add, states)), dtype=np.int64)
@@ -199,6 +201,10 @@ def _started(state: Any) -> Any:
     if state is None:
         raise InputError("reset must return a state, not None")
     return state
+
+
+def _ended(successors: Sequence[Any]) -> Bools:
+    return np.frombuffer(bytearray([state is None for state in successors]), dtype=bool)
 
 
 def _hashable(state: Any) -> bool:
