@@ -13,8 +13,8 @@ from pytest import approx
 
 import zerosum as zs
 from zerosum import catalog
-from zerosum.catalog.grid import MOVES
 from zerosum.games import END, PAD, SEATS, Policy, play
+from zerosum.games.drawing import MOVES
 from zerosum.games.episodes.probing import digest_of_play
 from zerosum.games.episodes.transitions import joined
 from zerosum.learners.scoring import evaluator_of

@@ -388,6 +388,9 @@ def test_the_command_takes_every_option(tmp_path, capsys):
     options = "--encoding=cp1251 --ignore=Балл --pairs --layout=matrix --json"
     main(["solve", str(path), *options.split()])
     assert json.loads(capsys.readouterr().out)["value"] == pytest.approx(4)
+    policy = written(tmp_path, "player,action,probability\nmax,Низ,1\n".encode("cp1251"), "p.csv")
+    main(["evaluate", str(path), str(policy), *options.split()])
+    assert json.loads(capsys.readouterr().out)["lower"] == pytest.approx(3)
     main(["solve", str(path), "--payoffs=B2:B3", "--no-pairs", "--decimal=,", "--json"])
     assert json.loads(capsys.readouterr().out)["value"] == pytest.approx(6.4)
 

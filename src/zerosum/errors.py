@@ -2,7 +2,17 @@
 
 
 class InputError(ValueError):
-    """Bad input. The message names the state, cell or argument at fault."""
+    """Bad input. The message names the state, cell or argument at fault.
+
+    The command prints that one message, and exits with status 2.
+
+    Example:
+        >>> try:
+        ...     zs.load("socer")
+        ... except zs.InputError as error:
+        ...     print(error)
+        unknown game: 'socer'. Did you mean 'soccer'? ...
+    """
 
 
 class TooLargeError(InputError):

@@ -70,7 +70,12 @@ def open_run(
 
 
 def load_policies(
-    source: PathName, game: Any = None, hypotheses: Any = None, algorithm: Any = None
+    source: PathName,
+    game: Any = None,
+    hypotheses: Any = None,
+    algorithm: Any = None,
+    *,
+    encoding: str | None = None,
 ) -> tuple[Any, Any]:
     """Read both seats' policies, as the command reads its POLICY argument.
 
@@ -80,6 +85,7 @@ def load_policies(
             answer without their simulator, given `legal=` where the legal actions vary.
         hypotheses: As for `load_run`.
         algorithm: As for `load_run`.
+        encoding: Of a table, such as "cp1251". By default Unicode, or else Windows-1252.
 
     Returns:
         Max's policy and min's, in forms that `evaluate` takes. A seat for which a table has no
@@ -99,7 +105,7 @@ def load_policies(
     if path.is_file():
         from zerosum.interop.files.policies import read_policies
 
-        return read_policies(path, load(game))
+        return read_policies(path, load(game), encoding)
     run = open_run(path, game, hypotheses, algorithm)
     if isinstance(run.game, AbsentGame) and not run.game.described:
         run.game.refuse()

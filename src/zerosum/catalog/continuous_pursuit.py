@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from zerosum.arrays import Bools, Floats, Ints
-from zerosum.catalog.grid import MOVES
 from zerosum.games import Labels, Playable, Spec, View
+from zerosum.games.drawing import MOVES
 from zerosum.games.dynamics import Outcome
 from zerosum.games.known.schedule import Block, Schedule
 from zerosum.games.labels import action_labels

@@ -154,7 +154,8 @@ def evaluate(
     given = {name: value for name, value in given.items() if value is not None}
     with working(), progress_bar("evaluating", None):
         loaded = options.load(game)
-        policies = zs.load_policies(policy, loaded, **own_code(learned_with))
+        own = own_code(learned_with)
+        policies = zs.load_policies(policy, loaded, encoding=options.encoding, **own)
         result = zs.evaluate(loaded, *policies, **given)
     title = f"{policy} on {loaded.name}"
     if json:

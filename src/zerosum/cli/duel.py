@@ -7,7 +7,6 @@ import numpy as np
 from zerosum.api.saving import load_policies
 from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, SIGNS, Game, Playable, as_policy
-from zerosum.games.drawing import Drawing
 from zerosum.games.spec import check_count, check_seat
 from zerosum.planning import solve
 from zerosum.report.meanings import printable
@@ -21,7 +20,7 @@ class Duel:
     def __init__(
         self, game: Playable, source: str | None, seat: str, seed: int | None, **own: Any
     ) -> None:
-        """`own` is `hypotheses` or `algorithm`, as for `load_run`."""
+        """`own` holds the keywords of `load_policies`."""
         self.game, self.seat, self.value = game, check_seat(seat), None
         other = 1 - self.seat
         if source is not None:
@@ -36,7 +35,7 @@ class Duel:
             )
         if given is None:
             raise InputError(f"{source} has no rows for {SEAT_NAMES[other]}: take that --seat")
-        self.drawing = getattr(game, "drawing", Drawing())
+        self.drawing = game.drawing
         self.rng = np.random.default_rng(None if seed is None else check_count("seed", seed, 0))
         self.environment = game.environment()
         self.policy = as_policy(given, self.environment.spec, other)
@@ -45,7 +44,7 @@ class Duel:
 
     def introduction(self) -> str:
         lines = [f"{self.game.name}: you are {SEAT_NAMES[self.seat]}, and both move at once."]
-        lines += getattr(self.game, "notes", ())
+        lines += self.game.notes
         if self.value is not None:
             best = round(SIGNS[self.seat] * self.value, 9) + 0.0
             lines.append(f"Against this policy, the best that you can expect is {best:.4g}.")

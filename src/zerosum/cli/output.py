@@ -15,7 +15,7 @@ _NARROWEST_COLUMN = 20
 
 
 def print_json(figures: dict[str, Any], game: Any = None) -> None:
-    notes = getattr(game, "notes", ())
+    notes = () if game is None else game.notes
     print(json.dumps({**figures, "notes": notes} if notes else figures))
 
 
@@ -48,7 +48,7 @@ def print_figures(title: str, figures: dict[str, Any], game: Any = None) -> None
             print_text(MEANINGS[name], f"{name:<{names}}  {text:<{numbers}}  ")
         else:
             print_text(text, f"{name:<{names}}  ")
-    for note in getattr(game, "notes", ()):
+    for note in () if game is None else game.notes:
         print_text(note)
 
 

@@ -36,7 +36,8 @@ def play(
     from zerosum.cli.duel import Duel
 
     with working(), progress_bar("preparing", None):
-        duel = Duel(options.load(game), policy, seat, seed, **own_code(learned_with))
+        own = own_code(learned_with)
+        duel = Duel(options.load(game), policy, seat, seed, encoding=options.encoding, **own)
     print(duel.introduction())
     while not duel.over:
         print(f"\n{duel.position()}")

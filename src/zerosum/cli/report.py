@@ -34,5 +34,6 @@ def report(
             from zerosum.api.classes import own_code
             from zerosum.report.result_page import write_report
 
-            page = write_report(folder, game and options.load(game), **own_code(learned_with))
+            loaded = game and options.load(game)
+            page = write_report(folder, loaded, options.encoding, **own_code(learned_with))
     print(f"Wrote {page}")

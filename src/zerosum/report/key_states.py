@@ -1,4 +1,4 @@
-"""The states worth showing: where most is at stake, and where a best response gains."""
+"""The states worth showing: where actions matter most, and where a best response gains."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from zerosum.planning.stages import pair_values
 from zerosum.planning.visits import Visit, visits
 from zerosum.report.situations import Situation
 
-MOST_STATES = 6
-SAMPLED_EPISODES = 1000
+MOST_STATES = 6  # two rows of cards; more would bury those that matter
+SAMPLED_EPISODES = 1000  # visits to within a few percent, without a wait
 
 Pair = tuple[Policy, Policy]
 
@@ -46,7 +46,8 @@ def most_important(solution: Solution, policies: Pair) -> list[KeyState]:
 def exploited(solution: Solution, policy: Policy, reply: Policy) -> list[KeyState]:
     """Every state in which the reply gains, or gives up something to gain later; largest first.
 
-    By the performance-difference lemma, the scores add up to the policy's exploitability.
+    By the performance-difference lemma (Kakade and Langford, 2002), the scores add up to the
+    policy's exploitability.
     """
 
     def losses(visit: Visit, payoffs: Floats, values: Floats) -> Floats:

@@ -40,8 +40,9 @@ def summary(
     """For a notebook. An opening has a `state`, a `max_strategy` and a `min_strategy`."""
     template = _environment().get_template("summary.html")
     shown = {name: without_noise(figure, game) for name, figure in figures.items()}
-    notes = getattr(game, "notes", ())
-    return template.render(title=title, figures=shown, openings=openings, notes=notes, chart=chart)
+    return template.render(
+        title=title, figures=shown, openings=openings, notes=game.notes, chart=chart
+    )
 
 
 @cache

@@ -28,28 +28,30 @@ from zerosum.results.saved_policies import AbsentPolicy
 from zerosum.storage.folder import Folder
 
 PAGE = "report.html"
-_NEGLIGIBLE = 1e-6  # of the range of the rewards
+_NEGLIGIBLE = 1e-6  # of the scale of the rewards: a smaller gain may be the solver's own error
 
 
-def write_report(source: PathName, game: Any = None, **own: Any) -> Path:
+def write_report(
+    source: PathName, game: Any = None, encoding: str | None = None, **own: Any
+) -> Path:
     """Write the page into a run's folder or beside a policy's table, replacing an earlier one.
 
     `own` is `hypotheses` or `algorithm`, as for `load_run`.
     """
     path = Path(source)
     if path.is_file():
-        run, page = _typed_run(path, game), path.with_suffix(f".{PAGE}")
+        run, page = _typed_run(path, game, encoding), path.with_suffix(f".{PAGE}")
     else:
         run, page = open_run(path, game, **own), path / PAGE
     Folder(page.parent).write_text(page.name, report_page(run))
     return page
 
 
-def _typed_run(path: Path, game: Any) -> Run:
+def _typed_run(path: Path, game: Any, encoding: str | None) -> Run:
     """A seat that has no rows plays an equilibrium."""
     if not isinstance(game, Game):
         raise InputError(f"a report on {path} needs a game whose rules are known: add --game GAME")
-    solution, typed = planning.solve(game), load_policies(path, game)
+    solution, typed = planning.solve(game), load_policies(path, game, encoding=encoding)
     first, second = typed[0] or solution.max_policy, typed[1] or solution.min_policy
     found = planning.report(game, first, second)
     seats = [name for name, policy in zip(SEAT_NAMES, typed, strict=True) if policy]
@@ -81,7 +83,7 @@ def report_page(result: Run | Solution) -> str:
         run=run,
         noise=tiny and noise,
         figures=figures | details,
-        notes=getattr(run.game, "notes", ()),
+        notes=run.game.notes,
         interval=interval and picture(interval_figure(run.value, exact, bounds)),
         curve=run.has_curve() and picture(learning_curve(run.history, run.value)),
         sampled_episodes=key_states.SAMPLED_EPISODES,
@@ -98,8 +100,7 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
     for policy in policies:
         if isinstance(policy, AbsentPolicy):
             return nothing | {"method": "none", "reason": str(policy.reason)}
-    drawing = getattr(game, "drawing", Drawing())
-    artist = _Artist(drawing, timed, 0.0 if run.value is None else _noise(game))
+    artist = _Artist(game.drawing, timed, 0.0 if run.value is None else _noise(game))
     if isinstance(game, AbsentGame):
         assert isinstance(first, TablePolicy) and isinstance(second, TablePolicy)
         cards = [artist.card(x, policies) for x in key_states.earliest((first, second))]

@@ -8,7 +8,8 @@ import numpy as np
 
 from zerosum.games import MAX, PAD, Playable, Policy, View
 
-_TRIED_STARTS, _MOST_OPENINGS = 8, 2
+_TRIED_STARTS = 8  # enough to meet two likely starts, yet cheap for a slow simulator
+_MOST_OPENINGS = 2  # more would push a notebook's figures out of sight
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,8 @@ from zerosum.interop.files.settings import Typed, check_remarks, settings_of
 from zerosum.interop.files.sheets import Sheet, distinct
 from zerosum.interop.files.words import NOTES, is_total
 
-_MOST_TITLE_ROWS = 50
-_MOST_ENDINGS = 5
+_MOST_TITLE_ROWS = 50  # a longer search for the header would slow down every matrix
+_MOST_ENDINGS = 5  # named one by one in the notes; the rest are summed up
 
 
 def find_header(sheet: Sheet) -> int | None:
@@ -58,7 +58,7 @@ def read_table(sheet: Sheet, header: int, options: Options) -> Game:
 
 
 @dataclass(frozen=True)
-class _Moves:
+class _Successors:
     """Where each row leads. Rows with the same `to_state` share a lottery."""
 
     lottery: Ints
@@ -87,32 +87,32 @@ class _Reader:
         )
 
     def game(self, options: Options) -> Game:
-        moves = self._by_columns() if self.layout.to_state is None else self._by_lists()
-        payoffs, chances, discount = self._numbers(moves)
+        successors = self._by_columns() if self.layout.to_state is None else self._by_lists()
+        payoffs, chances, discount = self._numbers(successors)
         menus, order = self._cells()
         self._check_other_columns()
-        self._check_lone_states(moves, payoffs[:, 0], options)
-        rescaled = without_rounding(moves.entries, chances, int(moves.lottery.max()) + 1)
+        self._check_lone_states(successors, payoffs[:, 0], options)
+        rescaled = without_rounding(successors.entries, chances, int(successors.lottery.max()) + 1)
         # We export exact probabilities, so there a sum below 1 is meant.
         chances = np.minimum(chances, rescaled) if self.layout.is_exported else rescaled
-        lotteries, ends = _lotteries(moves, chances)
-        self._note_endings(ends[moves.lottery])
+        lotteries, ends = _lotteries(successors, chances)
+        self._note_endings(ends[successors.lottery])
         table = Table(
             menus,
             payoffs[order, 0],
-            moves.lottery[order],
+            successors.lottery[order],
             lotteries,
             *self._start(options),
             codes=np.arange(len(self.states)),
         )
         clock = self._clock(options, discount)
         if clock == (None, 1.0) and ends.min() > 0 and table.cyclic:
-            table, clock = self._as_discounted(table, moves, chances, float(ends.min()))
+            table, clock = self._as_discounted(table, successors, chances, float(ends.min()))
         self._check_sums(payoffs, replace(table, rewards=payoffs.sum(axis=1)[order]), clock)
         actions = [[action or None for action in own] for own in self.actions]
         return finish(table, self.states, actions, clock, self.notes)
 
-    def _by_lists(self) -> _Moves:
+    def _by_lists(self) -> _Successors:
         sheet, rows, column = self.sheet, self.rows, self.layout.to_state
         assert column is not None
         cells = sheet.column(column, rows)
@@ -125,9 +125,9 @@ class _Reader:
             return sheet.where(rows[(lottery == number).argmax()], column)
 
         entries = read_entries(kinds, self.states, where)
-        return _Moves(lottery, entries, lambda at: where(entries.owners[at]), where)
+        return _Successors(lottery, entries, lambda at: where(entries.owners[at]), where)
 
-    def _by_columns(self) -> _Moves:
+    def _by_columns(self) -> _Successors:
         sheet, rows, columns = self.sheet, self.rows, list(self.layout.next_states)
         codes = {state: code for code, state in enumerate(self.states)}
         # A header's letter case may have been changed, but not that of the cells.
@@ -144,14 +144,14 @@ class _Reader:
         cells = sheet.block(rows, columns)
         owners, places = np.nonzero((cells != "") & (cells != "0"))
         span = " to ".join(dict.fromkeys(sheet.headings[c] for c in (columns[0], columns[-1])))
-        return _Moves(
+        return _Successors(
             np.arange(len(rows)),
             Entries(owners, np.array(list(targets))[places], cells[owners, places]),
             lambda at: sheet.where(rows[owners[at]], columns[places[at]]),
             lambda at: f"{sheet.row_name(rows[at])}, columns {span}",
         )
 
-    def _numbers(self, moves: _Moves) -> tuple[Floats, Floats, float | None]:
+    def _numbers(self, successors: _Successors) -> tuple[Floats, Floats, float | None]:
         """Both players' payoffs [rows, 2], the entries' probabilities, and the file's discount."""
         sheet, rows = self.sheet, self.rows
         paid = [column for column in self.layout.payoffs if column is not None]
@@ -164,14 +164,14 @@ class _Reader:
                 return sheet.where(rows[at // len(paid)], paid[at % len(paid)])
             if at < ends[1]:
                 return given[at - ends[0]].where
-            return moves.where_entry(at - ends[1])
+            return successors.where_entry(at - ends[1])
 
         # Lists are text, so a spreadsheet that changes the decimal mark leaves theirs as it was.
-        apart, entries = self.layout.to_state is not None, moves.entries.chances
+        apart, entries = self.layout.to_state is not None, successors.entries.chances
         cells = np.concatenate([*whole, entries[:0] if apart else entries])
         payoffs, discounts, chances = np.split(read_numbers(cells, where, sheet.marks), ends)
         if apart:
-            chances = read_numbers(entries, moves.where_entry)
+            chances = read_numbers(entries, successors.where_entry)
         for at, discount in enumerate(discounts.tolist(), ends[0]):
             if not 0 <= discount <= 1:
                 raise InputError(f"{where(at)}: the discount {discount:g} is not from 0 to 1")
@@ -260,12 +260,14 @@ class _Reader:
             problem = f"a game table has no such column. To leave {meant[0]!r} out, {remedy}"
             raise sheet.error(row, column, problem)
 
-    def _check_lone_states(self, moves: _Moves, payoffs: Floats, options: Options) -> None:
+    def _check_lone_states(
+        self, successors: _Successors, payoffs: Floats, options: Options
+    ) -> None:
         """A row with a payoff, but no actions and no way in or out, is a setting or a summary."""
         if self.layout.is_exported or len(self.states) == 1 or options.start is not None:
             return
-        lone = (payoffs != 0) & ~np.isin(self.state, moves.entries.states)
-        lone &= ~np.isin(moves.lottery, moves.entries.owners)
+        lone = (payoffs != 0) & ~np.isin(self.state, successors.entries.states)
+        lone &= ~np.isin(successors.lottery, successors.entries.owners)
         for labels, codes in zip(self.actions, self.action, strict=True):
             lone &= np.array([label in NOTHING for label in labels])[codes]
         for at in np.flatnonzero(lone).tolist():
@@ -307,14 +309,14 @@ class _Reader:
         return check_clock(options.horizon or horizon, discount)
 
     def _as_discounted(
-        self, table: Table, moves: _Moves, chances: Floats, least: float
+        self, table: Table, successors: _Successors, chances: Floats, least: float
     ) -> tuple[Table, tuple[None, float]]:
         """Shapley's stopping games: a chance of ending that all moves share acts as a discount."""
         self.notes.append(
             f"Every move ends the game with probability at least {least:.6g}, "
             f"which is counted as a discount of {1 - least:.6g}."
         )
-        lotteries = _lotteries(moves, chances / (1 - least))[0]
+        lotteries = _lotteries(successors, chances / (1 - least))[0]
         return replace(table, lotteries=lotteries), (None, 1 - least)
 
     def _check_sums(self, payoffs: Floats, sums: Table, clock: tuple[int | None, float]) -> None:
@@ -362,11 +364,13 @@ def _menus(state: Ints, action: Ints) -> tuple[Ragged, Ints]:
     return menus, np.argsort(order)[inverse] - menus.offsets[state]
 
 
-def _lotteries(moves: _Moves, chances: Floats) -> tuple[Lotteries, Floats]:
+def _lotteries(successors: _Successors, chances: Floats) -> tuple[Lotteries, Floats]:
     """The lotteries, and the chance that each ends the game."""
-    owners, count = moves.entries.owners, int(moves.lottery.max()) + 1
-    totals = checked_totals(owners, chances, count, moves.where_entry, moves.where_lottery)
+    owners, count = successors.entries.owners, int(successors.lottery.max()) + 1
+    totals = checked_totals(
+        owners, chances, count, successors.where_entry, successors.where_lottery
+    )
     whole = totals >= 1 - PROBABILITY_TOLERANCE
     ends = np.where(whole, 0.0, 1 - totals)
     scaled = chances / np.where(whole, totals, 1.0)[owners]
-    return lotteries_with_ends(owners, moves.entries.states, scaled, ends), ends
+    return lotteries_with_ends(owners, successors.entries.states, scaled, ends), ends
