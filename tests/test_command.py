@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -272,3 +273,51 @@ def test_help_describes_every_command_without_loading_the_library():
     assert done.code == 0, done.err
     described = {words[1] for words in map(str.split, done.out.splitlines()) if len(words) > 4}
     assert described >= {"solve", "learn", "evaluate", "games", "check", "play", "export"}
+
+
+def in_a_process(*arguments, env=None, **options):
+    words = [sys.executable, "-m", "zerosum", *map(str, arguments)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.run(words, errors="replace", env=os.environ | (env or {}), **options)
+
+
+def test_solve_refuses_a_folder_before_it_works(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(zs, "solve", lambda game: pytest.fail("it began to solve"))
+    (tmp_path / "file").touch()
+    with pytest.raises(SystemExit, match="2"):
+        main(["solve", "big-match", "--out", str(tmp_path / "file/inside")])
+    assert "cannot write to" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_solution_too_large_to_save_is_still_printed(flags, tmp_path, monkeypatch, capsys):
+    arguments = ["solve", "goofspiel:cards=3", "--out", str(tmp_path / "solved"), *flags]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="2"):
+        patch.setattr("zerosum.planning.planned.MAX_SAVED_STATES", 5)
+        main(arguments)
+    printed, complaint = capsys.readouterr()
+    assert "value" in printed and "that can be saved" in complaint
+    main(arguments)  # the folder is not blocked
+    assert zs.load_run(tmp_path / "solved").nash_conv < 1e-9
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_a_label_that_the_console_cannot_show(encoding, tmp_path):
+    (tmp_path / "arrows.csv").write_text(",L,R\nup→,3,-1\ndown,-2,1\n", encoding="utf-8")
+    done = in_a_process("solve", tmp_path / "arrows.csv", env={"PYTHONIOENCODING": encoding})
+    assert done.returncode == 0 and "0.142857" in done.stdout and "up\\u2192" in done.stdout
+
+
+@pytest.mark.parametrize("saving", [False, True])
+def test_a_full_disk_gives_one_message(saving, tmp_path):
+    resource = pytest.importorskip("resource")
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
+
+    options = ["--out", tmp_path / "solved"] if saving else []
+    with (tmp_path / "printed").open("w") as file:
+        output = subprocess.PIPE if saving else file
+        done = in_a_process("solve", "big-match", *options, stdout=output, preexec_fn=fill_the_disk)
+    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("error: cannot write")
+    assert "Traceback" not in done.stderr and (not saving or "value" in done.stdout)

@@ -89,3 +89,16 @@ def test_a_cached_kernel_notices_an_edit_to_its_helpers_file(tmp_path):
         )
         command = [sys.executable, tmp_path / "caller.py"]
         assert subprocess.check_output(command, text=True).strip() == answer
+
+
+def test_a_disk_too_full_for_compiled_code_stops_nothing(tmp_path):
+    resource = pytest.importorskip("resource")
+    done = subprocess.run(
+        [sys.executable, "-c", SMALL_KERNEL],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.split() == ["[1]", "0"], done.stderr
+    assert not any(tmp_path.rglob("*.nbc"))

@@ -230,3 +230,56 @@ def test_other_folders_are_left_alone(study, reference):
 def test_bad_workers_are_refused(study, options, message):
     with pytest.raises(zs.InputError, match=message):
         zs.sweep(study, study.parent / "out", **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("prizes/top.py", "1.0", "-5.25"),  # imported by a package that the simulator imports
+        ("prize.txt", "0", "-6.25"),  # read as the simulator is loaded
+    ],
+)
+def test_runs_are_repeated_when_what_a_game_reads_has_changed(name, old, new, tmp_path, no_plots):
+    (tmp_path / "prizes").mkdir()
+    files = {
+        "prizes/__init__.py": "from .top import PRIZE\n",
+        "prizes/top.py": "PRIZE = 1.0\n",
+        "prize.txt": "0",
+        "sim.py": "import pathlib, zerosum as zs\nfrom prizes import PRIZE\n"
+        "paid = PRIZE + float(pathlib.Path(__file__).with_name('prize.txt').read_text())\n"
+        "game = zs.Simulator(lambda rng: 0, lambda *_: (None, paid), (2, 2), 1, "
+        "reward_range=(-9, 9))\n",
+        "study.toml": 'seeds = 1\nepisodes = 3000\ngames = ["sim.py"]\nlearners = ["aove"]\n',
+    }
+    for file, text in files.items():
+        (tmp_path / file).write_text(text)
+
+    def sweep():
+        done = []
+        results = zs.sweep(
+            tmp_path / "study.toml", tmp_path / "out", workers=1, progress=lambda *x: done.append(x)
+        )
+        return len(done), results.runs[0]["floor"], results.runs[0]["ceiling"]
+
+    first = sweep()
+    assert first[1] <= 1 <= first[2]
+    (tmp_path / name).write_text(files[name].replace(old, new))
+    repeated, floor, ceiling = sweep()
+    assert repeated and floor <= -5.25 <= ceiling < first[1]
+    (tmp_path / name).write_text(files[name])
+    assert sweep() == (0, *first[1:])  # the first run was kept
+    del sys.modules["prizes"], sys.modules["prizes.top"]
+    sys.path.remove(str(tmp_path))
+
+
+def test_a_study_takes_one_sweep_at_a_time(study, reference, no_plots):
+    out, refused = shutil.copytree(reference, study.parent / "out"), []
+    next(out.glob("runs/*")).unlink()
+
+    def start_another(*_):
+        with pytest.raises(zs.InputError, match="still going"):
+            zs.sweep(study, out)
+        refused.append(True)
+
+    zs.sweep(study, out, workers=1, progress=start_another)
+    assert refused

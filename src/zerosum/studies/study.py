@@ -103,11 +103,11 @@ def _spread(written: Entry, home: Path, title: str) -> Study:
             for learner in players:
                 for settings, learner_axes in _combinations(learner.settings[game.label]):
                     with _at(f"learner {learner.label!r}"):
-                        sources[0].check_settings(settings, scored=game.target is not None)
+                        read = sources[0].check_settings(settings, scored=game.target is not None)
                     trials += [
                         Trial(
                             game.label, game_axes, learner.label, learner_axes, seed,
-                            game.target, stop, source, settings,
+                            game.target, stop, source, settings, read,
                         )
                         for seed, source in zip(seeds, sources, strict=True)
                     ]  # fmt: skip

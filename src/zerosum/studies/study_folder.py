@@ -26,14 +26,22 @@ class StudyFolder(Folder):
             (self.path / "runs").mkdir(exist_ok=True)
         # All at once, so that a sweep that is stopped leaves no mix of old runs and new.
         for trial in study.trials:
-            if trial.learner in rerun or self._of_another_game(trial):
+            self._match_inputs(trial)
+            if trial.learner in rerun:
                 self.remove(_file(trial.key))
         return [trial for key, trial in trials.items() if not self._succeeded(key)]
 
-    def _of_another_game(self, trial: Trial) -> bool:
-        current = trial.source.fingerprint
-        saved = self._outcome(trial.key) if self._succeeded(trial.key) else {}
-        return bool(saved.get("fingerprint", current) != current)
+    def _match_inputs(self, trial: Trial) -> None:
+        """Sets aside a run whose game or imports have changed, in case they are changed back."""
+        own = self.path / _file(trial.key)
+        saved = self._outcome(trial.key) if self._succeeded(trial.key) else None
+        if saved is not None and "inputs" not in saved:  # version 0.1.0 did not record them
+            self.save(trial.key, saved | {"inputs": trial.inputs})
+        with self.explaining_write_errors():
+            if saved is not None and (inputs := saved.get("inputs", trial.inputs)) != trial.inputs:
+                own.replace(own.with_suffix(f".{_digits(inputs)}"))
+            if (earlier := own.with_suffix(f".{trial.inputs}")).is_file():
+                earlier.replace(own)
 
     def _check_related(self, trials: dict[str, Trial]) -> None:
         earlier = self._manifest()
@@ -82,6 +90,11 @@ class StudyFolder(Folder):
             outcome = json.loads((self.path / name).read_bytes())["outcome"]
             needed = ("error",) if "error" in outcome else ("history", "final", "bounds", "details")
             return {**{part: outcome[part] for part in needed}, **outcome}
+
+
+def _digits(text: object) -> str:
+    """What a file says goes into a file's name only as letters and digits."""
+    return "".join(filter(str.isalnum, str(text)))[:40] or "unknown"
 
 
 def _file(key: str) -> str:

@@ -27,27 +27,40 @@ def sweep(
     Runs that `out` already holds are not repeated, so the same call resumes or extends a study.
     A run that fails is listed in `failures` of the result, and is tried again by the next call.
 
-    study: a TOML file, or a dict of the same shape.
-    workers: how many local processes; by default one for each core.
-    scheduler: the address of a Dask scheduler, whose workers then do the runs.
-    rerun: labels of learners whose saved runs are discarded, as when their code has changed.
-    progress: called with the number of runs finished, and of all runs.
+    Args:
+        study: A TOML file, or a dict of the same shape.
+        out: A new folder, or that of an earlier sweep of this study.
+        workers: How many local processes; by default one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then do the runs.
+        rerun: Labels of learners whose saved runs are discarded.
+        progress: Called with the number of runs finished, and of all runs.
+
+    Returns:
+        The tables `summary`, `runs`, `curves` and `failures`, each a list of dicts.
+
+    Example:
+        >>> study = {"games": ["lock:horizon=2"], "learners": ["aove"], "seeds": 2, "episodes": 20}
+        >>> [row["seed"] for row in zs.sweep(study, "lock-study", workers=1).runs]
+        [0, 1]
     """
     pool = choose_pool(workers, scheduler)
     checked, folder = read_study(study), StudyFolder(out)
     again = [rerun] if isinstance(rerun, str) else list(rerun)
     check_names("learner to rerun", again, sorted({trial.learner for trial in checked.trials}))
-    left = folder.begin(checked, again)
-    total = len({trial.key for trial in checked.trials})
-    try:
-        with closing(run_trials(left, pool)) as finished:
-            for done, (key, outcome) in enumerate(finished, total - len(left) + 1):
-                folder.save(key, outcome)
-                if progress is not None:
-                    progress(done, total)
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(f"The finished runs are saved. Sweep into {folder.path} again to go on.")
-        raise
-    results = folder.read()
-    write_results(results, folder)
+    with folder.locked():
+        left = folder.begin(checked, again)
+        total = len({trial.key for trial in checked.trials})
+        try:
+            with closing(run_trials(left, pool)) as finished:
+                for done, (key, outcome) in enumerate(finished, total - len(left) + 1):
+                    folder.save(key, outcome)
+                    if progress is not None:
+                        progress(done, total)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(
+                f"The finished runs are saved. Sweep into {folder.path} again to go on."
+            )
+            raise
+        results = folder.read()
+        write_results(results, folder)
     return results

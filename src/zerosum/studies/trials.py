@@ -16,6 +16,7 @@ from zerosum.games.spec import check_count
 from zerosum.learners.scoring import evaluator_of
 from zerosum.storage.settings import describe
 from zerosum.storage.user_code import digest_code
+from zerosum.studies.imports import digest_of_imports
 from zerosum.studies.targets import learn_until
 
 Outcome = dict[str, Any]  # what `learn_until` returns, or an "error" and its "traceback"
@@ -38,6 +39,7 @@ class GameSource:
     home: Path  # files are named from here
     fingerprint: str
     first_fingerprint: str  # which names the runs, so that those of every version are found
+    values: str | None  # a digest of what a script's simulator reads, such as a loaded table
 
     @classmethod
     def check(cls, name: str, options: dict[str, Any], home: Path, *, scored: bool) -> "GameSource":
@@ -47,13 +49,21 @@ class GameSource:
         game = load(name, **options)
         if scored and evaluator_of(game) is None:
             raise InputError("a target needs a game whose NashConv can be computed")
-        return cls(name, options, home, game.fingerprint, game.first_fingerprint)
+        values = digest_code(game).whole if script and not game.known else None
+        return cls(name, options, home, game.fingerprint, game.first_fingerprint, values)
 
-    def check_settings(self, settings: dict[str, Any], *, scored: bool) -> None:
-        self.hypotheses(settings.get("hypotheses"))
-        check_count("episodes", settings.get("episodes", 1))
+    def check_settings(self, settings: dict[str, Any], *, scored: bool) -> list[Any]:
+        """Returns what else the outcome depends on: the imports and data of the user's files."""
+        hypotheses = self.hypotheses(settings.get("hypotheses"))
+        for budget in settings.keys() & ("episodes", "steps"):
+            check_count(budget, settings[budget])
         if scored and not settings.get("score", True):
             raise InputError("a target needs score = true")
+        named = self.name, *(settings.get(key) for key in ("hypotheses", *_NAMED_IN_FILES))
+        scripts = [split_script(name, "") if isinstance(name, str) else None for name in named]
+        imports = [digest_of_imports(self.home / script[0]) for script in scripts if script]
+        built = [describe(hypotheses), digest_code(hypotheses).whole] if scripts[1] else None
+        return [imports, built]
 
     def code(self, name: Any) -> str | None:
         """A digest of the user's file that defines a game or a class, as fingerprints omit code."""
@@ -87,6 +97,7 @@ class Trial:
     stop_at_target: bool
     source: GameSource
     settings: dict[str, Any]
+    dependencies: list[Any]  # as `GameSource.check_settings` returns them
 
     def axes(self) -> dict[str, Any]:
         sides = {"game": self.game_axes, "learner": self.learner_axes}
@@ -105,6 +116,12 @@ class Trial:
         code += filter(None, (source.code(self.settings.get(key)) for key in _NAMED_IN_FILES))
         decisive = [game, code, self.settings, self.seed, self.stop]
         text = json.dumps(decisive, sort_keys=True, default=_identity)
+        return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+    @cached_property
+    def inputs(self) -> str:
+        """A digest of what decides the outcome but may change while the key stays."""
+        text = json.dumps([self.source.fingerprint, self.source.values, self.dependencies])
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
     def to_json(self) -> dict[str, Any]:
@@ -132,7 +149,7 @@ def run_trial(trial: Trial) -> tuple[str, Outcome]:
         for key in settings.keys() & _NAMED_IN_FILES:
             settings[key] = from_home(settings[key], key, source.home)
         outcome = learn_until(game, trial.stop, **settings)
-        return trial.key, {**outcome, "fingerprint": source.fingerprint}
+        return trial.key, {**outcome, "inputs": trial.inputs}
     except (Exception, SystemExit) as error:
         message = str(error) if isinstance(error, InputError) else repr(error)
         return trial.key, {"error": message, "traceback": traceback.format_exc()}

@@ -1,16 +1,14 @@
-"""Running trials through joblib, on local processes or a Dask cluster."""
+"""Running trials on a `concurrent.futures` executor: loky's local processes, or Dask's client."""
 
 import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any
 
-from joblib import Parallel, ParallelBackendBase, cpu_count, delayed
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 
 from zerosum.errors import InputError
 from zerosum.extras import require
@@ -40,41 +38,14 @@ def run_trials(trials: Sequence[Trial], pool: Pool) -> Generator[tuple[str, Outc
         before, batch = len(left), list(left.values())[: 1 if alone else None]
         try:
             with pool() as executor:
-                parallel = Parallel(
-                    2, _Backend(executor), "generator_unordered", pre_dispatch="all", batch_size=1
-                )
-                for key, outcome in parallel(delayed(run_trial)(trial) for trial in batch):
+                for future in as_completed([executor.submit(run_trial, x) for x in batch]):
+                    key, outcome = future.result()
                     del left[key]
                     yield key, outcome
         except BrokenExecutor:
             if alone:
                 yield left.pop(batch[0].key).key, _CRASHED
         alone = len(left) == before
-
-
-class _Backend(ParallelBackendBase):
-    """joblib over an executor that does its own queueing.
-
-    joblib's own back ends run the jobs in the caller when there is one worker, where a crash would
-    end the study; and its Dask back end waits for ever for a job that keeps killing its workers.
-    """
-
-    supports_retrieve_callback = True
-
-    def __init__(self, executor: Executor) -> None:
-        super().__init__(nesting_level=0)
-        self.executor = executor
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return n_jobs
-
-    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
-        future = self.executor.submit(func)
-        future.add_done_callback(callback)
-        return future
-
-    def retrieve_result_callback(self, future: Future[Any]) -> Any:
-        return future.result()
 
 
 def choose_pool(workers: int | None, scheduler: str | None) -> Pool:
