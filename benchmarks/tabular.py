@@ -1,8 +1,11 @@
-"""The tabular class: how often its bounds fail, how narrow they get, and what units change.
+"""The tabular class: its exploration, its bounds, and what the units of rewards change.
 
 Bounds. 1,000 runs of 3,000 episodes for each algorithm, on 50 random games of two states, actions
 and steps with noisy rewards; and on a single fair coin, where the bounds have least slack. A run
 fails if either bound is false. The width is the median over seeds 0 to 4 on `random`.
+
+Exploration. The worst NashConv of seeds 0 to 19: on a choice between a sure 0.1 and a rare prize
+that is worth 1 on average, at every default; and on a pursuit game, after 100,000 episodes.
 
 Units. The episodes that `random` needs for a NashConv of 0.05, as a geometric mean over seeds 0 to
 59, with its rewards as they are, times 1,000 and plus 100. Rounding breaks ties in the first
@@ -28,6 +31,31 @@ def coverage(name, games, algorithm, **options):
     print(f"  their median width was {median(np.ptp(run.bounds) for run in runs):.2f}")
 
 
+def gamble(chance, depth=0):
+    """The prize lies `depth` steps away, and three of each step's four actions give up."""
+
+    def outcomes(level, a, b):
+        if a:
+            return [(1, None, 0.1)]
+        if level < depth:
+            return [(1, level + 1, 0)]
+        return [(chance, None, 1 / chance), (1 - chance, None, 0)]
+
+    return zs.Game.from_rules(0, lambda _: (range(4 if depth else 2), []), outcomes)
+
+
+def exploration():
+    cases = {
+        "a prize of chance 2%": (gamble(0.02), 200_000),
+        "a prize of chance 0.1%": (gamble(0.001), 200_000),
+        "a prize of chance 1%, 20 steps deep": (gamble(0.01, 20), 200_000),
+        "pursuit": (zs.load("pursuit:size=5,slip=0.3"), 100_000),
+    }
+    for name, (game, episodes) in cases.items():
+        runs = (zs.learn(game, episodes=episodes, seed=seed, record=1e9) for seed in range(20))
+        report(f"{name}: worst NashConv", max(run.nash_conv for run in runs), "", most=0.05)
+
+
 def log_episodes(scale, shift):
     rng = np.random.default_rng(0)
     rewards, weights = rng.uniform(-1, 1, (6, 6, 6, 6)), rng.random((6, 6, 6, 6, 6))
@@ -38,6 +66,7 @@ def log_episodes(scale, shift):
 
 
 if __name__ == "__main__":
+    exploration()
     games = [zs.load(f"random:states=2,actions=2,horizon=2,noise=0.5,seed={n}") for n in range(50)]
     coverage("random games", games, "aove")
     coverage("random games", games, "onemg", opponent="best-response")

@@ -12,7 +12,7 @@ from zerosum.games import END, UniformPolicy, play
 from zerosum.hypotheses.counts import Counts
 from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.tabular import bounds
-from zerosum.hypotheses.tabular.smoothing import smooth
+from zerosum.hypotheses.tabular.transition_prior import estimate_transitions
 
 
 def uniform_play(game, episodes, seed=0):
@@ -57,7 +57,7 @@ def smoothing_errors(laws, draws_per_cell):
     model = counts_of(game, uniform_play(game, draws_per_cell * len(laws))).empirical
     lotteries = model.table.lotteries
     truth = laws[lotteries.owners, model.table.codes[lotteries.successors]]
-    smoothed = smooth(model).probabilities
+    smoothed = estimate_transitions(model).probabilities
     assert np.bincount(lotteries.owners, smoothed).max() <= 1 + 1e-9
     return [np.mean((chances - truth) ** 2) for chances in (lotteries.probabilities, smoothed)]
 
@@ -106,3 +106,71 @@ def test_the_robust_mean_is_just_below_the_optimum_over_its_ball():
         ]
         best = minimize(np.dot, shares, (values,), bounds=[(1e-9, 1)] * 3, constraints=limits).fun
         assert best - 0.02 < least <= best + 1e-6
+
+
+def gamble(chance, prize, *, sure=0.1, seat=0, unit=1.0, shift=0.0, depth=0, exits=1, noise=0.0):
+    """The seat's action 0 goes on towards a lottery, and its others take a sure reward."""
+
+    def outcomes(level, a, b):
+        if (a, b)[seat]:
+            own = [(1, None, sure)]
+        elif level < depth:
+            return [(1, level + 1, 0)]
+        else:
+            own = [(chance, None, prize), (1 - chance, None, 0)]
+        sign = unit * (1 - 2 * seat)
+        return [(p / 2, x, shift + sign * (r + e)) for p, x, r in own for e in (-noise, noise)]
+
+    actions = (range(1 + exits), [0])[:: 1 - 2 * seat]
+    return zs.Game.from_rules(0, lambda _: actions, outcomes)
+
+
+def test_a_rare_reward_beats_a_sure_one_at_every_default():
+    game = gamble(0.02, 50)
+    assert max(zs.learn(game, seed=seed, record=1e9).nash_conv for seed in range(5)) < 0.05
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"chance": 0.002, "prize": 500},
+        {"chance": 0.005, "prize": 200, "seat": 1},
+        {"chance": 0.005, "prize": 200, "unit": 1e-6},
+        {"chance": 0.005, "prize": 200, "shift": 1e4},
+        {"chance": 0.005, "prize": 200, "noise": 1.0},
+        {"chance": 0.02, "prize": 50, "exits": 20},
+        {"chance": 0.02, "prize": 50, "depth": 15, "exits": 3},
+        {"chance": 0.002, "prize": -1000, "sure": -0.5},
+    ],
+    ids=str,
+)
+def test_other_rare_outcomes_are_found(options):
+    for seed in range(2):
+        run = zs.learn(gamble(**options), episodes=50_000, seed=seed, replan=0.1, record=1e9)
+        assert run.nash_conv < 0.05 * options.get("unit", 1)
+
+
+@pytest.mark.parametrize("declared", [None, (0, 1e6)])
+def test_a_poor_action_keeps_a_fixed_share_of_the_episodes(declared):
+    """The manual's rate: an eighth of the mean visits, here of half of the episodes."""
+    played = []
+
+    def step(state, a, b, rng):
+        played.append(a)
+        return None, float(a)
+
+    game = zs.Simulator(lambda rng: 0, step, (2, 1), horizon=1, reward_range=declared)
+    zs.learn(game, episodes=40_000, score=False)
+    assert 0.8 / 16 < played.count(0) / len(played) < 1.5 / 16
+
+
+def test_onemg_finds_a_rare_reward_too():
+    for seed in range(3):
+        run = zs.learn(gamble(0.02, 50), "onemg", seed=seed, replan=0.2, regret=False, record=1e9)
+        assert run.nash_conv < 0.05
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_hole_in_the_pursuers_policy_is_found(seed):
+    run = zs.learn("pursuit:size=5,slip=0.3", episodes=40_000, seed=seed, record=1e9)
+    assert run.nash_conv < 0.05

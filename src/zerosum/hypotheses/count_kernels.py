@@ -8,7 +8,7 @@ from zerosum.compiling import kernel
 
 @kernel
 def _place(offsets: Ints, actions: Ints, node: int, legal: Ints, row: int, action: int) -> int:
-    """The action's place in the node's menu, or -1 if the menu is not the one on offer."""
+    """The action's place in the node's legal actions, or -1 if others are on offer."""
     offered, place = 0, -1
     for column in range(legal.shape[1]):
         offered += legal[row, column] >= 0
@@ -21,9 +21,9 @@ def _place(offsets: Ints, actions: Ints, node: int, legal: Ints, row: int, actio
 @kernel
 def locate(
     max_offsets: Ints,
-    max_menus: Ints,
+    max_actions: Ints,
     min_offsets: Ints,
-    min_menus: Ints,
+    min_actions: Ints,
     cell_offsets: Ints,
     nodes: Ints,
     source: Ints,
@@ -32,14 +32,14 @@ def locate(
     a: Ints,
     b: Ints,
 ) -> Ints:
-    """The cell of each move, or -1 where its position's actions are not its node's."""
+    """The cell of each transition, or -1 where its position's actions are not its node's."""
     cells = np.empty(len(source), np.int64)
-    for move, position in enumerate(source):
+    for draw, position in enumerate(source):
         node = nodes[position]
-        row = _place(max_offsets, max_menus, node, max_legal, position, a[move])
-        column = _place(min_offsets, min_menus, node, min_legal, position, b[move])
+        row = _place(max_offsets, max_actions, node, max_legal, position, a[draw])
+        column = _place(min_offsets, min_actions, node, min_legal, position, b[draw])
         width = min_offsets[node + 1] - min_offsets[node]
-        cells[move] = cell_offsets[node] + row * width + column if min(row, column) >= 0 else -1
+        cells[draw] = cell_offsets[node] + row * width + column if min(row, column) >= 0 else -1
     return cells
 
 
@@ -56,10 +56,10 @@ def merge(
     new_targets: Ints,
     new_rewards: Floats,
 ) -> tuple[Ints, Ints, Floats, Floats, Floats]:
-    """The entries, still grouped by cell, after the new moves. Rewards follow Welford's update."""
-    first_move, next_move = np.full(cell_count, -1), np.empty(len(new_cells), np.int64)
-    for move in range(len(new_cells) - 1, -1, -1):
-        next_move[move], first_move[new_cells[move]] = first_move[new_cells[move]], move
+    """The entries, still grouped by cell, with the new draws. Rewards follow Welford's update."""
+    first_draw, next_draw = np.full(cell_count, -1), np.empty(len(new_cells), np.int64)
+    for draw in range(len(new_cells) - 1, -1, -1):
+        next_draw[draw], first_draw[new_cells[draw]] = first_draw[new_cells[draw]], draw
     room = len(cells) + len(new_cells)
     out_cells, out_targets = np.empty(room, np.int64), np.empty(room, np.int64)
     out_counts, out_means, out_scatters = np.empty(room), np.empty(room), np.empty(room)
@@ -73,9 +73,9 @@ def merge(
             out_scatters[size] = scatters[old]
             old += 1
             size += 1
-        move = first_move[cell]
-        while move >= 0:
-            target, reward = new_targets[move], new_rewards[move]
+        draw = first_draw[cell]
+        while draw >= 0:
+            target, reward = new_targets[draw], new_rewards[draw]
             if entry_of[target] < first:
                 out_cells[size], out_targets[size], entry_of[target] = cell, target, size
                 out_counts[size] = out_means[size] = out_scatters[size] = 0.0
@@ -85,7 +85,7 @@ def merge(
             surprise = reward - out_means[entry]
             out_means[entry] += surprise / out_counts[entry]
             out_scatters[entry] += surprise * (reward - out_means[entry])
-            move = next_move[move]
+            draw = next_draw[draw]
     return (
         out_cells[:size],
         out_targets[:size],

@@ -61,9 +61,9 @@ class Counts:
         self.named_spec = replace(spec, states=self.states)  # names the codes of our tables
         self._stride = spec.cutoff + 1 if spec.clocked else 1
         whole, real = np.zeros(0, dtype=np.int64), np.zeros(0)
-        # By node: state code * stride + step; first step seen; starts; order in which menus came.
+        # By node: state code * stride + step; first step seen; starts; order of showing actions.
         self._nodes: Arrays = {"keys": whole, "first_steps": whole, "starts": real, "ranks": whole}
-        self._menus = [Ragged(np.zeros(1, dtype=np.int64), whole) for _ in SEATS]
+        self._legal_actions = [Ragged(np.zeros(1, dtype=np.int64), whole) for _ in SEATS]
         self._entries = _Entries(whole, whole, real, real, real)
         self._empirical: Empirical | None = None
 
@@ -73,12 +73,12 @@ class Counts:
         return self._nodes["ranks"]
 
     def observe(self, transitions: Transitions) -> tuple[Ints, Ints]:
-        """Count the moves. Returns the node of each position and the cell of each move."""
+        """Count them. Returns the node of each position and the cell of each transition."""
         self._empirical = None
         view, source, target = transitions.view, transitions.source, transitions.target
         nodes = self._number(view, transitions.steps)
-        self._learn_menus(view, nodes)
-        first, second = self._menus
+        self._learn_actions(view, nodes)
+        first, second = self._legal_actions
         cells = count_kernels.locate(
             first.offsets, first.values, second.offsets, second.values, self._cell_offsets(),
             nodes, source, *view.legal, *transitions.actions,
@@ -118,7 +118,7 @@ class Counts:
         start = np.flatnonzero(starts)
         codes, steps = np.divmod(self._nodes["keys"], self._stride)
         table = Table(
-            (self._menus[0], self._menus[1]),
+            (self._legal_actions[0], self._legal_actions[1]),
             np.zeros(size),
             np.arange(size),
             lotteries,
@@ -132,7 +132,7 @@ class Counts:
         return Empirical(self.spec, table, visits, entries.draws, variance, starts[start], steps)
 
     def _cell_offsets(self) -> Ints:
-        return offsets_of(self._menus[0].lengths * self._menus[1].lengths)
+        return offsets_of(self._legal_actions[0].lengths * self._legal_actions[1].lengths)
 
     def _number(self, view: View, steps: Ints) -> Ints:
         codes = view.states
@@ -150,25 +150,25 @@ class Counts:
                 self._nodes[name] = np.concatenate([known, added.get(name, blank)])
         return nodes
 
-    def _learn_menus(self, view: View, nodes: Ints) -> None:
-        """A node met only at the horizon shows no actions, so its menus may come later."""
+    def _learn_actions(self, view: View, nodes: Ints) -> None:
+        """A node met only at the horizon shows no actions, so those may come later."""
         ranks = self._nodes["ranks"]
         rows = np.flatnonzero(ranks[nodes] == 0)
         rows = rows[(view.legal[0][rows] != PAD).any(axis=1)]
         rows = np.sort(rows[np.unique(nodes[rows], return_index=True)[1]])
-        known = len(self._menus[0])
+        known = len(self._legal_actions[0])
         if not len(rows) and known == len(self):
             return
         ranks[nodes[rows]] = ranks.max() + 1 + np.arange(len(rows))
         before = self._cell_offsets()
         for seat in SEATS:
-            legal, old = view.legal[seat][rows], self._menus[seat]
+            legal, old = view.legal[seat][rows], self._legal_actions[seat]
             lengths = np.concatenate([old.lengths, (legal != PAD).sum(axis=1), [0]])
             both = Ragged(offsets_of(lengths), np.concatenate([old.values, legal[legal != PAD]]))
             order = np.arange(len(self))
             order[known:] = len(both) - 1
             order[nodes[rows]] = known + np.arange(len(rows))
-            self._menus[seat] = both.take(order)
+            self._legal_actions[seat] = both.take(order)
         after, cells = self._cell_offsets(), self._entries.cells
         if after[-1] > MAX_CELLS:
             raise TooLargeError(
@@ -181,8 +181,8 @@ class Counts:
 
     def to_arrays(self) -> Arrays:
         arrays: dict[str, Array] = {**self._nodes, **self._entries._asdict()}
-        for seat, menu in enumerate(self._menus):
-            arrays |= {f"menu_offsets_{seat}": menu.offsets, f"menu_actions_{seat}": menu.values}
+        for seat, legal in enumerate(self._legal_actions):
+            arrays |= {f"menu_offsets_{seat}": legal.offsets, f"menu_actions_{seat}": legal.values}
         if self.spec.vector_size is not None:
             arrays["vectors"] = self.states.to_array()
         return arrays
@@ -190,7 +190,7 @@ class Counts:
     def restore(self, arrays: Arrays) -> None:
         self._nodes = {name: arrays[name] for name in self._nodes}
         self._entries = _Entries(*(arrays[name] for name in _Entries._fields))
-        self._menus = [
+        self._legal_actions = [
             Ragged(arrays[f"menu_offsets_{seat}"], arrays[f"menu_actions_{seat}"]) for seat in SEATS
         ]
         if self.spec.vector_size is not None:

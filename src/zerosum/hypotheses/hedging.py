@@ -15,6 +15,7 @@ from zerosum.compiling import kernel
 from zerosum.games.ragged import offsets_of
 from zerosum.matrix import solve_ragged
 
+# Each of these trades the accuracy of the hedge against its time.
 _DRAWS = 64
 _MOST_CUTS = 8
 _TOLERANCE = 0.03  # of the cost of the errors

@@ -1,4 +1,4 @@
-"""The chance that each model gives to observed moves."""
+"""The chance that each model gives to observed transitions."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _ANY = -1
 def chances(
     stack: Stack, models: Ints, observed: TransitionCounts, noise: float
 ) -> tuple[Floats, Ints]:
-    """[models, moves]: each move's chance, and the first entry of the lotteries that matches it.
+    """[models, transitions]: each one's chance, and the first entry of a lottery to match it.
 
     Noisy rewards are left out, as is the state after the last step, which games need not name.
     """
@@ -27,7 +27,7 @@ def chances(
 
 
 def impossible(stack: Stack, observed: TransitionCounts, chance: Floats) -> str | None:
-    """In words, a move that none of the models allows, if there is one."""
+    """In words, a transition that none of the models allows, if there is one."""
     if (allowed := chance.any(axis=0)).all():
         return None
     step, cell, successor, reward, _ = (field[allowed.argmin()] for field in observed)
@@ -49,11 +49,11 @@ def _match(
 ) -> tuple[Floats, Ints]:
     chance, first = np.zeros(lottery.shape), np.full(lottery.shape, -1)
     for model in range(len(lottery)):
-        for move in range(len(reached)):
-            row = lottery[model, move]
+        for i in range(len(reached)):
+            row = lottery[model, i]
             for entry in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
-                arrives = reached[move] == _ANY or reached[move] == successors[entry]
-                if arrives and abs(paid[model, move] - rewards[entry]) <= tolerance:
-                    chance[model, move] += probabilities[entry]
-                    first[model, move] = entry
+                arrives = reached[i] == _ANY or reached[i] == successors[entry]
+                if arrives and abs(paid[model, i] - rewards[entry]) <= tolerance:
+                    chance[model, i] += probabilities[entry]
+                    first[model, i] = entry
     return chance, first

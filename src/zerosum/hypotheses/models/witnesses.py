@@ -63,7 +63,7 @@ class UserTests:
 
 
 class Misses(NamedTuple):
-    """Totals over one step's moves, [tests, models, cells visited]."""
+    """Totals over one step's transitions, [tests, models, cells visited]."""
 
     sums: Floats  # of predicted minus observed g
     variances: Floats  # of B^2 / 4, where B is the width of g in the cell if the model is true

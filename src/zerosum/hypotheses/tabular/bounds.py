@@ -31,8 +31,9 @@ from zerosum.hypotheses.counts import Counts, Empirical
 from zerosum.planning.induction import settle
 from zerosum.planning.stages import best_reply, strategies_of
 
-_START_SHARE = 0.1
+_START_SHARE = 0.1  # of the failure probability, and so not left for the cells
 _NO_FLOOR = -1e300  # stands for minus infinity, but survives a weight of zero
+# More bets fit more sample sizes, and each takes a share of the failure probability.
 _BETS = np.array([0.9, 0.5, 0.25, 0.1, 0.04, 0.015, 0.005, 0.001])
 
 
@@ -137,7 +138,7 @@ def _least_mean_rewards(
 def _floors_from_returns(model: Empirical, sign: float, floor: float) -> list[tuple[Ints, Floats]]:
     """By step, (ascending nodes, the least that can still come), from the least return.
 
-    Any path of observed moves can be played, so what it earned plus what follows is a return.
+    Any path of observed transitions can be played, so what it earned plus what follows is a return.
     Without a horizon the step does not matter, and there is one entry.
     """
     spec, table = model.spec, model.table

@@ -14,10 +14,11 @@ from zerosum.games.spec import check_number
 from zerosum.hypotheses.counts import Counts
 from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member
-from zerosum.hypotheses.tabular.beliefs import Beliefs
+from zerosum.hypotheses.ranges import SeenRange
 from zerosum.hypotheses.tabular.bounds import robust_value
 from zerosum.hypotheses.tabular.exploring import Explorer
-from zerosum.hypotheses.tabular.likeness import complete
+from zerosum.hypotheses.tabular.imputation import impute
+from zerosum.hypotheses.tabular.posterior import Posterior
 from zerosum.planning.induction import settle
 from zerosum.planning.q_table import QRecorder, QTable
 from zerosum.planning.stages import best_reply, equilibria, strategies_of
@@ -25,16 +26,28 @@ from zerosum.planning.stages import best_reply, equilibria, strategies_of
 # (step, block, next values [K, nodes + 1]) -> (values [K, states], the seat's strategies)
 Choice = Callable[[int, TableBlock, Floats], tuple[Floats, Floats]]
 
-# Where play can cycle. Exploring passes go on from where the last round left off.
+# Where play can cycle, these trade accuracy against time. Exploring passes go on from where the
+# last round left off.
 _SWEEPS = 15
 _TOLERANCE = 1e-5  # of the width of the returns
-_FEW_MOVES, _MANY_MOVES = 2.0, 20.0  # to a cell
+# To the mean cell. Rounds lengthen below the first, which saves time and costs episodes. Audits run
+# up to the second, which does the opposite.
+_FEW_VISITS, _MANY_VISITS = 2.0, 20.0
 _MOST_PATIENCE = 10.0
 
 
 @dataclass(frozen=True)
 class Tabular(Hypotheses):
-    """Every state for itself. `exploration` multiplies every bonus."""
+    """The class of all functions on the states seen, for games whose states repeat.
+
+    Args:
+        exploration: Multiplies every bonus.
+
+    Example:
+        >>> game = "random:states=2,actions=2,horizon=2"
+        >>> zs.learn(game, hypotheses=zs.Tabular(), episodes=2000).nash_conv < 0.05
+        True
+    """
 
     exploration: float = 1.0
 
@@ -48,18 +61,21 @@ class Tabular(Hypotheses):
 
 
 class TabularSet(ConfidenceSet):
+    """Counts, with a posterior for play and separate confidence sets for `bound`."""
+
     def __init__(self, spec: Spec, exploration: float, failure_probability: float) -> None:
         self.spec, self.exploration = spec, exploration
         self.failure_probability = failure_probability
         self.counts = Counts(spec)
-        self._highs = np.full((2, 2), -np.inf)  # of returns and rewards, and of their negatives
+        self.returns_seen = self.rewards_seen = SeenRange()
         self._last_values: Arrays = {}
-        self._beliefs: Beliefs | None = None
+        self._posterior: Posterior | None = None
 
     def observe(self, transitions: Transitions) -> None:
         self.counts.observe(transitions)
-        seen = [[x.max(), -x.min()] for x in (transitions.returns, transitions.rewards)]
-        self._highs, self._beliefs = np.maximum(self._highs, seen), None
+        self.returns_seen = self.returns_seen.including(transitions.returns)
+        self.rewards_seen = self.rewards_seen.including(transitions.rewards)
+        self._posterior = None
 
     def optimistic(self, seat: int) -> Member:
         return self._explore(seat, None)
@@ -72,14 +88,14 @@ class TabularSet(ConfidenceSet):
             return UniformPolicy(self.spec, seat)
 
         def plain(_: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
-            stage = equilibria(block, self.beliefs.of(block, following[0]).means)
+            stage = equilibria(block, self.posterior.of(block, following[0]).means)
             return stage.value, (stage.max_strategy, stage.min_strategy)[seat]
 
         def hedged(_: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
-            rows, columns = (menu.lengths for menu in block.menus)
-            belief = self.beliefs.of(block, following[0])
-            complete(block, self.counts.empirical.visits[block.cells] > 0, *belief)
-            return hedge(*belief, rows, columns, seat)
+            rows, columns = (legal.lengths for legal in block.menus)
+            estimates = self.posterior.of(block, following[0])
+            impute(block, self.counts.empirical.visits[block.cells] > 0, *estimates)
+            return hedge(*estimates, rows, columns, seat)
 
         schedule = self.counts.empirical.schedule
         values = schedule.initial_values(1)
@@ -89,7 +105,7 @@ class TabularSet(ConfidenceSet):
 
     def exploiter(self, policy: Policy) -> Policy:
         def reply(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
-            means = self.beliefs.of(block, following[0]).means
+            means = self.posterior.of(block, following[0]).means
             return best_reply(block, means, self._played(policy, block, step), policy.seat)
 
         values = self.counts.empirical.schedule.initial_values(1)
@@ -101,7 +117,7 @@ class TabularSet(ConfidenceSet):
         recorder, schedule = QRecorder(), self.counts.empirical.schedule
 
         def plain(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
-            means = self.beliefs.of(block, following[0]).means
+            means = self.posterior.of(block, following[0]).means
             stage = equilibria(block, means)
             recorder.add(step, block.codes, block.menus, means, stage.value)
             return stage.value, stage.max_strategy
@@ -111,13 +127,13 @@ class TabularSet(ConfidenceSet):
 
     def patience(self) -> float:
         """A plan costs as much as there are cells. While few are tried, one plan is as another."""
-        return min(max(_FEW_MOVES / self._moves_per_cell(), 1), _MOST_PATIENCE)
+        return min(max(_FEW_VISITS / self._mean_visits(), 1), _MOST_PATIENCE)
 
     def needs_audit(self) -> bool:
         """Only thin data leave holes that are worth the cost of hedging in every round."""
-        return _FEW_MOVES / 2 < self._moves_per_cell() < _MANY_MOVES
+        return _FEW_VISITS / 2 < self._mean_visits() < _MANY_VISITS
 
-    def _moves_per_cell(self) -> float:
+    def _mean_visits(self) -> float:
         return float(self.counts.empirical.visits.mean()) if len(self.counts) else np.inf
 
     def bound(self, policy: Policy) -> float | None:
@@ -126,13 +142,14 @@ class TabularSet(ConfidenceSet):
         return robust_value(self.counts, policy, self.failure_probability)
 
     @property
-    def beliefs(self) -> Beliefs:
-        if self._beliefs is None:
-            width, size = self._highs.sum(axis=1).max(), abs(self._highs).max()
+    def posterior(self) -> Posterior:
+        if self._posterior is None:
+            ranges = np.array([self.returns_seen, self.rewards_seen])
+            width, size = np.ptp(ranges, axis=1).max(), abs(ranges).max()
             # While all payoffs are the same but for rounding, any unit serves.
             width = width if width > 1e-12 * size else size or 1.0
-            self._beliefs = Beliefs(self.counts.empirical, width)
-        return self._beliefs
+            self._posterior = Posterior(self.counts.empirical, width)
+        return self._posterior
 
     def _played(self, policy: Policy, block: Block, step: int) -> Floats:
         return strategies_of(policy, self.counts.named_spec, block, step)
@@ -140,7 +157,7 @@ class TabularSet(ConfidenceSet):
     def _explore(self, seat: int, against: Policy | None) -> Member:
         if not len(self.counts):
             return Member(UniformPolicy(self.spec, seat), 0.0)
-        explorer = Explorer(self.beliefs, seat, self.exploration, exploits=against is not None)
+        explorer = Explorer(self.posterior, seat, self.exploration, exploits=against is not None)
 
         def choose(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
             opponent = None if against is None else self._played(against, block, step)
@@ -167,7 +184,7 @@ class TabularSet(ConfidenceSet):
                 following[:, blank] = np.mean(backed_up, axis=-1, keepdims=True)
             return backed_up
 
-        settle(schedule, backup, values, _TOLERANCE * self.beliefs.width, sweeps)
+        settle(schedule, backup, values, _TOLERANCE * self.posterior.width, sweeps)
         recorder = PolicyRecorder(seat)
         for (step, _), (block, strategies) in chosen.items():
             recorder.add(step, block, strategies)
@@ -175,8 +192,11 @@ class TabularSet(ConfidenceSet):
         return Member(policy, float(schedule.at_start(values[0])))
 
     def to_arrays(self) -> Arrays:
-        return {**self.counts.to_arrays(), "highs": self._highs, **nest("last", self._last_values)}
+        highs = np.array([(high, -low) for low, high in (self.returns_seen, self.rewards_seen)])
+        return {**self.counts.to_arrays(), "highs": highs, **nest("last", self._last_values)}
 
     def restore(self, arrays: Arrays) -> None:
         self.counts.restore(arrays)
-        self._highs, self._last_values = arrays["highs"], part("last", arrays)
+        seen = (SeenRange(-negated_low, high) for high, negated_low in arrays["highs"].tolist())
+        self.returns_seen, self.rewards_seen = seen
+        self._last_values = part("last", arrays)

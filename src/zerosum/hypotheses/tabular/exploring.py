@@ -1,8 +1,16 @@
 """Optimism for whole rounds of episodes.
 
+A cell's bonus is its standard error, plus a term for outcomes not yet seen. No estimate can size
+that term, as a rare prize may be of any size. So each cell has a quota of visits that grows with
+the data, and a cell short of it gets a bonus that grows without limit, much as in R-max (Brafman
+and Tennenholtz 2002). With returns of width W, a quota f and n visits it is w W (f / n - 1). A
+deviation costs at most W, so one that reaches the cell with chance p is worth playing until
+n = f p w / (1 + p w). The exploiter's quota ends up a fixed share of the mean visits. The optimist
+pays for its exploration in regret, so its quota grows as a square root.
+
 A round plays one policy many times, and a strictly greedy one would send all of its episodes to the
-same few cells. So each state also carries its stake, the bonuses still to come from there, and
-actions whose values differ by less than a share of that are played about equally.
+same few cells. So each state also carries its cumulative bonus, the sum of those still to come from
+there, and actions whose values differ by a small share of that are played about equally.
 """
 
 import numpy as np
@@ -11,54 +19,66 @@ from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
 from zerosum.games import SIGNS
 from zerosum.games.known.schedule import TableBlock
-from zerosum.hypotheses.tabular.beliefs import Beliefs
+from zerosum.hypotheses.counts import Empirical
+from zerosum.hypotheses.tabular.posterior import Posterior
 from zerosum.planning.stages import equilibria
 
-# Tuned on seeds other than those that the manual reports. Widths are of the returns seen.
+# Each constant below finds surprises sooner if it is larger, and spends more episodes on poor
+# actions. Bonuses are in widths of the returns seen.
 _UNTRIED_WIDTHS = 0.04
-_RARE_WIDTHS, _MOST_PLENTY = 0.02, 4.0  # over a cell's visits
-_BOUND_MOVES, _MOST_BOUND_WIDTHS = 400.0, 15.0  # likewise, for the exploiter alone
-_TEMPERATURE = 0.3  # of the stake
-_SACRIFICE = 0.15  # the share of the stake that the optimist gives up to spread its play
+_RARE_WIDTHS, _MOST_EPISODES_PER_CELL = 0.02, 4.0  # over a cell's visits; the optimist's cap
+# The exploiter's quota, at m visits to the mean cell, is _ROOTS sqrt(m) + _SHARE m r, where the
+# ramp r = m / (m + _PLENTY) spares thin data. Its weight w is r, but at least _LEAST_WEIGHT.
+_ROOTS, _SHARE, _PLENTY, _LEAST_WEIGHT = 0.5, 0.25, 600.0, 0.3
+_OPTIMIST_SHARE, _OPTIMIST_ROOTS = 0.005, 2.0  # of the episodes to a cell; the lesser is its quota
+# As shares of the cumulative bonus: how far behind the best an action may be and still be played,
+# and what the optimist gives up to spread its play.
+_BANDWIDTH, _SACRIFICE = 0.9, 0.15
+
+
+def _count_bonuses(model: Empirical, *, exploits: bool) -> Floats:
+    """[cells]: the part of the bonus that depends on visits alone, in widths of the returns."""
+    tried, visits = model.visits > 0, np.maximum(model.visits, 1)
+    # The more episodes there are to a cell, the more it is worth to rule out a surprise.
+    episodes, mean_visits = model.starts.sum() / tried.sum(), model.visits.sum() / tried.sum()
+    if exploits:
+        ramp = mean_visits / (mean_visits + _PLENTY)
+        quota = _ROOTS * np.sqrt(mean_visits) + _SHARE * mean_visits * ramp
+        weight, rare = max(ramp, _LEAST_WEIGHT), _RARE_WIDTHS * np.sqrt(episodes)
+    else:
+        quota = min(_OPTIMIST_SHARE * episodes, _OPTIMIST_ROOTS * np.sqrt(episodes))
+        weight, rare = 1.0, _RARE_WIDTHS * np.sqrt(min(episodes, _MOST_EPISODES_PER_CELL))
+    untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * episodes)
+    return np.where(tried, rare / visits, untried) + weight * np.maximum(quota / visits - 1, 0)
 
 
 class Explorer:
-    """The backup of one seat's optimistic pass. Its rows are values and stakes."""
+    """The backup of one seat's optimistic pass. Its rows are values and cumulative bonuses."""
 
-    def __init__(self, beliefs: Beliefs, seat: int, exploration: float, *, exploits: bool) -> None:
-        self.beliefs, self.seat, model = beliefs, seat, beliefs.model
-        tried = model.visits > 0
-        # The more episodes there are to a cell, the more it is worth to rule out a surprise.
-        plenty = model.starts.sum() / tried.sum()
-        if exploits:  # `run.bounds` needs many more draws of poor replies than the policy does
-            for_bounds = min(
-                (model.visits.sum() / tried.sum() / _BOUND_MOVES) ** 4, _MOST_BOUND_WIDTHS
-            )
-            rare = _RARE_WIDTHS * np.sqrt(plenty) + for_bounds
-        else:  # a bonus that kept growing would cost the optimist regret
-            rare = _RARE_WIDTHS * np.sqrt(min(plenty, _MOST_PLENTY))
-        untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * plenty)
-        widths = np.where(tried, rare / np.maximum(model.visits, 1), untried)
-        self.fixed_bonuses = exploration * beliefs.width * widths
-        self.exploration = exploration
+    def __init__(
+        self, posterior: Posterior, seat: int, exploration: float, *, exploits: bool
+    ) -> None:
+        self.posterior, self.seat, self.exploration = posterior, seat, exploration
+        widths = _count_bonuses(posterior.model, exploits=exploits)
+        self.count_bonuses = exploration * posterior.width * widths
 
     def back_up(
         self, block: TableBlock, following: Floats, opponent: Floats | None
     ) -> tuple[Floats, Floats]:
         """[2, states] and the seat's strategies: against the opponent's, or max-min without any."""
-        lotteries, sign = self.beliefs.model.table.lotteries, SIGNS[self.seat]
-        payoffs, stakes = self.beliefs.of(block, following[0])
+        lotteries, sign = self.posterior.model.table.lotteries, SIGNS[self.seat]
+        payoffs, bonuses = self.posterior.of(block, following[0])
         _add_bonuses(
-            payoffs, stakes, block.cells, self.exploration, self.fixed_bonuses, sign,
+            payoffs, bonuses, block.cells, self.exploration, self.count_bonuses, sign,
             lotteries.offsets, lotteries.successors, lotteries.probabilities,
             block.discount * following[1],
         )  # fmt: skip
-        shapes = block.menus[0].lengths, block.menus[1].lengths
+        sizes = block.menus[0].lengths, block.menus[1].lengths
         if opponent is not None:
-            return _spread(payoffs, stakes, *shapes, self.seat, opponent, opponent[:0])
+            return _spread(payoffs, bonuses, *sizes, self.seat, opponent, opponent[:0])
         stage = equilibria(block, payoffs)
         both = stage.max_strategy, stage.min_strategy
-        return _spread(payoffs, stakes, *shapes, self.seat, both[1 - self.seat], both[self.seat])
+        return _spread(payoffs, bonuses, *sizes, self.seat, both[1 - self.seat], both[self.seat])
 
 
 @kernel
@@ -67,26 +87,26 @@ def _add_bonuses(
     errors: Floats,
     cells: Ints,
     exploration: float,
-    fixed_bonuses: Floats,
+    count_bonuses: Floats,
     sign: float,
     offsets: Ints,
     successors: Ints,
     probabilities: Floats,
-    later_stakes: Floats,
+    later_bonuses: Floats,
 ) -> None:
-    """In place, turn means into optimistic payoffs and errors into stakes."""
+    """In place, turn means into optimistic payoffs and errors into cumulative bonuses."""
     for i, cell in enumerate(cells):
-        stake = exploration * errors[i] + fixed_bonuses[cell]
-        means[i] += sign * stake
+        bonus = exploration * errors[i] + count_bonuses[cell]
+        means[i] += sign * bonus
         for entry in range(offsets[cell], offsets[cell + 1]):
-            stake += probabilities[entry] * later_stakes[successors[entry]]
-        errors[i] = stake
+            bonus += probabilities[entry] * later_bonuses[successors[entry]]
+        errors[i] = bonus
 
 
 @kernel
 def _spread(
     payoffs: Floats,
-    stakes: Floats,
+    bonuses: Floats,
     rows: Ints,
     columns: Ints,
     seat: int,
@@ -96,27 +116,29 @@ def _spread(
     """Soft best replies to the opponent; mixed into the seat's max-min strategies, if given."""
     own, other = (rows, columns) if seat == 0 else (columns, rows)
     sign, strategies, backed_up = 1.0 - 2 * seat, np.empty(own.sum()), np.empty((2, len(own)))
-    worths, at_stake = np.empty(own.max()), np.empty(own.max())
+    worths, by_action = np.empty(own.max()), np.empty(own.max())
     cell = mine = theirs = 0
     for game in range(len(own)):
         height, width = own[game], other[game]
         down, across = (width, 1) if seat == 0 else (1, height)
         top = 0
         for a in range(height):
-            worth = stake = 0.0
+            worth = bonus = 0.0
             for b in range(width):
                 worth += opponent[theirs + b] * payoffs[cell + a * down + b * across]
-                stake += opponent[theirs + b] * stakes[cell + a * down + b * across]
-            worths[a], at_stake[a] = sign * worth, stake
+                bonus += opponent[theirs + b] * bonuses[cell + a * down + b * across]
+            worths[a], by_action[a] = sign * worth, bonus
             top = a if worths[a] > worths[top] else top
-        value, stake = worths[top], at_stake[top]
+        value, bonus = worths[top], by_action[top]
         if len(max_min):
-            stake = 0.0
+            bonus = 0.0
             for a in range(height):
-                stake += max_min[mine + a] * at_stake[a]
-        total, coldness = 0.0, 1 / (_TEMPERATURE * stake + 1e-300)
+                bonus += max_min[mine + a] * by_action[a]
+        # The weights fall to exactly 0. A softmax would leak at every step of a long path.
+        total, slope = 0.0, 1 / (_BANDWIDTH * bonus + 1e-300)
         for a in range(height):
-            strategies[mine + a] = np.exp(max((worths[a] - value) * coldness, -50.0))
+            closeness = max(1 - (value - worths[a]) * slope, 0.0)
+            strategies[mine + a] = closeness * closeness * closeness
             total += strategies[mine + a]
         share = 1.0
         if len(max_min):
@@ -125,13 +147,14 @@ def _spread(
                 for a in range(height):
                     secured += strategies[mine + a] * payoffs[cell + a * down + b * across]
                 loss = value - sign * secured / total
-                share = _SACRIFICE * stake / loss if loss * share > _SACRIFICE * stake else share
-        stake = 0.0
+                if loss * share > _SACRIFICE * bonus:
+                    share = _SACRIFICE * bonus / loss
+        bonus = 0.0
         for a in range(height):
             strategies[mine + a] *= share / total
             if share < 1:
                 strategies[mine + a] += (1 - share) * max_min[mine + a]
-            stake += strategies[mine + a] * at_stake[a]
-        backed_up[0, game], backed_up[1, game] = sign * value, stake
+            bonus += strategies[mine + a] * by_action[a]
+        backed_up[0, game], backed_up[1, game] = sign * value, bonus
         cell, mine, theirs = cell + height * width, mine + height, theirs + width
     return backed_up, strategies

@@ -1,4 +1,8 @@
-"""Chances that many cells share, such as 0.8 to move and 0.2 to slip, whatever they lead to."""
+"""A categorical law that many cells share up to a permutation of their successors.
+
+An example is 0.8 to move and 0.2 to slip, whatever each leads to. The law is fitted by EM, with the
+permutation as the hidden variable.
+"""
 
 from itertools import permutations
 
@@ -7,10 +11,10 @@ from scipy.special import factorial
 
 from zerosum.arrays import Floats, Ints
 
-MOST_SUCCESSORS = 4
+MOST_SUCCESSORS = 4  # the work grows as its factorial
 
 
-class Shape:
+class SharedCategorical:
     """One list of chances, fitted to the cells that may have it, in any order.
 
     counts: [patterns, MOST_SUCCESSORS], padded with zeros; cells: how many have each pattern.
@@ -41,7 +45,7 @@ class Shape:
         self._given = np.einsum("p,pi,pij->pj", memberships, self._counts, self._matches)
 
     def posterior(self) -> tuple[Floats, Floats, Floats]:
-        """For cells of this shape: their chances, and the two doubts of `Smoothed`."""
+        """For cells of this law: their chances, and the two variances of `TransitionPosterior`."""
         pooled = self._pooled()
         chances = pooled / pooled.sum()
         means, squares = self._matches @ chances, self._matches @ chances**2

@@ -1,7 +1,9 @@
-"""A mean and a standard error for each cell's payoff, given the next values.
+"""A posterior mean and standard error for each cell's payoff, given the next values.
 
-Cells borrow strength from the others of their state, for successors not yet seen and for pairs of
-actions not yet tried. These are estimates; bounds are computed apart.
+Cells borrow strength from the others of their state, by two random-effects models. A successor not
+yet seen is predicted from the cell's other successors, as far as their intraclass correlation
+allows. A cell not yet tried is its state's mean plus the effects of its row and its column.
+These are estimates; bounds are computed apart.
 """
 
 from typing import NamedTuple
@@ -13,35 +15,35 @@ from zerosum.compiling import kernel
 from zerosum.games.known.schedule import TableBlock
 from zerosum.hypotheses.counts import Empirical
 from zerosum.hypotheses.tabular.rewards import estimate_rewards
-from zerosum.hypotheses.tabular.smoothing import smooth
+from zerosum.hypotheses.tabular.transition_prior import estimate_transitions
 
-# As numbers of cells: the doubt that a row or column has an effect of its own, and what the
-# variance of all states counts for in one state's.
+# As numbers of cells: how hard a row's or a column's effect is shrunk to 0, and what the variance
+# of all states counts for in one state's. More is steadier, and slower to see a real difference.
 _EFFECT_PRIOR, _VARIANCE_PRIOR = 2.0, 3.0
 
 
-class Belief(NamedTuple):
+class Estimates(NamedTuple):
     means: Floats  # [cells]
     errors: Floats  # [cells]
 
 
-class Beliefs:
+class Posterior:
     """The part of the work that does not depend on the next values."""
 
     def __init__(self, model: Empirical, width: float) -> None:
         """`width`, that of the returns seen, caps the errors, which could feed on themselves."""
         self.model, self.width = model, width
-        self._figures = (*smooth(model), *estimate_rewards(model))
+        self._figures = (*estimate_transitions(model), *estimate_rewards(model))
 
-    def of(self, block: TableBlock, following: Floats) -> Belief:
-        table, (rows, columns) = self.model.table, (menu.lengths for menu in block.menus)
+    def of(self, block: TableBlock, following: Floats) -> Estimates:
+        table, (rows, columns) = self.model.table, (legal.lengths for legal in block.menus)
         firsts, offsets = table.cell_offsets[block.nodes], table.lotteries.offsets
         means, errors = _of_tried(
             firsts, rows * columns, offsets, table.lotteries.successors, *self._figures,
             block.discount * following,
         )  # fmt: skip
         _guess_untried(firsts, rows, columns, offsets, means, errors)
-        return Belief(means, np.minimum(errors, self.width / 2, out=errors))
+        return Estimates(means, np.minimum(errors, self.width / 2, out=errors))
 
 
 @kernel
@@ -51,14 +53,14 @@ def _of_tried(
     offsets: Ints,
     successors: Ints,
     probabilities: Floats,
-    doubt: Floats,
-    unseen_doubt: Floats,
+    seen_variances: Floats,
+    unseen_variances: Floats,
     rewards: Floats,
     extras: Floats,
-    reward_doubt: Floats,
+    reward_variances: Floats,
     following: Floats,
 ) -> tuple[Floats, Floats]:
-    """Here y is what follows a move, measured from the state's first entry to keep its digits."""
+    """Here y is an entry's extra reward and next value, less the state's first to keep digits."""
     means, errors = np.empty(sizes.sum()), np.empty(sizes.sum())
     sums = np.empty((sizes.max(), 4))  # of each cell: y, and p, p y and p y^2
     out = 0
@@ -85,17 +87,18 @@ def _of_tried(
         centre = total / entries
         variance = max(square - total * centre, 0.0) / max(entries - 1, 1)
         within = (max(square - between, 0.0) + variance / 2) / (entries - tried + 1)
-        kinship = max(1 - within / variance, 0.0) if variance > 0 else 0.0
+        correlation = max(1 - within / variance, 0.0) if variance > 0 else 0.0
         for i in range(size):
             cell, own, mass, mean = first + i, sums[i, 0], sums[i, 1], sums[i, 2]
             if mass > 0:
                 seen, usual = offsets[cell + 1] - offsets[cell], mean / mass
-                unseen = centre + (own - seen * centre) * kinship / (1 + (seen - 1) * kinship)
+                shrinkage = correlation / (1 + (seen - 1) * correlation)
+                unseen = centre + (own - seen * centre) * shrinkage
                 means[out - size + i] = rewards[cell] + origin + mean + (1 - mass) * unseen
                 errors[out - size + i] = np.sqrt(
-                    doubt[cell] * max(sums[i, 3] - mean * usual, 0.0)
-                    + unseen_doubt[cell] * (within + (unseen - usual) ** 2)
-                    + reward_doubt[cell]
+                    seen_variances[cell] * max(sums[i, 3] - mean * usual, 0.0)
+                    + unseen_variances[cell] * (within + (unseen - usual) ** 2)
+                    + reward_variances[cell]
                 )
     return means, errors
 

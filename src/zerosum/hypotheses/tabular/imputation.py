@@ -1,4 +1,4 @@
-"""Guess untried cells from other states that offer the same actions.
+"""Gaussian imputation of untried cells, from other states that offer the same actions.
 
 The payoff matrices of such states are taken as draws from one normal law, fitted to what is known
 of them. An untried cell then gets its mean given the tried cells of its own state.
@@ -10,13 +10,13 @@ from zerosum.arrays import Array, Floats, Ints
 from zerosum.games.known.schedule import TableBlock, group_by
 from zerosum.games.ragged import offsets_of
 
-_FEWEST_STATES = 5
+_FEWEST_STATES = 5  # fewer would reach more states, with a covariance that is mostly noise
 _MOST_CELLS = 16  # the work grows as the cube of this, and the states needed as its square
-_STATES_AT_ONCE = 2**12
-_ROUNDS = 2
+_STATES_AT_ONCE = 2**12  # more take more memory
+_ROUNDS = 2  # of EM; each inverts a matrix for each state
 
 
-def complete(block: TableBlock, tried: Array, means: Floats, errors: Floats) -> None:
+def impute(block: TableBlock, tried: Array, means: Floats, errors: Floats) -> None:
     """Improve the untried cells' means and errors in place."""
     sizes = block.menus[0].lengths * block.menus[1].lengths
     firsts = offsets_of(sizes)[:-1]
@@ -24,9 +24,9 @@ def complete(block: TableBlock, tried: Array, means: Floats, errors: Floats) -> 
     useful = np.flatnonzero((sizes <= _MOST_CELLS) & (known > 0))
     if len(useful) < _FEWEST_STATES or (known == sizes)[useful].all():
         return
-    menus = np.hstack([menu.padded(useful) for menu in block.menus])
+    actions = np.hstack([legal.padded(useful) for legal in block.menus])
     kinds = np.zeros(len(sizes), dtype=np.int64)
-    kinds[useful] = np.unique(menus.view(f"V{menus[0].nbytes}").ravel(), return_inverse=True)[1]
+    kinds[useful] = np.unique(actions.view(f"V{actions[0].nbytes}").ravel(), return_inverse=True)[1]
     useful = useful[np.argsort(kinds[useful], kind="stable")]
     useful = useful[np.bincount(kinds[useful])[kinds[useful]] >= _FEWEST_STATES]
     for alike in group_by(useful, sizes[useful]) if len(useful) else ():
@@ -50,12 +50,14 @@ def _condition(means: Floats, errors: Floats, untried: Array, kinds: Ints) -> tu
     spreads, known, missing = spreads[rows, None], filled[rows], untried[rows]
     prior = spreads[..., None] * identity + levels
     noise = np.where(missing, 1e6 * spreads, errors[rows] ** 2 + 1e-9 * spreads)
-    doubts = (untried * errors**2)[:, :, None] * identity
+    covariances = (untried * errors**2)[:, :, None] * identity
     for _ in range(_ROUNDS):
-        totals = np.add.reduceat(filled[:, :, None] * filled[:, None, :] + doubts, starts)
+        totals = np.add.reduceat(filled[:, :, None] * filled[:, None, :] + covariances, starts)
         moments = (totals[kinds[rows]] + prior) / (counts[kinds[rows], None, None] + 1)
         gains = moments @ np.linalg.inv(moments + noise[..., None] * identity)
         filled[rows] = np.where(missing, np.einsum("sij,sj->si", gains, known), known)
-        doubts[rows] = (moments - gains @ moments) * (missing[:, :, None] & missing[:, None, :])
-    left = np.sqrt(abs(doubts.diagonal(0, 1, 2)))
+        covariances[rows] = (moments - gains @ moments) * (
+            missing[:, :, None] & missing[:, None, :]
+        )
+    left = np.sqrt(abs(covariances.diagonal(0, 1, 2)))
     return np.where(untried, filled + centres, means), np.where(untried, left, errors)
