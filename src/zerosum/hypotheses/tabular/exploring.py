@@ -6,7 +6,8 @@ the data, and a cell short of it gets a bonus that grows without limit, much as 
 and Tennenholtz 2002). With returns of width W, a quota f and n visits it is w W (f / n - 1). A
 deviation costs at most W, so one that reaches the cell with chance p is worth playing until
 n = f p w / (1 + p w). The exploiter's quota ends up a fixed share of the mean visits. The optimist
-pays for its exploration in regret, so its quota grows as a square root.
+pays for its exploration in regret, so its quota grows as a square root, and counts for little
+once the rewards seen fill their declared range.
 
 A round plays one policy many times, and a strictly greedy one would send all of its episodes to the
 same few cells. So each state also carries its cumulative bonus, the sum of those still to come from
@@ -31,12 +32,13 @@ _RARE_WIDTHS, _MOST_EPISODES_PER_CELL = 0.02, 4.0  # over a cell's visits; the o
 # ramp r = m / (m + _PLENTY) spares thin data. Its weight w is r, but at least _LEAST_WEIGHT.
 _ROOTS, _SHARE, _PLENTY, _LEAST_WEIGHT = 0.5, 0.25, 600.0, 0.3
 _OPTIMIST_SHARE, _OPTIMIST_ROOTS = 0.005, 2.0  # of the episodes to a cell; the lesser is its quota
+_LEAST_ROOM = 0.01  # for a surprise within the range of the rewards seen
 # As shares of the cumulative bonus: how far behind the best an action may be and still be played,
 # and what the optimist gives up to spread its play.
 _BANDWIDTH, _SACRIFICE = 0.9, 0.15
 
 
-def _count_bonuses(model: Empirical, *, exploits: bool) -> Floats:
+def _count_bonuses(model: Empirical, room: float, *, exploits: bool) -> Floats:
     """[cells]: the part of the bonus that depends on visits alone, in widths of the returns."""
     tried, visits = model.visits > 0, np.maximum(model.visits, 1)
     # The more episodes there are to a cell, the more it is worth to rule out a surprise.
@@ -44,22 +46,25 @@ def _count_bonuses(model: Empirical, *, exploits: bool) -> Floats:
     if exploits:
         ramp = mean_visits / (mean_visits + _PLENTY)
         quota = _ROOTS * np.sqrt(mean_visits) + _SHARE * mean_visits * ramp
-        weight, rare = max(ramp, _LEAST_WEIGHT), _RARE_WIDTHS * np.sqrt(episodes)
+        lacking = max(ramp, _LEAST_WEIGHT) * np.maximum(quota - visits, 0)
+        rare = _RARE_WIDTHS * np.sqrt(episodes)
     else:
         quota = min(_OPTIMIST_SHARE * episodes, _OPTIMIST_ROOTS * np.sqrt(episodes))
-        weight, rare = 1.0, _RARE_WIDTHS * np.sqrt(min(episodes, _MOST_EPISODES_PER_CELL))
+        lacking = np.clip(quota - visits, 0, (room + _LEAST_ROOM) * np.log1p(episodes))
+        rare = _RARE_WIDTHS * np.sqrt(min(episodes, _MOST_EPISODES_PER_CELL))
     untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * episodes)
-    return np.where(tried, rare / visits, untried) + weight * np.maximum(quota / visits - 1, 0)
+    return np.where(tried, rare / visits, untried) + lacking / visits
 
 
 class Explorer:
     """The backup of one seat's optimistic pass. Its rows are values and cumulative bonuses."""
 
     def __init__(
-        self, posterior: Posterior, seat: int, exploration: float, *, exploits: bool
+        self, posterior: Posterior, seat: int, exploration: float, room: float, *, exploits: bool
     ) -> None:
+        """`room` is how much of the declared range of rewards has not been seen."""
         self.posterior, self.seat, self.exploration = posterior, seat, exploration
-        widths = _count_bonuses(posterior.model, exploits=exploits)
+        widths = _count_bonuses(posterior.model, room / posterior.width, exploits=exploits)
         self.count_bonuses = exploration * posterior.width * widths
 
     def back_up(
