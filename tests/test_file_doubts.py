@@ -3,7 +3,9 @@
 import ast
 import io
 import json
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +112,7 @@ ORDINARY = {
     "Total war": (LABELLED + "Total war,9,-9\n", [*GAME, [9, -9]]),
     "an average year": (",Good,Average,Poor\nU,3,1,-1\nD,-2,0,2\n", [[3, 1, -1], [-2, 0, 2]]),
     "scenarios": (",Best case,Base,Worst case\nU,5,3,-1\nD,2,1,0\n", [[5, 3, -1], [2, 1, 0]]),
+    "a source and a sink": (",Source,Sink\nSource,3,-1\nSink,-2,1\n", GAME),
     "both sites": (",N,S\nN,1,0\nS,0,1\nBoth,1,1\n", [[1, 0], [0, 1], [1, 1]]),
     "a column more": (",N,S,Home\nN,3,-1,0\nS,-2,1,0\n", [[3, -1, 0], [-2, 1, 0]]),
     "a compromise": (LABELLED + "Centre,0.5,0\n", [*GAME, [0.5, 0]]),
@@ -193,6 +196,8 @@ DOUBTFUL = {  # the file, and its payoffs under the first and the second option 
         [[1.5, 1], [0, 1]],
     ),
     "German thousands after tabs": ("1.500\t-200\n-3.000\t40\n", [[1500, -200], [-3000, 40]]),
+    "routes above": ("Route,66,12\nU,3,-1\nD,-2,1\n", GAME),
+    "sites beside": ("Site,L,R\n7,0.5,9\n3,-2,1.5\n", [[0.5, 9], [-2, 1.5]]),
     "years above": ("Plan,2023,2024\nU,3,-1\nD,-2,1\n", GAME),
     "doses above": ("Dose,0.5,1,2\nU,3,-1,0\nD,-2,1,0\n", [[3, -1, 0], [-2, 1, 0]]),
     "bids beside": ("Bid,L,R\n5,3,-1\n10,-2,1\n", GAME, [[5, 3, -1], [10, -2, 1]]),
@@ -292,6 +297,40 @@ def test_random_matrices_load_with_their_labels_and_summaries(tmp_path):
         text = frame.round(4).to_csv(sep=separator, decimal=decimal)
         for game in load(tmp_path, text), zs.load(frame):
             assert np.array(matrix_of(game)[0]) == pytest.approx(payoffs)
+
+
+def test_a_jumble_of_cells_is_a_game_or_an_input_error(tmp_path):
+    cells = [
+        "",
+        "",
+        "0",
+        "1",
+        "2",
+        "-3",
+        "0.5",
+        "6,4",
+        "60/40",
+        "-",
+        "A",
+        "B",
+        "Total",
+        "All",
+        "5%",
+    ]
+    options = [{}, {}, {}, {"layout": "list"}, {"payoffs": "B2:C3"}, {"pairs": True}]
+    rng, loaded = np.random.default_rng(0), 0
+    for _ in range(int(os.environ.get("ZEROSUM_EXAMPLES", 500))):
+        grid = rng.integers(-1, 4, rng.integers(1, 6, 2)).astype(object)
+        odd = rng.random(grid.shape) < rng.random() ** 2
+        grid[odd] = rng.choice(cells, odd.sum())
+        if rng.random() < 0.5:
+            grid[0] = rng.choice(cells[-6:], grid.shape[1])
+            grid[:, 0] = rng.choice(cells[-6:], len(grid))
+        with suppress(zs.InputError):
+            game = load(tmp_path, text_of(grid.tolist()), **rng.choice(options))
+            assert np.isfinite(game.table.rewards).all()
+            loaded += 1
+    assert loaded > 50
 
 
 def test_dataframes():

@@ -16,7 +16,7 @@ _LINES = "row", "column"
 
 
 def check_certain(grid: Grid, layout: MatrixLayout, payoffs: Floats) -> None:
-    _check_first_lines(grid, layout)
+    _check_first_lines(grid, layout, payoffs)
     for axis in 0, 1:
         _check_gap(grid, layout, axis)
         _check_last_line(grid, layout, axis, payoffs.T if axis else payoffs)
@@ -37,7 +37,7 @@ def _check_percentages(grid: Grid, layout: MatrixLayout) -> None:
             )
 
 
-def _check_first_lines(grid: Grid, layout: MatrixLayout) -> None:
+def _check_first_lines(grid: Grid, layout: MatrixLayout, payoffs: Floats) -> None:
     """Where a player has no labels, the first row or column of numbers may be just those."""
     rows, columns = layout.rows, layout.columns
     named_rows, headed = layout.label_column is not None, layout.header is not None
@@ -48,6 +48,11 @@ def _check_first_lines(grid: Grid, layout: MatrixLayout) -> None:
         name = grid.text(layout.header, columns[0]) or grid.text(rows[0], layout.label_column or 0)
         if re.search(r"[^\W\d]{2} ?/ ?[^\W\d]{2}", name) and min(len(rows), len(columns)) > 1:
             in_row, in_column = named_rows, headed
+    if headed != named_rows and not (in_row or in_column):
+        unlike = _is_unlike_the_rest(
+            top if named_rows else left, payoffs if named_rows else payoffs.T
+        )
+        in_row, in_column = unlike and named_rows, unlike and headed
     if grid.text(0, 0) == FRAME_CORNER and layout.label_column == 0:
         is_default = is_index(grid.cells[1:, 0], counting=True) and not grid.numeric[0].any()
         in_column = is_default and _could_be_labels(left, len(columns), False)
@@ -69,13 +74,22 @@ def _could_be_labels(cells: Array, lines: int, beside_labels: bool) -> bool:
     steps, many, counting = np.diff(numbers), len(numbers) > 2, is_index(cells, counting=True)
     if lines < 3:  # as labels, they would leave a player one action
         return lines == 2 and beside_labels and many and counting
-    even = many and steps[0] != 0 and np.allclose(steps, steps[0])
+    even = bool(many and steps[0] != 0 and np.allclose(steps, steps[0]))
     rising = bool(numbers[0] >= 0 and (steps > 0).all())
     if beside_labels:
         return even or rising or bool(numbers[-1] >= 0 and (steps == -1).all())
     if numbers[0] == 0:
         return counting or (rising and many)
     return (counting or even) and lines != len(cells)  # a bare square is a matrix
+
+
+def _is_unlike_the_rest(cells: Array, lines: Floats) -> bool:
+    """Numbers in no order may be names too: whole ones among fractions, or far larger ones."""
+    first, rest = lines[0], lines[1:]
+    are_codes = len({*plain_numbers(cells)}) == len(cells) > 1 and not (first % 1).any()
+    if not are_codes or first.min() < 0 or len(rest) < 2:
+        return False
+    return bool((rest % 1).any(axis=1).all() or first.min() > abs(rest).max())
 
 
 def _check_gap(grid: Grid, layout: MatrixLayout, axis: int) -> None:

@@ -9,15 +9,14 @@ from zerosum.arrays import Array, Floats
 from zerosum.errors import InputError
 from zerosum.interop.files.building import check_constant_sum
 from zerosum.interop.files.names import label_of
-from zerosum.interop.files.numbers import Where, is_number, plain_numbers, read_numbers, split_pair
+from zerosum.interop.files.numbers import Where, is_number, read_numbers, split_pair
 from zerosum.interop.files.options import option
 from zerosum.interop.files.sheets import Sheet
 
 # Numbers that could also be two numbers. No payoff is written 05, and 1,250 is thousands.
-_COMMA = re.compile(r"(\(?)(-?\d+),(?!0\d|\d{3}\b)(\d+)\)?")
-_SLASH = re.compile(r"(\(?)(-?[\d.,]*\d) */ *([\d.,]*\d)\)?")
+_COMMA = re.compile(r"\(?(-?\d{1,9}),(?!0\d|\d{3}\b)(\d{1,9})\)?")
+_SLASH = re.compile(r"\(?(-?\d{1,9}(?:[.,]\d+)?) */ *(\d{1,9}(?:[.,]\d+)?)\)?")
 _NO_MATCH = re.compile(r"(?i)[-\u2012-\u2015x\u00d7*./\\]*|n/?a|nan|mirror")
-_MOST_SHARES = 1000  # more distinct cells than this, all with decimal commas, are not shares
 _NOISE = 0.05  # of the largest result: how far a chart's two reports of one match may disagree
 
 
@@ -40,34 +39,43 @@ def _hold_pairs(cells: Array, where: Where, sheet: Sheet) -> bool:
     joined = "".join(cell for cell in cells if isinstance(cell, str))
     if not (split_pair(cells[0]) or "/" in joined or "(" in joined):  # the usual case, kept quick
         return False
-    texts = list(dict.fromkeys(cell.strip() for cell in cells if isinstance(cell, str)))
-    if texts and not all(map(is_number, texts)):
+    texts = list(dict.fromkeys(str(cell).strip() for cell in cells))
+    if not all(map(is_number, texts)):
         return all(map(split_pair, texts))
-    if sheet.separator in (";", "\t") and len(texts) > _MOST_SHARES and "/" not in joined:
-        return False
-    found = [_SLASH.fullmatch(t) or (not sheet.decimal and _COMMA.fullmatch(t)) for t in texts]
-    parts = {m[0]: plain_numbers(np.array([m[2], m[3]], object)).tolist() for m in found if m}
-    halves = {text: both for text, both in parts.items() if len(both) == 2 and len(text) < 40}
-    everywhere = len(halves) == len(texts) > 1 and all(isinstance(cell, str) for cell in cells)
+    halves = {text: both for text in texts if (both := _halves(text, sheet))}
+    everywhere = len(halves) == len(texts) > 1
     totals = {round(sum(both), 9) for both in halves.values()} if everywhere else set()
     bracketed = everywhere and all(text[0] == "(" for text in texts)
     if totals == {100} or (bracketed and len(totals) == 1):
         return True
     decimal_commas = sheet.separator in (";", "\t") or not any(a for a, _ in halves.values())
     for text, (first, second) in halves.items():
-        if "/" in text:  # nobody writes a fraction as 60/40, 3/1 or 0.6/0.4
-            unreduced = second == 1 or math.gcd(int(first), int(second)) > 1
-            doubt = len(totals) == 1 or first % 1 or second % 1 or (first >= second and unreduced)
+        if "/" in text:
+            in_doubt = len(totals) == 1 or not _is_usual_fraction(first, second)
+        elif decimal_commas:
+            in_doubt = bracketed or totals == {10}
         else:
-            likely = not decimal_commas and (everywhere or text[0] == "(")
-            doubt = likely or bracketed or totals == {10}
-        if doubt:
+            in_doubt = everywhere or text[0] == "("
+        if in_doubt:
             raise InputError(
                 f"{where([str(cell).strip() for cell in cells].index(text))}: {text!r} could be "
                 f"one number or both players' payoffs: give {option('pairs', False)} "
                 f"or {option('pairs', True)}"
             )
     return False
+
+
+def _halves(text: str, sheet: Sheet) -> list[float]:
+    """The two numbers that one number could be, or none."""
+    found = _SLASH.fullmatch(text) or (None if sheet.decimal else _COMMA.fullmatch(text))
+    return [float(half.replace(",", ".")) for half in found.groups()] if found else []
+
+
+def _is_usual_fraction(above: float, below: float) -> bool:
+    """Nobody writes a fraction as 60/40, 3/1 or 0.6/0.4."""
+    if above % 1 or below % 1:
+        return False
+    return above < below or (below > 1 and math.gcd(int(above), int(below)) == 1)
 
 
 def is_no_match(cell: str | float) -> bool:

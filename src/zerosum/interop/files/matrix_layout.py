@@ -32,14 +32,15 @@ def _extent(grid: Grid, usual: int) -> tuple[int, int]:
     """The rows of numbers. A row with a slip in it is among them, and gets its complaint later."""
     counts, widths = grid.numeric.sum(axis=1), grid.filled.sum(axis=1)
     top = int((counts >= usual).argmax())
-    while top and counts[top - 1] > grid.follows_gap(top) and 2 * widths[top - 1] >= widths[top]:
+    while top and 2 * widths[top - 1] >= widths[top]:  # a title is narrower
+        if counts[top - 1] < (2 if grid.follows_gap(top) else 1):
+            break
         top -= 1
     end = int(np.flatnonzero(counts >= min(usual, 2))[-1]) + 1
     while end < len(counts):
         label, *rest = (grid.text(end, column) for column in np.flatnonzero(grid.filled[end]))
-        if (grid.follows_gap(end) or REMARK.fullmatch(label)) and not any(
-            map(MISSING.fullmatch, rest)
-        ):
+        is_remark = grid.follows_gap(end) or REMARK.fullmatch(label)
+        if is_remark and not any(map(MISSING.fullmatch, rest)):
             break
         end += 1
     return top, end
@@ -111,12 +112,12 @@ def _is_corner(text: str) -> bool:
 def _pays(grid: Grid, header: int | None, body: slice, column: int) -> bool:
     """Whether the column is an action's, and neither empty nor plainly notes."""
     heading = grid.text(header, column)
-    if NOTES.fullmatch(heading) or grid.numeric[body, column].any():
-        return not NOTES.fullmatch(heading)
+    if NOTES.fullmatch(heading):  # but an action may be called Source
+        return bool(grid.numeric[body, column].all())
+    if grid.numeric[body, column].any():
+        return True
     texts = [grid.text(row, column) for row in range(body.start, body.stop)]
     if not any(texts):
         return bool(heading)
-    failed = all(
-        MISSING.fullmatch(text) or text.lstrip("-")[:1].isdigit() for text in texts if text
-    )
-    return failed or bool(heading and all(len(text.split()) == 1 for text in texts))
+    failed = [MISSING.fullmatch(text) or text.lstrip("-")[:1].isdigit() for text in texts if text]
+    return all(failed) or bool(heading and all(len(text.split()) == 1 for text in texts))

@@ -83,6 +83,6 @@ def _sums_up(kind: str, label: str, own: Floats, others: Floats, both: bool) -> 
         if any((abs(result - own) <= slack).all() for result in results[name]):
             return True
     weighted = kind in ("mean", "any") and ((low <= own) & (own <= high)).all()
-    if plainly and weighted and both:
+    if plainly and weighted and both and kind == "any":  # pandas' margins, weighted by counts
         return True
     return None if plainly and (weighted or kind == "sum") else False

@@ -35,7 +35,7 @@ SUMMARIES = {
 FIGURE = _any_of(  # about an action, where no arithmetic can show that
     r"rating rank(ing)? score elo tier points pts wins losses games played matches count winrate "
     r"prob(ability|abilities)? mix weights? frequency value expected ev id index diff(erence)? "
-    r"std(ev)? variance regret strategy usage (?-i:[pq]) \+/- ± \#"
+    r"std(ev)? variance regret strategy usage notes? (?-i:[pq]) \+/- ± \#"
 )
 SETTINGS = {
     "discount": _any_of(r"discount(?:[\s_-]?factor)? delta gamma \u03b4 \u03b3"),
