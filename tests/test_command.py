@@ -282,7 +282,7 @@ def in_a_process(*arguments, env=None, **options):
 
 
 def test_solve_refuses_a_folder_before_it_works(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(zs, "solve", lambda game: pytest.fail("it began to solve"))
+    monkeypatch.setattr(zs, "solve", lambda *_: pytest.fail("it began to solve"))
     (tmp_path / "file").touch()
     with pytest.raises(SystemExit, match="2"):
         main(["solve", "big-match", "--out", str(tmp_path / "file/inside")])

@@ -186,7 +186,7 @@ def test_double_length_repairs_what_floats_cannot(shape, monkeypatch):
 
     monkeypatch.setattr(precise, "repair_games", counting)
     monkeypatch.setattr(exact, "solve_exactly", forbid)
-    games = noisy_ties(1000, *shape) + 3  # away from 0, so that the noise is not all the stake
+    games = noisy_ties(1000, *shape) + 3  # away from 0, so that more than the noise is played for
     assert_solved(games, solve_matrix(games))
     assert sum(failures) > 0
 

@@ -8,35 +8,57 @@ from zerosum.api.classes import function_class
 from zerosum.api.loading import load
 from zerosum.errors import InputError, TooLargeError
 from zerosum.evaluation.estimating import estimate
-from zerosum.games import Game, as_policy
+from zerosum.games import Policy, as_policy
 from zerosum.games.spec import check_seat
 from zerosum.options import check_names
 from zerosum.planning.solving import TOLERANCE, check_known
 
 
 def solve(game: Any, tolerance: float = TOLERANCE) -> planning.Solution:
-    """An equilibrium. `upper - lower` is at most `tolerance` times the range of the rewards."""
+    """Find an equilibrium of a game whose rules are known, with bounds that certify it.
+
+    Args:
+        game: A `Game`, or anything that `load` takes.
+        tolerance: For a game that can go on for ever: the most that the bounds may be apart, as a
+            share of the range of the rewards. Rewards that dwarf the others do not count.
+
+    Returns:
+        A `Solution`, whose policies play no action that another weakly dominates.
+
+    Example:
+        >>> solution = zs.solve("big-match:discount=0.9")
+        >>> print(round(solution.value, 6), solution.nash_conv <= 1e-8)
+        5.0 True
+    """
     return planning.solve(load(game), tolerance)
 
 
 def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploiters: Any) -> Any:
-    """How exploitable the policies are: a Report for a known game, an Estimate for a simulator.
+    """Measure how exploitable policies are: exactly on a known game, or else by learned attacks.
 
-    A policy is a Policy, "uniform", {state: {action: probability}}, a function of state and step
-    that returns {action: probability}, or an array [A], [S, A] or [H, S, A]. Either may be absent.
+    Args:
+        game: A game or a simulator, or anything that `load` takes.
+        max_policy: A `Policy`, "uniform", {state: {action: probability}}, a function of state and
+            step that returns {action: probability}, or an array [A], [S, A] or [H, S, A].
+        min_policy: The same for min. Either policy may be left out.
+        **exploiters: Options of the estimate; giving any asks for one on a known game too.
+            `episodes` train each exploiter (20,000), and `test_episodes` fresh ones measure it
+            (half as many). `hypotheses` is their function class, `confidence` that of the
+            intervals (0.95), and the same `seed` repeats an estimate.
 
-    These options are for the exploiters, and giving any asks for an Estimate on a known game too:
-    episodes: to train each exploiter; 20,000 by default.
-    test_episodes: fresh ones to measure each; by default half as many.
-    hypotheses: their function class; by default one that suits the states.
-    confidence: of the intervals; 0.95 by default.
-    seed: the same seed repeats an estimate.
+    Returns:
+        A `Report` of exact figures, or an `Estimate`.
+
+    Example:
+        >>> report = zs.evaluate("big-match:horizon=2", "uniform", "uniform")
+        >>> print(round(report.lower, 6), round(report.upper, 6))
+        0.75 1.0
     """
     game = load(game)
     check_names("option of evaluate", exploiters, list(inspect.signature(estimate).parameters)[2:])
     if max_policy is None and min_policy is None:
         raise InputError("give at least one policy to evaluate; either may be 'uniform'")
-    if exact := isinstance(game, Game) and not exploiters:
+    if exact := game.known and not exploiters:
         try:
             game.schedule()
         except TooLargeError as error:
@@ -52,12 +74,23 @@ def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploi
 
 
 def best_response(game: Any, policy: Any, seat: str | None = None) -> planning.BestResponse:
-    """The opponent's best policy against this one, and max's expected return when they meet.
+    """Find the opponent's best pure policy against a given one, in a known game.
 
-    seat: "max" or "min", whose policy it is. A Policy knows that; the other forms do not.
+    Args:
+        game: A `Game`, or anything that `load` takes.
+        policy: In any form that `evaluate` takes.
+        seat: "max" or "min", whose policy it is. A `Policy` knows that; the other forms do not.
+
+    Returns:
+        The opponent's `policy`, and max's expected return, `value`, when the two meet.
+
+    Example:
+        >>> reply = zs.best_response("big-match:horizon=2", "uniform", seat="max")
+        >>> print(round(reply.value, 6))
+        0.75
     """
     game = check_known(load(game))
-    if seat is None and not hasattr(policy, "seat"):
+    if seat is None and not isinstance(policy, Policy):
         raise InputError("best_response needs a Policy, or seat='max' or 'min' to say whose it is")
     own = policy.seat if seat is None else check_seat(seat)
     return planning.best_response(game, as_policy(policy, game.spec, own))

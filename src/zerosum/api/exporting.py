@@ -20,11 +20,22 @@ _CONTENTS = ("game", "policy", "values")
 
 
 def export(source: Any, file: PathName, what: str | None = None) -> None:
-    """Write a new .csv file; or .nfg for a game of one move, or .html for a report.
+    """Write a game, its policies or its values as a file that other programs open.
 
-    source: a game or its name, a Solution, a Run or a Policy.
-    what: "game", "policy" or "values". By default a game gives its table, and the others their
-        policies. A game is solved if its policies, values or report are asked for.
+    Args:
+        source: A game or its name, a `Solution`, a `Run` or a `Policy`. A game is solved if its
+            policies, values or report are asked for.
+        file: A new .csv file; or .nfg for a game of one step, or .html for a report.
+        what: "game", "policy" or "values". By default a game gives its table, and the others their
+            policies.
+
+    Returns:
+        None.
+
+    Example:
+        >>> zs.export("big-match", "big-match.csv")
+        >>> print(round(zs.solve("big-match.csv").value, 6))
+        50.0
     """
     path = Path(file)
     suffix = path.suffix.lower()

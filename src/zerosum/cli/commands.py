@@ -28,6 +28,7 @@ def solve(
     game: GameName,
     /,
     *,
+    tolerance: float = 1e-8,
     out: Path | None = None,
     json: Json = False,
     options: GameOptions = NO_OPTIONS,
@@ -36,6 +37,8 @@ def solve(
 
     Parameters
     ----------
+    tolerance
+        Where play can go on for ever: the bounds' distance, as a share of the rewards' range.
     out
         A new folder for both policies.
     """
@@ -45,7 +48,7 @@ def solve(
     # The folder is claimed before the work, and filled after the answer is printed.
     with nullcontext() if out is None else new_folder(out) as folder:
         with working(), progress_bar("solving", None):
-            solution = zs.solve(options.load(game))
+            solution = zs.solve(options.load(game), tolerance)
         _print_solution(solution, json)
         if folder is not None:
             with working(), progress_bar("saving", None):

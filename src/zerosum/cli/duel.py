@@ -15,7 +15,7 @@ from zerosum.report.terminal import legend, state_text
 
 
 class Duel:
-    """The policy draws its move without seeing the person's. Scores are the person's own."""
+    """The policy draws its action without seeing the person's. Scores are the person's own."""
 
     def __init__(
         self, game: Playable, source: str | None, seat: str, seed: int | None, **own: Any
@@ -59,29 +59,29 @@ class Duel:
         gap = "\n" if "\n" in shown else " "
         return _printable(f"Step {self.situation.step}{left}:{gap}{shown}")
 
-    def moves(self) -> list[str]:
-        return list(self._moves(self.seat).values())
+    def actions(self) -> list[str]:
+        return list(self._actions(self.seat).values())
 
     def understand(self, typed: str) -> str | None:
-        """The move with that name, or the only one that ends in that word or begins so."""
-        moves, typed_low = self.moves(), typed.casefold()
+        """The action with that name, or the only one that ends in that word or begins so."""
+        actions, typed_low = self.actions(), typed.casefold()
         for fitting in (
-            [move for move in moves if move == typed],
-            [move for move in moves if move.casefold() == typed_low],
-            [move for move in moves if move.casefold().endswith(f" {typed_low}")],
-            [move for move in moves if move.casefold().startswith(typed_low)],
+            [action for action in actions if action == typed],
+            [action for action in actions if action.casefold() == typed_low],
+            [action for action in actions if action.casefold().endswith(f" {typed_low}")],
+            [action for action in actions if action.casefold().startswith(typed_low)],
         ):
             if typed and len(fitting) == 1 and (typed_low != "q" or fitting[0].casefold() == "q"):
                 return fitting[0]
         return None
 
-    def play(self, move: str) -> str:
-        """Make one of `moves()`, and say what came of it."""
+    def play(self, action: str) -> str:
+        """Play one of `actions()`, and say what came of it."""
         situation, spec = self.situation, self.environment.spec
         chances = self.policy.batch(situation.view, situation.step)[0]
         reply = int(self.rng.choice(len(chances), p=chances))
-        own = next(column for column, name in self._moves(self.seat).items() if name == move)
-        answered = self._moves(self.policy.seat)[reply]
+        own = next(column for column, name in self._actions(self.seat).items() if name == action)
+        answered = self._actions(self.policy.seat)[reply]
         a, b = (reply, own) if self.seat else (own, reply)
         step = self.environment.step(np.array([a]), np.array([b]))
         reward = SIGNS[self.seat] * float(step.rewards[0]) + 0.0
@@ -90,12 +90,12 @@ class Duel:
         cut = step.truncated is not None and bool(step.truncated.any())
         self.over = bool(step.terminated[0]) or cut or self.situation.step == spec.cutoff
         paid = f" You get {reward:.6g}." * (reward != 0)
-        return f"You played {move}; the policy played {answered}.{paid}"
+        return f"You played {action}; the policy played {answered}.{paid}"
 
     def result(self) -> str:
         return f"{'The game is over' if self.over else 'You left'}. Your score: {self.score:.6g}."
 
-    def _moves(self, seat: int) -> dict[int, str]:
+    def _actions(self, seat: int) -> dict[int, str]:
         """Names by column. On a board, numbered actions go by their direction."""
         actions = self.situation.actions(seat)
         names = {column: self._name(seat, action) for column, action in actions.items()}

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 import zerosum as zs
-from zerosum.cli.arguments import NO_OPTIONS, GameOptions, LearnedWith
-from zerosum.cli.output import working
+from zerosum.cli.arguments import NO_OPTIONS, GameOptions, Json, LearnedWith
+from zerosum.cli.output import print_written, working
 
 
 def export(
@@ -16,6 +16,7 @@ def export(
     what: Literal["game", "policy", "values"] | None = None,
     game: str | None = None,
     learned_with: LearnedWith = None,
+    json: Json = False,
     options: GameOptions = NO_OPTIONS,
 ) -> None:
     """Write a game, its policies or its values as a table for a spreadsheet.
@@ -25,7 +26,7 @@ def export(
     source
         A GAME, or a folder written with --out.
     file
-        A new .csv file; or .nfg for a game of one move, or .html for a report.
+        A new .csv file; or .nfg for a game of one step, or .html for a report.
     what
         By default a GAME gives its table, and a folder its policies.
     game
@@ -41,4 +42,4 @@ def export(
         else:
             found = options.load(source)
         zs.export(found, file, what)
-    print(f"Wrote {file}")
+    print_written(file, json)

@@ -19,6 +19,10 @@ def print_json(figures: dict[str, Any], game: Any = None) -> None:
     print(json.dumps({**figures, "notes": notes} if notes else figures))
 
 
+def print_written(path: object, as_json: bool) -> None:
+    print(json.dumps({"file": str(path)}) if as_json else f"Wrote {path}")
+
+
 def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = (), title: str = "") -> None:
     from rich.table import Table
 

@@ -30,7 +30,7 @@ def play(
     seat
         Your side.
     seed
-        The same seed and moves repeat a game.
+        The same seed and actions repeat a game.
     """
     from zerosum.api.classes import own_code
     from zerosum.cli.duel import Duel
@@ -41,21 +41,21 @@ def play(
     print(duel.introduction())
     while not duel.over:
         print(f"\n{duel.position()}")
-        if (move := _ask(duel)) is None:
+        if (action := _ask(duel)) is None:
             break
-        print(duel.play(move))
+        print(duel.play(action))
     print(f"\n{duel.result()}")
 
 
 def _ask(duel: "Duel") -> str | None:
-    """One of the legal moves, or None to stop."""
-    if duel.moves() == ["pass"]:
+    """One of the legal actions, or None to stop."""
+    if duel.actions() == ["pass"]:
         return "pass"
     while True:
         try:
-            typed = input(f"Your move ({', '.join(duel.moves())}; q quits): ").strip()
+            typed = input(f"Your move ({', '.join(duel.actions())}; q quits): ").strip()
         except EOFError:
             return None
-        if (move := duel.understand(typed)) is not None or typed.lower() in _QUIT:
-            return move
+        if (action := duel.understand(typed)) is not None or typed.lower() in _QUIT:
+            return action
         print("Type one of the moves, or enough of its first letters.")

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from zerosum.cli.arguments import NO_OPTIONS, GameOptions, LearnedWith
-from zerosum.cli.output import progress_bar, working
+from zerosum.cli.arguments import NO_OPTIONS, GameOptions, Json, LearnedWith
+from zerosum.cli.output import print_written, progress_bar, working
 
 
 def report(
@@ -12,6 +12,7 @@ def report(
     *,
     game: str | None = None,
     learned_with: LearnedWith = None,
+    json: Json = False,
     options: GameOptions = NO_OPTIONS,
 ) -> None:
     """Write report.html, one self-contained page, into a folder of results.
@@ -36,4 +37,4 @@ def report(
 
             loaded = game and options.load(game)
             page = write_report(folder, loaded, options.encoding, **own_code(learned_with))
-    print(f"Wrote {page}")
+    print_written(page, json)

@@ -13,6 +13,7 @@ from numba import types
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import inner, kernel
 from zerosum.matrix.large import solve_large
+from zerosum.matrix.relative_gap import RELATIVE_TOLERANCE, checked_relative_gap
 from zerosum.matrix.small import (
     COLUMNS,
     GAME,
@@ -26,7 +27,6 @@ from zerosum.matrix.small import (
     Y_AT,
     solve_small,
 )
-from zerosum.matrix.stakes import STAKE_TOLERANCE, checked_by_stake
 from zerosum.matrix.vectors import (
     WIDTH,
     Pointer,
@@ -48,7 +48,7 @@ SOLVED, FAILED, NOT_FINITE = range(3)
 
 MOST_QUEUES = 512  # a power of two. Shapes that hash to one queue take turns in it.
 
-SOURCES = ("large.py", "simplex.py", "small.py", "stakes.py", "vectors.py", "wide.py")
+SOURCES = ("large.py", "simplex.py", "small.py", "relative_gap.py", "vectors.py", "wide.py")
 _counts = types.Array(types.int64, 1, "C", readonly=True)
 _input = types.Array(types.float64, 1, "C", readonly=True)
 SIGNATURE = (_input, _counts, _counts, *[types.float64[::1]] * 6)
@@ -150,15 +150,15 @@ def solve_games(
     for k in range(queue_count):
         if queues[k * QUEUE_SIZE + LENGTH] > 0:
             failed |= solve_small(floats(payoffs), queues + k * QUEUE_SIZE, outputs, room)
-    doubtful = False
+    unsure = False  # the played size is at least the value's, which spares most games that check
     for game in range(len(rows)):
-        doubtful |= gaps[game] > STAKE_TOLERANCE * abs(values[game])  # no stake is less than that
+        unsure |= gaps[game] > RELATIVE_TOLERANCE * abs(values[game])
     at = x_at = y_at = 0
-    for game in range(len(rows) if doubtful else 0):
+    for game in range(len(rows) if unsure else 0):
         m, n = rows[game], columns[game]
-        if gaps[game] > STAKE_TOLERANCE * abs(values[game]):
+        if gaps[game] > RELATIVE_TOLERANCE * abs(values[game]):
             a, x, y = floats(payoffs) + at, floats(xs) + x_at, floats(ys) + y_at
-            values[game], gaps[game] = checked_by_stake(a, m, n, x, y, values[game], 0.0)
+            values[game], gaps[game] = checked_relative_gap(a, m, n, x, y, values[game], 0.0)
             failed |= isnan(gaps[game])
         at, x_at, y_at = at + m * n, x_at + m, y_at + n
     return FAILED if failed else SOLVED

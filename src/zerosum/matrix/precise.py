@@ -16,8 +16,8 @@ import numpy as np
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import inner, kernel
 from zerosum.matrix.kernel import SIGNATURE
+from zerosum.matrix.relative_gap import checked_relative_gap
 from zerosum.matrix.simplex import PIVOTS_PER_ACTION, TOLERANCE
-from zerosum.matrix.stakes import checked_by_stake
 
 # As in simplex.py, once divided by the size of the largest scaled payoff.
 NEGLIGIBLE = 1e-15
@@ -25,7 +25,7 @@ SLACK = 1e-16
 # Scaled payoffs are clipped to this size. More would change the game less, and cost more digits.
 GREATEST = 1e14
 _DETERRENT = 1e-11  # a weight this small, on an action with a clipped loss, is due to the clipping
-# Where huge payoffs of both signs cancel, rounded strategies cannot meet the stake's tolerance. A
+# Where huge payoffs of both signs cancel, rounded strategies cannot meet the relative tolerance. A
 # game of more payoffs than this is then excused that rounding, as exact arithmetic would be slow.
 _MOST_EXACT, _ROUNDING = 400, 1e-13
 _ROOM = 900  # the binary exponent of the largest payoff, which leaves small ones their digits
@@ -173,8 +173,8 @@ def _solve(payoffs: Floats, x: Floats, y: Floats, stop: Floats) -> tuple[float, 
     _normalise(x)
     _normalise(y)
     rounding = _ROUNDING if m * n > _MOST_EXACT else 0.0
-    value, _ = checked_by_stake(scaled, m, n, x, y, maximin, rounding)
-    value, gap = checked_by_stake(scaled, m, n, x, y, value, rounding)
+    value, _ = checked_relative_gap(scaled, m, n, x, y, maximin, rounding)
+    value, gap = checked_relative_gap(scaled, m, n, x, y, value, rounding)
     span = ldexp(high, -exponent) - ldexp(low, -exponent)
     if not gap <= TOLERANCE * span:
         return np.nan, np.nan
@@ -182,7 +182,7 @@ def _solve(payoffs: Floats, x: Floats, y: Floats, stop: Floats) -> tuple[float, 
     return ldexp(value, exponent), ldexp(gap, exponent)
 
 
-@partial(kernel, signature=SIGNATURE[:-1], uses=["simplex.py", "stakes.py"])
+@partial(kernel, signature=SIGNATURE[:-1], uses=["simplex.py", "relative_gap.py"])
 def repair_games(
     payoffs: Floats,
     rows: Ints,

@@ -18,7 +18,7 @@ the ratio test, but it prefers a large pivot among rows that nearly tie, for an 
 from math import nan
 
 from zerosum.compiling import inner
-from zerosum.matrix.stakes import STAKE_TOLERANCE
+from zerosum.matrix.relative_gap import RELATIVE_TOLERANCE
 from zerosum.matrix.vectors import (
     WIDTH,
     Pointer,
@@ -50,9 +50,9 @@ def checked_gap(
     """The gap, or NaN if it fails. `sums` multiplies the sums that x and y were divided by."""
     sound = (sums > 0.5) & (sums < 2) & (span > LEAST_RANGE) & (span < GREATEST_RANGE)
     # Where rounding about `upper` could hide a gap that matters, it stands in for the gap, which
-    # sends the game to the check of stakes.py.
+    # sends the game to the check of relative_gap.py.
     rounding, value = secured * -EPSILON, upper + secured
-    hidden = where(rounding > larger(value, 0 - value) * STAKE_TOLERANCE, rounding, 0)
+    hidden = where(rounding > larger(value, 0 - value) * RELATIVE_TOLERANCE, rounding, 0)
     gap = conceded - secured
     return where(sound & (gap <= span * TOLERANCE), larger(hidden, gap), nan)
 

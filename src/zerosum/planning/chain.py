@@ -17,12 +17,15 @@ from zerosum.games.known.table import Table
 from zerosum.games.ragged import offsets_of
 from zerosum.planning import kernels
 
-_ACCURACY = 0.01  # of a sum, as a share of its terms. Newton's next step removes what is left.
+# The error of a sum, as a share of its terms. Less costs sweeps; more costs Newton steps.
+_ACCURACY = 0.01
+# Sweeps before the edges are laid out in order, and then before BiCGSTAB takes over. Each costs a
+# few sweeps to set up, which a chain that settles quickly would not repay.
 _FIRST_SWEEPS, _PLAIN_SWEEPS = 2, 10
-_KRYLOV_STEPS = 200
-_STALE = 0.02  # changes of support, for each node, that call for a new order
-_MOST_FILL = 30  # entries of a factor, for each of the matrix
-_LONG_LOTTERY = 8
+_KRYLOV_STEPS = 200  # more would put off elimination on the chains that need it
+_STALE = 0.02  # changes of support, for each node, at which a new order saves more than it costs
+_MOST_FILL = 30  # entries of a factor, for each of the matrix; more would risk the memory
+_LONG_LOTTERY = 8  # a shorter one is cheaper to copy into each cell than to give a node
 
 
 class _Graph(NamedTuple):
@@ -54,7 +57,7 @@ class Chain:
         self._slow = False  # whether iteration fell short last time
         self._ordered: tuple[Bools, Ints] | None = None  # the actions played, and their order
         self._shapes = rows, columns
-        self._moves = lottery, offsets, successors, probabilities
+        self._lotteries = lottery, offsets, successors, probabilities
         room = np.diff(offsets)[lottery].sum()
         self._room = np.empty(room, np.int64), np.empty(room)
 
@@ -62,7 +65,9 @@ class Chain:
         """Roughly (I - discount P)^-1 terms, where P is the chain under both flat strategies."""
         first, second = self._extended(discount * first, 1), self._extended(second, 1)
         (rows, columns), (targets, weights) = self._shapes, self._room
-        offsets, gains = kernels.link(rows, columns, first, second, *self._moves, targets, weights)
+        offsets, gains = kernels.link(
+            rows, columns, first, second, *self._lotteries, targets, weights
+        )
         graph = _Graph(offsets, targets[: offsets[-1]], weights[: offsets[-1]], gains)
         scale = abs(terms).max()
         scaled = self._extended(terms / scale, 0)
@@ -131,8 +136,8 @@ def _eliminated(graph: _Graph, terms: Floats) -> Floats | None:
     from scipy import sparse
     from scipy.sparse import csgraph, linalg
 
-    moves = sparse.csr_array((graph.weights, graph.targets, graph.offsets), (len(terms),) * 2)
-    system: Any = sparse.diags_array(1 / graph.gains, format="csr") - moves
+    transitions = sparse.csr_array((graph.weights, graph.targets, graph.offsets), (len(terms),) * 2)
+    system: Any = sparse.diags_array(1 / graph.gains, format="csr") - transitions
     order = csgraph.reverse_cuthill_mckee(system)
     system = system[order][:, order]
     # Without pivoting, which this matrix does not need, the factors stay within its envelope.

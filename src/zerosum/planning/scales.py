@@ -1,6 +1,6 @@
 """The size of a game's rewards, which tolerances follow so that their unit does not matter.
 
-A forbidden move is often written as a huge penalty. A tolerance that followed it would be wider
+A forbidden action is often written as a huge penalty. A tolerance that followed it would be wider
 than the value itself, so rewards that dwarf the others are left out.
 """
 

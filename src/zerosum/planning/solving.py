@@ -101,7 +101,7 @@ class Solution:
         layer = self.values.get(0 if self.max_policy.stationary else step)
         code = self.max_policy.states.find(state)
         if code == UNKNOWN:
-            raise InputError(f"the game has no state {state!r} in which a move is left")
+            raise InputError(f"the game has no state {state!r} in which play goes on")
         if layer is None or (row := layer[0].find(np.array([code]))[0]) == UNKNOWN:
             raise InputError(f"the state {state!r} cannot be reached at step {step}")
         return float(layer[1][row])

@@ -12,7 +12,7 @@ from zerosum.matrix import MatrixSolution, solve_ragged
 from zerosum.planning import kernels
 from zerosum.planning.dominance import drop_dominated
 
-_ROWS_PER_VIEW = 2**14
+_ROWS_PER_VIEW = 2**14  # more would call a policy less often, with larger padded arrays
 
 
 class Reply(NamedTuple):

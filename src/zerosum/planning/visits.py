@@ -64,10 +64,10 @@ def _stationary(game: Game, policies: tuple[Policy, Policy]) -> Visit:
 
     table, size = game.table, len(game.table)
     sources, targets, chances = _flows(_visit(game, policies, 0, np.arange(size), np.ones(size)))
-    moves: Any = sparse.csr_array((chances, (sources, targets)), shape=(size, size))
-    distances = csgraph.dijkstra(moves, indices=table.start, unweighted=True, min_only=True)
+    chain: Any = sparse.csr_array((chances, (sources, targets)), shape=(size, size))
+    distances = csgraph.dijkstra(chain, indices=table.start, unweighted=True, min_only=True)
     nodes = np.flatnonzero(np.isfinite(distances))
     start = sum_by(table.start, table.start_probabilities, size)[nodes]
-    system = sparse.eye_array(len(nodes)) - game.discount * moves[nodes][:, nodes].T
+    system = sparse.eye_array(len(nodes)) - game.discount * chain[nodes][:, nodes].T
     weights = linalg.lgmres(system, start, rtol=1e-10)[0]
     return _visit(game, policies, 0, nodes, weights.clip(0))

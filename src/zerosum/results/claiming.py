@@ -12,7 +12,15 @@ from zerosum.storage.folder import MANIFEST, PARTIAL, Folder
 
 CHECKPOINT = "checkpoint.npz"
 _FAILED = "failed-"
-_OURS = ("max_policy.npz", "min_policy.npz", "q_function.npz", "game.npz", CHECKPOINT, MANIFEST)
+_OURS = (
+    "max_policy.npz",
+    "min_policy.npz",
+    "m??_policy_table.npz",
+    "q_function.npz",
+    "game.npz",
+    CHECKPOINT,
+    MANIFEST,
+)
 _COPIES = ("policy.csv", "values.csv", "history.csv", "nash_conv.png", "bounds.png")
 
 

@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 from zerosum.errors import InputError
-from zerosum.games import Game, Playable
+from zerosum.games import Playable
 from zerosum.games.episodes.probing import digest_of_play
 from zerosum.storage.user_code import digest_code
 
@@ -76,7 +76,7 @@ class Provenance:
 
 def needs_probe(game: Playable) -> bool:
     """Whether the fingerprint leaves open how the game plays."""
-    return not (isinstance(game, Game) or getattr(game, "identity", None))
+    return not (game.known or game.identity)
 
 
 def repeatable_play(game: Playable) -> str | None:

@@ -1,8 +1,8 @@
-"""The second check of an answer: against the payoffs at stake, not the whole range.
+"""The second check of an answer: its gap relative to the payoffs that are played.
 
 The simplex methods work to a fraction of a game's range, which one huge penalty can make useless.
-The stake is the mean size of the payoff under both strategies, plus the size of the smallest
-payoff that is not 0. An action that nobody plays adds nothing to it.
+The played size is the mean absolute payoff under both strategies, plus the least absolute payoff
+that is not 0. An action that nobody plays adds nothing to it.
 """
 
 from math import inf, nan
@@ -10,19 +10,19 @@ from math import inf, nan
 from zerosum.compiling import inner
 from zerosum.matrix.vectors import Pointer
 
-# The largest gap, as a fraction of the stake. Less would send ordinary games to the slow routes.
-STAKE_TOLERANCE = 1e-10
+# The largest gap, over the played size. Less would send ordinary games to the slow routes.
+RELATIVE_TOLERANCE = 1e-10
 
 
 @inner
-def checked_by_stake(
+def checked_relative_gap(
     a: Pointer, m: int, n: int, x: Pointer, y: Pointer, guess: float, rounding: float
 ) -> tuple[float, float]:
     """The value and the gap, or NaN for a gap that fails. Sums are taken about `guess`.
 
     What each action earns may be off by `rounding` times the size of the payoffs that it meets.
     """
-    secured, conceded, stake, least = inf, -inf, 0.0, inf
+    secured, conceded, played, least = inf, -inf, 0.0, inf
     excused_low, excused_high = inf, -inf
     for j in range(n):
         payoff = mean_size = 0.0
@@ -39,6 +39,6 @@ def checked_by_stake(
             least = min(least, size if size > 0 else inf)
         conceded = max(conceded, payoff)
         excused_high = max(excused_high, payoff - rounding * mean_size)
-        stake += x[i] * mean_size  # NaN, and so a failure, if a strategy is
-    passed = excused_high - excused_low <= STAKE_TOLERANCE * (stake + least)
+        played += x[i] * mean_size  # NaN, and so a failure, if a strategy is
+    passed = excused_high - excused_low <= RELATIVE_TOLERANCE * (played + least)
     return guess + (secured + conceded) / 2, max(conceded - secured, 0.0) if passed else nan
