@@ -13,6 +13,7 @@ ODS_CELLS = {
     "_": "<table:table-cell/>",
     "__": '<table:table-cell table:number-columns-repeated="2"/>',
     "B*": TEXT.format(' table:number-rows-spanned="2" table:number-columns-spanned="1"', "B"),
+    "B*0": TEXT.format(' table:number-rows-spanned="2" table:number-columns-spanned="0"', "B"),
     "^": "<table:covered-table-cell/>",
     "=": '<table:table-cell table:formula="of:=[.A3]"/>',
     "far": '<table:table-cell table:number-columns-repeated="999"/>' + TEXT.format("", "x"),
@@ -55,8 +56,10 @@ def edited(path, *changes):
     return path
 
 
-def test_merged_cells_in_ods(tmp_path):
-    rows = [3, "state a_x a_y u_x to_state", "delta __ 0.9", "A u l 0 B*", "A d l 1 ^", "B u l 1 B"]
+@pytest.mark.parametrize(("merged", "covered"), [("B*", "^"), ("B*0", "_")], ids=["Calc", "pandas"])
+def test_merged_cells_in_ods(merged, covered, tmp_path):
+    rows = [3, "state a_x a_y u_x to_state", "delta __ 0.9"]
+    rows += [f"A u l 0 {merged}", f"A d l 1 {covered}", "B u l 1 B"]
     assert zs.solve(ods(tmp_path, [*rows, 1_000_000])).value == pytest.approx(10, abs=1e-5)
 
 

@@ -174,4 +174,4 @@ def _ods_surveys(archive: zipfile.ZipFile) -> Iterator[tuple[str, _Survey]]:
 
 
 def _count(element: ElementTree.Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))
+    return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)  # pandas spans 0 columns
