@@ -148,3 +148,35 @@ def test_the_fingerprint_tells_games_apart_but_not_their_formats():
 def test_bad_arrays_are_refused_with_the_cause(changes, message):
     with pytest.raises(zs.InputError, match=message):
         zs.Game.from_arrays(**arguments(**changes))
+
+
+def test_the_fingerprint_covers_each_law_and_large_rewards(tmp_path):
+    def game(row, prize=10.0):
+        moves = np.array([row, [0, 1, 0], [0, 0, 1]], float).reshape(3, 1, 1, 3)
+        return zs.Game.from_arrays(np.array([0, prize, -10]).reshape(3, 1, 1), moves, horizon=2)
+
+    rows = [0, 1, 0], [0.25, 0, 0.75], [1e-9, 1, 0], [1e-12, 1, 0], [0, 1, 1e-12]
+    games = [*map(game, rows), game(rows[0], 1e9), game(rows[0], 1e9 + 1)]
+    assert len({x.fingerprint for x in games}) == len(games)
+    assert games[0].first_fingerprint == games[1].first_fingerprint
+    zs.save(zs.solve(games[0]), tmp_path)
+    with pytest.raises(zs.InputError, match="another game"):
+        zs.load_run(tmp_path, games[1])
+
+
+@pytest.mark.parametrize("clock", [{"discount": 0.9}, {"horizon": 2}])
+@pytest.mark.parametrize("shape", [(2, 2, 2, 2), (3, 2, 4, 3)])
+def test_rewards_by_next_state_are_never_taken_for_rewards_by_step(shape, clock):
+    moves = np.full(shape, 1 / shape[0])
+    with pytest.raises(zs.InputError, match=r"\(rewards \* transitions\).sum"):
+        zs.Game.from_arrays(np.arange(moves.size).reshape(shape), moves, **clock)
+
+
+def test_rewards_by_step_of_that_shape_need_a_step_axis_on_the_transitions():
+    rewards = np.array([1.0, 10]).reshape(2, 1, 1, 1) + np.zeros((2, 2, 2, 2))
+    assert zs.solve(zs.Game.from_arrays(rewards, np.full((2,) * 5, 0.5))).value == pytest.approx(11)
+
+
+def test_ends_by_state_are_never_taken_for_ends_by_action():
+    with pytest.raises(zs.InputError, match="give it three axes"):
+        zs.Game.from_arrays(np.ones((2, 3, 2)), np.full((2, 3, 2, 2), 0.5), 5, ends=[0, 1])

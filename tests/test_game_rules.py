@@ -1,5 +1,6 @@
 """`Game.from_rules`."""
 
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
 
@@ -191,3 +192,41 @@ def test_states_that_keep_their_history_are_refused_before_memory_runs_out(remem
         zs.Game.from_rules(
             "", lambda _: ([0], [0]), lambda past, a, b: [(1, remember(past), 0)], discount=0.9
         )
+
+
+def test_actions_that_print_alike_are_refused_and_never_merged():
+    @dataclass(frozen=True)
+    class Card:
+        rank: int
+        suit: str = field(repr=False)
+
+    def actions(state):
+        return [Card(1, "hearts"), Card(1, "spades")], []
+
+    with pytest.raises(zs.InputError, match="both print as"):
+        zs.Game.from_rules(0, actions, lambda *_: [(1, None, 0)])
+    with pytest.raises(zs.InputError, match="both print as"):
+        zs.learn(zs.Simulator(lambda rng: 0, lambda *_: (None, 0), actions, 1), episodes=1)
+
+
+@pytest.mark.parametrize("state", [float("nan"), (1, (np.float32("nan"), 2))])
+def test_a_state_that_holds_nan_is_refused(state):
+    with pytest.raises(zs.InputError, match="holds NaN"):
+        zs.Game.from_rules({state: 0.5, 1: 0.5}, lambda s: ([0], []), lambda *_: [(1, None, 0)])
+
+
+def test_a_policy_of_dataclass_states_is_saved_and_found_again_either_way(tmp_path):
+    @dataclass(frozen=True)
+    class Door:
+        number: int
+
+    starts = {Door(0): 0.5, Door(1): 0.5}
+    game = zs.Game.from_rules(
+        starts, lambda s: ([0, 1], []), lambda s, a, b: [(1, None, a == s.number)]
+    )
+    solution = zs.solve(game)
+    zs.save(solution, tmp_path)
+    alone = zs.load_run(tmp_path)
+    assert alone.max_policy.probabilities(Door(1))[1] == 1
+    assert zs.evaluate(game, alone.max_policy).lower == 1
+    assert zs.evaluate(alone.game, solution.max_policy).lower == 1

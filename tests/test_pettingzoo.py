@@ -3,9 +3,11 @@
 import copy
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pettingzoo
 import pytest
 from gymnasium import spaces
 from pettingzoo import ParallelEnv, make
@@ -358,3 +360,17 @@ def test_misuse_of_an_exported_game_is_named():
     ]:
         with pytest.raises(zs.InputError, match=message):
             zs.to_pettingzoo(words(), **options).reset()
+
+
+def test_environments_of_one_name_are_told_apart_by_their_namespaces(monkeypatch):
+    for team, rounds in ("red", 1), ("blue", 2), ("green", 2):
+        monkeypatch.setitem(pettingzoo.parallel_registry, f"{team}/duel-v0", None)
+        del pettingzoo.parallel_registry[f"{team}/duel-v0"]
+        make = partial(zs.to_pettingzoo, zs.load("big-match", horizon=rounds))
+        pettingzoo.register("parallel", f"{team}/duel-v0", make)
+    red, blue, green = (zs.load(f"pettingzoo:{x}/duel-v0") for x in ("red", "blue", "green"))
+    assert (red.horizon, blue.horizon) == (1, 2)
+    assert not blue.matches(green.fingerprint) and blue.matches(green.first_fingerprint)
+    for name in "duel_v0", "classic/duel-v0":
+        with pytest.raises(zs.InputError, match="blue/duel-v0, green/duel-v0, red/duel-v0"):
+            zs.load(f"pettingzoo:{name}")

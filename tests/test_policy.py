@@ -154,3 +154,14 @@ def test_a_batch_agrees_with_one_state_at_a_time(name):
     for state, row in zip(states, table.tolist(), strict=True):
         alone = policy.probabilities(state, 1)
         assert row == [alone.get(action, 0) for action in actions]
+
+
+@pytest.mark.parametrize("row", [[np.nan, np.nan], [2.0, -1.0], [np.inf, 1], [1.0, 1, 1]], ids=str)
+def test_weights_that_cannot_be_probabilities_are_refused(row):
+    class Mine(zs.Policy):
+        def weights(self, view, step):
+            return np.tile(row, (len(view), 1))
+
+    game = zs.load("big-match")
+    with pytest.raises(zs.InputError, match="weights"):
+        zs.evaluate(game, Mine(game.spec, 0, stationary=True))

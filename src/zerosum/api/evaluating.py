@@ -7,6 +7,7 @@ from zerosum import planning
 from zerosum.api.classes import function_class
 from zerosum.api.loading import load
 from zerosum.errors import InputError, TooLargeError
+from zerosum.evaluation.assumptions import check_assumptions
 from zerosum.evaluation.estimating import estimate
 from zerosum.games import Policy, as_policy
 from zerosum.games.spec import check_seat
@@ -59,6 +60,7 @@ def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploi
     if max_policy is None and min_policy is None:
         raise InputError("give at least one policy to evaluate; either may be 'uniform'")
     if exact := game.known and not exploiters:
+        game, (max_policy, min_policy) = game.for_policies((max_policy, min_policy))
         try:
             game.schedule()
         except TooLargeError as error:
@@ -69,6 +71,7 @@ def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploi
     )
     if exact:
         return planning.report(game, first, second)
+    check_assumptions(game)
     exploiters["hypotheses"] = function_class(exploiters.get("hypotheses"), game.spec)
     return estimate(game, (first, second), **exploiters)
 
@@ -93,4 +96,5 @@ def best_response(game: Any, policy: Any, seat: str | None = None) -> planning.B
     if seat is None and not isinstance(policy, Policy):
         raise InputError("best_response needs a Policy, or seat='max' or 'min' to say whose it is")
     own = policy.seat if seat is None else check_seat(seat)
-    return planning.best_response(game, as_policy(policy, game.spec, own))
+    game, pair = game.for_policies((None, policy) if own else (policy, None))
+    return planning.best_response(game, as_policy(pair[own], game.spec, own))

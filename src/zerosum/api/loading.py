@@ -17,10 +17,20 @@ _SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods)):(.+)", re.IGNORECASE)
 
 
 def load(game: Any, **options: Any) -> Any:
-    """A game or simulator from any GAME of the command line.
+    """Get a game or simulator from any GAME of the command line.
 
-    It also takes an OpenSpiel game, a PettingZoo Parallel environment or a DataFrame.
-    Options such as `horizon`, `discount` and `start` supply what the source lacks.
+    Args:
+        game: A name in the catalogue, with any options; "openspiel:..." or "pettingzoo:...";
+            "my_game.py:name"; or a table, workbook or Gambit file. It may also be a game that is
+            already built, an OpenSpiel game, a PettingZoo Parallel environment or a DataFrame.
+        **options: What the source lacks or takes, such as `horizon`, `discount` and `start`.
+
+    Returns:
+        A `Game` if the rules are known, and otherwise a simulator.
+
+    Example:
+        >>> zs.load("goofspiel:cards=3", discount=0.9)
+        <Game goofspiel:cards=3,discount=0.9: horizon None, discount 0.9>
     """
     if isinstance(game, os.PathLike):
         game = os.fspath(game)

@@ -62,5 +62,9 @@ class Playable(Dynamics):
         """For one run. States and actions that are not listed in advance are numbered afresh."""
         return Environment(self)
 
+    def for_policies(self, given: Sequence[Any]) -> tuple["Playable", Sequence[Any]]:
+        """The game in which users' policies are to be scored exactly, and those policies."""
+        return self, given
+
     def _unknown(self) -> InputError:
         return InputError(f"{self.name} is a simulator, whose rules are not known")

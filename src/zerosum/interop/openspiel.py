@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, pairwise, repeat
@@ -15,7 +15,7 @@ import numpy as np
 from zerosum.arrays import Array, Arrays, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.extras import require
-from zerosum.games import SEATS, Environment, Game, Policy, Spec, Table, View, as_policy
+from zerosum.games import SEATS, Environment, Game, Playable, Policy, Spec, Table, View, as_policy
 from zerosum.games.dynamics import Outcome
 from zerosum.games.episodes.probing import digest_of_play
 from zerosum.games.known import fingerprints
@@ -29,8 +29,8 @@ from zerosum.games.states.structure import objects
 from zerosum.games.states.view import Legal
 from zerosum.interop import openspiel_moves as moves
 from zerosum.interop.openspiel_drawings import drawing_of
-from zerosum.interop.openspiel_keys import horizon_of, state_key, steps_played
-from zerosum.interop.openspiel_states import StateLabels, StateReader, replayed
+from zerosum.interop.openspiel_keys import history_key, horizon_of, state_key, steps_played
+from zerosum.interop.openspiel_states import KeyOfState, StateLabels, StateReader, replayed
 
 _FROM_DATA = "filename|efg_game|nfg_game|repeated_game"
 _SAMPLED_EPISODES = 64  # that tell apart games which are too large to tabulate
@@ -44,7 +44,12 @@ class OpenSpielGame(Game):
     """
 
     def __init__(
-        self, game: Any, discount: float | None = None, max_states: int = MAX_STATES
+        self,
+        game: Any,
+        discount: float | None = None,
+        max_states: int = MAX_STATES,
+        *,
+        merged: bool = True,
     ) -> None:
         self.openspiel = game = _load(game) if isinstance(game, str) else game
         _check_kind(game)
@@ -53,12 +58,12 @@ class OpenSpielGame(Game):
         self._listed: ActionLister | None = None
         self.name = f"openspiel:{game}"
         self.drawing = drawing_of(game)
-        horizon = horizon_of(game)
+        horizon = horizon_of(game) if merged else None
         if horizon is not None and horizon < 1:
             raise InputError(f"{game} is over before a move can score: raise its horizon")
         horizon, discount = check_clock(horizon, discount)
         self._named = f"{game.get_type().short_name} {_settings(game)} discount {discount}"
-        self._key, longest = state_key(game), moves.longest(game)
+        self._key, longest = state_key(game) if merged else history_key, moves.longest(game)
         if longest is None and discount == 1:
             raise InputError(f"{game} has no limit on its length: give it a horizon or a discount")
         low, high = game.min_utility(), game.max_utility()
@@ -110,7 +115,7 @@ class OpenSpielGame(Game):
 
     def _tabulate(self) -> Table:
         game = self.openspiel
-        if moves.outgrows(game, self.max_states):
+        if moves.outgrows(game, self.max_states, self._key):
             raise TooLargeError(
                 f"the game outgrows the limit of {self.max_states:,} states: raise max_states, "
                 "make the game smaller, or learn it from episodes"
@@ -168,6 +173,28 @@ class OpenSpielGame(Game):
             self._listed = ActionLister(moves.legal_actions, self.spec.actions)
         return self._listed
 
+    def for_policies(self, given: Sequence[Any]) -> tuple[Playable, Sequence[Any]]:
+        """OpenSpiel's policies may tell apart histories that we merge, so they get the tree.
+
+        One that holds a table has had to list that tree. So where it is too large, a policy is
+        taken to go by the state, as ours do.
+        """
+        if self._key is history_key or not any(map(_goes_by_history, given)):
+            return self, given
+        tree = OpenSpielGame(self.openspiel, self.discount, self.max_states, merged=False)
+        try:
+            tree.schedule()
+        except TooLargeError:
+            return self, given
+        self.schedule()  # numbers the states, by which arrays go
+        policies = [
+            x
+            if x is None or hasattr(x, "action_probabilities")
+            else _Converted(as_policy(x, self.spec, seat))
+            for seat, x in enumerate(given)
+        ]
+        return tree, policies
+
     def environment(self) -> Environment:
         reward_range = self.spec.reward_range
         if reward_range is None:
@@ -178,8 +205,43 @@ class OpenSpielGame(Game):
         return Environment(self.with_spec(spec))
 
 
+def _goes_by_history(policy: Any) -> bool:
+    """One of OpenSpiel's may, and so does our best response to one."""
+    key = policy.spec.states.key if isinstance(policy, Policy) else None
+    ours = isinstance(key, KeyOfState) and key.key is history_key
+    return ours or hasattr(policy, "action_probabilities")
+
+
+class _Converted:
+    """One of our policies, asked as OpenSpiel asks."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+    def action_probabilities(self, state: Any, player_id: int) -> dict[int, float]:
+        # OpenSpiel's soccer has one more step than ours, on which nothing can be won.
+        step = min(steps_played(state), self.policy.spec.cutoff - 1)
+        chances = self.policy.probabilities(state, step)
+        return {action or 0: chance for action, chance in chances.items()}
+
+
 def to_openspiel_policy(game: Any, max_policy: Any = "uniform", min_policy: Any = "uniform") -> Any:
-    """Both seats' policies as one `open_spiel.python.policy.Policy`."""
+    """Turn both seats' policies into one of OpenSpiel's.
+
+    Args:
+        game: An OpenSpiel game: as `load` gave it, as a `pyspiel.Game`, or by OpenSpiel's name.
+        max_policy: Player 0's, in any form that `evaluate` takes.
+        min_policy: Player 1's.
+
+    Returns:
+        An `open_spiel.python.policy.Policy`.
+
+    Example:
+        >>> game = zs.load("openspiel:nim(pile_sizes=3)")
+        >>> policy = zs.to_openspiel_policy(game, zs.solve(game).max_policy)
+        >>> policy.action_probabilities(game.openspiel.new_initial_state())
+        {0: 0.0, 1: 1.0, 2: 0.0}
+    """
     game = game if isinstance(game, OpenSpielGame) else OpenSpielGame(game)
     policies = [as_policy(p, game.spec, seat) for seat, p in enumerate((max_policy, min_policy))]
     base: Any = require("open_spiel.python.policy", "openspiel").Policy
@@ -191,16 +253,9 @@ def to_openspiel_policy(game: Any, max_policy: Any = "uniform", min_policy: Any 
             player = state.current_player() if player_id is None else player_id
             if player not in SEATS:
                 raise InputError("give player_id where both players move at once")
-            return _probabilities(policies[player], state)
+            return _Converted(policies[player]).action_probabilities(state, player)
 
     return Converted(game.openspiel, list(SEATS))
-
-
-def _probabilities(policy: Policy, state: Any) -> dict[int, float]:
-    # OpenSpiel's soccer has one more move than ours, on which nothing can be won.
-    step = min(steps_played(state), policy.spec.cutoff - 1)
-    chances = policy.probabilities(state, step)
-    return {action or 0: chance for action, chance in chances.items()}
 
 
 def _load(name: str) -> Any:

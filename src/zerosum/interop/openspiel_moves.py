@@ -9,7 +9,7 @@ import numpy as np
 
 from zerosum.errors import InputError
 from zerosum.games.states.reader import ActionLists
-from zerosum.interop.openspiel_keys import history_key, state_key
+from zerosum.interop.openspiel_keys import StateKey, history_key, state_key
 
 _Outcome = tuple[float, Any, float]
 _CHANCE, _TERMINAL = -1, -4  # what OpenSpiel gives there as the player to move
@@ -97,12 +97,12 @@ def step(state: Any, a: int | None, b: int | None, rng: np.random.Generator) -> 
     return None if player == _TERMINAL else state, state.player_return(0) - before
 
 
-def outgrows(game: Any, limit: int) -> bool:
+def outgrows(game: Any, limit: int, key: StateKey | None = None) -> bool:
     """Whether random play shows more states than the limit, at a fraction of a walk's cost.
 
     False says nothing: the walk then finds out.
     """
-    key, rng = state_key(game), random.Random(0)
+    key, rng = key or state_key(game), random.Random(0)
     if key is history_key:
         # Knuth's estimate of a tree. Its mean is at most the tree's size, so by Markov's
         # inequality a tree within the limit is refused with a chance of at most 1e-9.

@@ -26,11 +26,23 @@ def to_pettingzoo(
     actions: tuple[Sequence[Any], Sequence[Any]] | None = None,
     illegal: str = "random",
 ) -> "GameEnv":
-    """A Parallel environment with the agents "max" and "min".
+    """Turn a game into a PettingZoo Parallel environment with the agents "max" and "min".
 
-    encode(state) gives the vector to observe. Without it, a known game shows its state's number.
-    actions lists all of each seat's actions, for a simulator that names them state by state.
-    illegal: "random" warns and plays a legal action instead; "raise" refuses.
+    Args:
+        game: A game or simulator, as `load` gives it.
+        encode: `encode(state)` gives the vector to observe. Without it, a known game shows its
+            state's number, and a simulator the numbers in its state.
+        actions: All of each seat's actions, for a simulator that names them state by state.
+        illegal: "random" warns and plays a legal action instead; "raise" refuses.
+
+    Returns:
+        The environment. Action i of an agent is `env.actions[agent][i]`.
+
+    Example:
+        >>> env = zs.to_pettingzoo(zs.load("big-match"))
+        >>> observations, infos = env.reset(seed=0)
+        >>> infos["max"], env.actions["max"]
+        ({'state': 'playing'}, ['heads', 'tails'])
     """
     if not isinstance(game, Playable):
         raise InputError(f"expected a Game or a Simulator, such as zerosum.load gives: {game!r}")

@@ -10,6 +10,8 @@ from zerosum.games.known.table import END, PROBABILITY_TOLERANCE, Lotteries, Tab
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
 from zerosum.games.spec import SEAT_NAMES, SEATS
 
+_AVERAGE = "pass their mean, (rewards * transitions).sum(axis=-1)"
+
 
 def tabulate_arrays(
     rewards: Any, transitions: Any, horizon: int | None, start: Any, legal: Any, ends: Any
@@ -19,8 +21,18 @@ def tabulate_arrays(
     if rewards.ndim not in (3, 4) or not rewards.size:
         raise InputError(f"rewards must be [S, A, B] or [H, S, A, B], not {list(rewards.shape)}")
     states, rows, columns = shape = rewards.shape[-3:]
+    if rewards.ndim == 4 and getattr(transitions, "shape", None) == rewards.shape != (states,) * 4:
+        raise InputError(f"rewards are shaped like transitions, by next state: {_AVERAGE}")
     matrix, transition_steps = _transition_rows(transitions, shape)
     ends = _numbers("ends", 0.0 if ends is None else ends)
+    if transition_steps is None:
+        _refuse_by_next_state("rewards", rewards, shape)
+        _refuse_by_next_state("ends", ends, shape)
+    if ends.shape == (states,) == (columns,) and np.ptp(ends):
+        raise InputError(
+            f"ends has {states} entries, for the states or for min's actions: give it three axes, "
+            "as ends[:, None, None] for the state played in"
+        )
     masks = _masks(legal)
     lengths = {"transitions": transition_steps} | {
         name: len(array) if array.ndim == axes else None
@@ -88,6 +100,17 @@ def tabulate_arrays(
         steps=nodes // states if clocked else None,
     )
     return table, shape, horizon
+
+
+def _refuse_by_next_state(name: str, array: Floats, shape: tuple[int, ...]) -> None:
+    """With as many actions as states, [S, A, B, S] cannot be told from [H, S, A, B]."""
+    states = shape[0]
+    if states > 1 and shape == (states,) * 3 and array.shape == (states,) * 4:
+        raise InputError(
+            f"{name} of shape {list(array.shape)} may be by step, [H, S, A, B], or by next state, "
+            f"[S, A, B, S]. If by step, give transitions a step axis too; if by next state, "
+            + _AVERAGE.replace("rewards", name)
+        )
 
 
 def _numbers(name: str, values: Any) -> Floats:

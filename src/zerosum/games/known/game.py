@@ -30,15 +30,23 @@ from zerosum.games.states.view import Legal, View
 class Game(Playable):
     """A game whose rules are known.
 
-    Build one with `from_arrays`, `from_rules`, `from_batched_rules` or `zerosum.load`. The states
-    that `reset`, `legal`, `step` and `expand` pass are the nodes of its table.
+    Build one with `from_arrays`, `from_rules`, `from_batched_rules` or `zerosum.load`.
+
+    Args:
+        spec: Its clock, states and actions.
+        table: Its stage games, whose nodes are the states that `reset`, `legal`, `step` and
+            `expand` pass. A subclass that tabulates on demand gives none, and overrides `table`.
+
+    Example:
+        >>> game = zs.load("big-match")
+        >>> game.start, game.discount
+        ({'playing': 1.0}, 0.99)
     """
 
     name = "game"
     known = True
 
     def __init__(self, spec: Spec, table: Table | None = None) -> None:
-        """Subclasses that tabulate on demand give no table, and override `table`."""
         self.spec = spec
         if table is not None:
             self.table = table
@@ -57,12 +65,25 @@ class Game(Playable):
     ) -> "Game":
         """A game whose states and actions are numbered from 0.
 
-        rewards: [S, A, B] or [H, S, A, B].
-        transitions: [S, A, B, S], [H, S, A, B, S], or SciPy sparse [S*A*B, S] or [H*S*A*B, S].
-        start: a state, or a distribution over states.
-        legal: max's mask [S, A] and min's [S, B]. Entries of illegal actions are ignored.
-        ends: the chance that a move ends the game, shaped like rewards or broadcast to them. A
-            transition row then sums to the rest, or to 1 if it says where play goes otherwise.
+        Args:
+            rewards: Max's, [S, A, B] or by step [H, S, A, B].
+            transitions: [S, A, B, S] or [H, S, A, B, S]; or SciPy sparse, [S*A*B, S] or
+                [H*S*A*B, S].
+            horizon: The most steps. Arrays with a step axis give it themselves.
+            discount: The weight of each step relative to the one before.
+            start: A state, or a distribution over states.
+            legal: Max's mask [S, A] and min's [S, B]. Entries of illegal actions are ignored.
+            ends: The chance that a joint action ends the game, shaped like rewards or broadcast to
+                them. A transition row then sums to the rest, or to 1 if it says where play goes
+                otherwise.
+
+        Returns:
+            The game.
+
+        Example:
+            >>> game = zs.Game.from_arrays([[[3, -1], [-1, 1]]], np.ones((1, 2, 2, 1)), horizon=3)
+            >>> round(zs.solve(game).value, 6)
+            1.0
         """
         horizon, discount = check_clock(horizon, discount)
         table, (states, rows, columns), horizon = tabulate_arrays(
@@ -82,11 +103,27 @@ class Game(Playable):
         key: Key | None = None,
         max_states: int = MAX_STATES,
     ) -> "Game":
-        """A game of the states that can be reached from `start`: a state or {state: probability}.
+        """A game of the states that can be reached from the start.
 
-        actions(state) gives max's and min's actions; a player with none plays None.
-        outcomes(state, a, b) gives [(probability, next state or None at the end, reward), ...].
-        key(state) turns other states into numbers, strings and tuples, so that policies save.
+        Args:
+            start: A state, or {state: probability}.
+            actions: `actions(state)` gives max's and min's actions. A player with none plays None.
+            outcomes: `outcomes(state, a, b)` gives [(probability, next state, reward), ...], where
+                the next state None ends the game.
+            horizon: The most steps.
+            discount: The weight of each step relative to the one before.
+            key: `key(state)` turns other objects into numbers, strings and tuples.
+            max_states: The most states to list.
+
+        Returns:
+            The game.
+
+        Example:
+            >>> def outcomes(state, a, b):
+            ...     return [(1, None, 1 if a == b else 0)]
+            >>> game = zs.Game.from_rules("toss", lambda state: ("HT", "HT"), outcomes)
+            >>> zs.solve(game).value
+            0.5
         """
         horizon, discount = check_clock(horizon, discount)
         walk = Walk(actions, outcomes, Labels(key=key), max_states)
@@ -99,7 +136,16 @@ class Game(Playable):
     def from_batched_rules(
         rules: Rules, horizon: int | None = None, *, discount: float | None = None
     ) -> "Game":
-        """A game from array rules, which reach tens of millions of states."""
+        """A game from array rules, which reach tens of millions of states.
+
+        Args:
+            rules: An instance of a subclass of `Rules`, which has an example.
+            horizon: The most steps.
+            discount: The weight of each step relative to the one before.
+
+        Returns:
+            The game.
+        """
         return _BatchedGame(checked_rules.check_rules(rules), *check_clock(horizon, discount))
 
     @staticmethod

@@ -27,7 +27,18 @@ class BatchRule:
 
 
 class Policy(ABC):
-    """One seat's chance of each legal action, by state and step. A subclass gives `weights`."""
+    """One seat's chance of each legal action, by state and step. A subclass gives `weights`.
+
+    Args:
+        spec: The game's, as `game.spec`.
+        seat: 0 for max, 1 for min.
+        stationary: Whether it ignores the step.
+
+    Example:
+        >>> policy = zs.solve("big-match").min_policy
+        >>> round(policy.probabilities("playing")["heads"], 6)
+        0.5
+    """
 
     kind: ClassVar[str]  # names the subclass in saved folders
 
@@ -90,7 +101,16 @@ class Policy(ABC):
     def probabilities(
         self, state: Any, step: int = 0, legal: Iterable[Any] | None = None
     ) -> dict[Any, float]:
-        """{legal action: probability}. Give `legal` where only you know the legal actions."""
+        """The strategy in one state.
+
+        Args:
+            state: In the form that the game's own functions take.
+            step: Counted from 0.
+            legal: The seat's legal actions, where only you know them.
+
+        Returns:
+            {legal action: probability}.
+        """
         step = check_step(step, self.spec.horizon)
         if legal is not None and (isinstance(legal, str) or not isinstance(legal, Iterable)):
             raise InputError(f"legal must list actions, not be {legal!r}")
@@ -104,14 +124,30 @@ class Policy(ABC):
     def act(
         self, state: Any, step: int, rng: np.random.Generator, legal: Iterable[Any] | None = None
     ) -> Any:
-        """Draw one action."""
+        """Draw one action.
+
+        Args:
+            state: As for `probabilities`.
+            step: Counted from 0.
+            rng: A NumPy generator.
+            legal: As for `probabilities`.
+
+        Returns:
+            The action.
+        """
         chances = self.probabilities(state, step, legal)
         return list(chances)[_draw(np.array([list(chances.values())]), rng)[0]]
 
     def batch_probabilities(self, states: Any, step: int = 0, legal: Any = None) -> Chances:
-        """The actions, and their probabilities [n, actions] in each of n states.
+        """The strategies in n states.
 
-        `legal` is a mask of that shape, where only you know the legal actions.
+        Args:
+            states: A list of states, or a batch as a batched simulator gives it.
+            step: Counted from 0.
+            legal: A mask [n, actions], where only you know the legal actions.
+
+        Returns:
+            The actions, and their probabilities [n, actions].
         """
         step = check_step(step, self.spec.horizon)
         view = batch_view_of(self.spec, self.seat, states, step, legal)
@@ -124,14 +160,31 @@ class Policy(ABC):
     def batch_act(
         self, states: Any, step: int, rng: np.random.Generator, legal: Any = None
     ) -> Array:
-        """Draw one action in each state. The array holds integers if all the actions are."""
+        """Draw one action in each of n states.
+
+        Args:
+            states: As for `batch_probabilities`.
+            step: Counted from 0.
+            rng: A NumPy generator.
+            legal: As for `batch_probabilities`.
+
+        Returns:
+            The actions [n], as integers if all the game's actions are.
+        """
         actions, table = self.batch_probabilities(states, step, legal)
         whole = all(type(action) is int for action in actions)
         return np.fromiter(actions, np.int64 if whole else object)[_draw(table, rng)]
 
     @staticmethod
     def batched(rule: Callable[[Any, int], Any]) -> "BatchRule":
-        """Marks `rule(states, step) -> [n, actions]` as a policy that acts on whole batches."""
+        """Mark a function of your own as a policy that acts on whole batches.
+
+        Args:
+            rule: `rule(states, step)` gives probabilities [n, actions].
+
+        Returns:
+            A policy for `evaluate`, or an opponent for `learn`.
+        """
         if not callable(rule):
             raise InputError(f"a batched policy must be a function, not {rule!r}")
         return BatchRule(rule)

@@ -5,43 +5,45 @@ import numpy as np
 from zerosum.arrays import Array, Floats, Ints
 from zerosum.games import END, Transitions
 
-_SHUFFLES = 20
-_DEVIATIONS = 6.0  # by which the evidence must pass that of shuffled pasts
-_MOST_ROWS, _MOST_COLUMNS, _WAVES = 20_000, 64, 128  # of a regression
+_SHUFFLES = 20  # more would gauge chance better, and take longer
+_DEVIATIONS = (
+    6.0  # by which the evidence must pass that of shuffled pasts; lower warns falsely more
+)
+_MOST_ROWS, _MOST_COLUMNS, _WAVES = 20_000, 64, 128  # of a regression: its power against its time
 
 
-class Moves:
-    """The moves of some episodes as one seat saw them."""
+class SeenPlay:
+    """The transitions of some episodes as one seat saw them."""
 
     def __init__(self, played: Transitions, seat: int) -> None:
         self.played, self.seat, self.view = played, seat, played.view.seen_by(seat)
         self.spec, self.steps = self.view.spec, played.steps[played.source]
         arrivals = np.full(len(self.view) + 1, -1)
         arrivals[played.target] = np.arange(len(played.target))
-        self.previous = arrivals[played.source]  # the move before, or -1
+        self.previous = arrivals[played.source]  # the transition before, or -1
         self.codes: Ints | None = None  # of the states moved from, unless they are continuous
         if not self.spec.continuous:
             codes = np.append(_numbered(*np.atleast_2d(self.view.states.T)), END)
             self.codes, self.next_codes = codes[played.source], codes[played.target]
             self.positions = _numbered(self.codes, self.steps * self.spec.clocked)
 
-    def state(self, move: int) -> object:
-        return self.view.take(self.played.source[[move]]).items()[0]
+    def state(self, row: int) -> object:
+        return self.view.take(self.played.source[[row]]).items()[0]
 
 
-def memory_in(moves: Moves) -> str:
+def memory_in(seen: SeenPlay) -> str:
     """What of the past predicts the outcomes, in words; empty if nothing seems to."""
     rng = np.random.default_rng(0)
-    if moves.codes is None:
-        return "earlier states or actions" if _helps_regression(moves, rng) else ""
-    played, later = moves.played, moves.previous >= 0
-    cells = _numbered(moves.positions, *played.actions)
+    if seen.codes is None:
+        return "earlier states or actions" if _helps_regression(seen, rng) else ""
+    played, later = seen.played, seen.previous >= 0
+    cells = _numbered(seen.positions, *played.actions)
     means = (np.bincount(cells, played.rewards) / np.bincount(cells))[cells]
-    outcomes = _numbered(cells, moves.next_codes, played.rewards > means)
+    outcomes = _numbered(cells, seen.next_codes, played.rewards > means)
     pasts = {
-        "the step": moves.steps,
-        "the state before": np.where(later, 1 + moves.codes[moves.previous], 0),
-        "the actions before": np.where(later, 1 + _numbered(*played.actions)[moves.previous], 0),
+        "the step": seen.steps,
+        "the state before": np.where(later, 1 + seen.codes[seen.previous], 0),
+        "the actions before": np.where(later, 1 + _numbered(*played.actions)[seen.previous], 0),
     }
     return " and ".join(name for name, x in pasts.items() if _associated(cells, outcomes, x, rng))
 
@@ -72,12 +74,12 @@ def _associated(cells: Ints, outcomes: Ints, past: Ints, rng: np.random.Generato
     return bool(evidence(past) > np.mean(by_chance) + _DEVIATIONS * deviation)
 
 
-def _helps_regression(moves: Moves, rng: np.random.Generator) -> bool:
-    """Whether the last move halves the held-out error in the reward or any part of the state."""
-    played, states = moves.played, moves.view.states[:, :_MOST_COLUMNS]
-    rows = rng.permutation(np.flatnonzero((moves.previous >= 0) & (played.target != END)))
+def _helps_regression(seen: SeenPlay, rng: np.random.Generator) -> bool:
+    """Whether the last step halves the held-out error in the reward or any part of the state."""
+    played, states = seen.played, seen.view.states[:, :_MOST_COLUMNS]
+    rows = rng.permutation(np.flatnonzero((seen.previous >= 0) & (played.target != END)))
     rows = rows[:_MOST_ROWS]
-    held_out, before = played.episode[rows] % 3 == 0, moves.previous[rows]
+    held_out, before = played.episode[rows] % 3 == 0, seen.previous[rows]
     if min(held_out.sum(), (~held_out).sum()) < 2 * _WAVES:
         return False
     now = states[played.source[rows]]
@@ -85,7 +87,7 @@ def _helps_regression(moves: Moves, rng: np.random.Generator) -> bool:
     def indicators(at: Ints) -> list[Floats]:
         return [np.eye(_MOST_COLUMNS)[action[at] % _MOST_COLUMNS] for action in played.actions]
 
-    known = _scaled(now, moves.steps[rows] * moves.spec.clocked, *indicators(rows))
+    known = _scaled(now, seen.steps[rows] * seen.spec.clocked, *indicators(rows))
     waves = rng.normal(size=(known.shape[1], _WAVES)) / np.sqrt(max(known.shape[1], 1))
     present = _scaled(known, np.cos(known @ waves + rng.uniform(0, 2 * np.pi, _WAVES)))
     with_past = _scaled(present, now - states[played.source[before]], *indicators(before))
