@@ -9,7 +9,7 @@ import numpy as np
 from zerosum.arrays import Array, Arrays, Floats, Ints
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import END, PAD, SEATS, UNKNOWN, Labels, Spec, Table, Transitions, View
-from zerosum.games.known.schedule import Schedule, schedule_of
+from zerosum.games.known.schedule import TableSchedule, schedule_of
 from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import keys_from_array
 from zerosum.games.ragged import Index, Ragged, offsets_of, sum_by
@@ -35,7 +35,7 @@ class Empirical:
         return np.repeat(np.arange(len(self.table)), np.diff(self.table.cell_offsets))
 
     @cached_property
-    def schedule(self) -> Schedule:
+    def schedule(self) -> TableSchedule:
         return schedule_of(self.table, self.spec.horizon, self.spec.discount)
 
 

@@ -25,7 +25,7 @@ from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
 from zerosum.games import END, SIGNS, Policy
 from zerosum.games.kernels import positions_of_rows
-from zerosum.games.known.schedule import Block, TableBlock
+from zerosum.games.known.schedule import TableBlock
 from zerosum.games.spec import Range
 from zerosum.hypotheses.counts import Counts, Empirical
 from zerosum.planning.induction import settle
@@ -95,8 +95,7 @@ class RobustBackup:
         model, spec = self.model, self.counts.spec
         named = self.counts.named_spec
 
-        def backup(step: int, block: Block, following: Floats) -> Floats:
-            assert isinstance(block, TableBlock)
+        def backup(step: int, block: TableBlock, following: Floats) -> Floats:
             payoffs = np.maximum(self.payoffs(step, block, following[0]), _NO_FLOOR)
             fixed = strategies_of(policy, named, block, step)
             return self.sign * best_reply(block, self.sign * payoffs, fixed, policy.seat).values

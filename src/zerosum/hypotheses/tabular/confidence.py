@@ -180,8 +180,7 @@ class TabularSet(ConfidenceSet):
         schedule, blank = model.schedule, np.flatnonzero(model.table.menus[0].lengths == 0)
         chosen: dict[tuple[int, int], tuple[Block, Floats]] = {}
 
-        def backup(step: int, block: Block, following: Floats) -> Floats:
-            assert isinstance(block, TableBlock)
+        def backup(step: int, block: TableBlock, following: Floats) -> Floats:
             backed_up, strategies = choose(step, block, following)
             chosen[step, id(block)] = block, strategies
             if len(blank):  # states met only where episodes stop are taken to be like the rest

@@ -120,8 +120,7 @@ class TabularBaseline(Learner):
         def guess(step: int) -> Floats:
             return np.array([[self.between(step, share)] for share in unknown])
 
-        def checked(step: int, block: Block, following: Floats) -> Floats:
-            assert isinstance(block, TableBlock)
+        def checked(step: int, block: TableBlock, following: Floats) -> Floats:
             if len(unshown):
                 following[:, unshown] = guess(step + 1)
             return backup(step, block, following)
