@@ -11,12 +11,13 @@ import hashlib
 import site
 import sys
 import sysconfig
+from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import Enum
 from numbers import Number
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,6 +124,8 @@ class _Walk:
         return [code, self.digest((defaults, _closure(function), dict(sorted(named.items()))))]
 
     def _library_parts(self, value: Any) -> list[str]:
+        if isinstance(value, SimpleNamespace | Namespace):  # plain holders of the user's data
+            return [self.digest(self._counted(vars(value)))]
         if isinstance(value, Game):
             return [value.fingerprint]
         if isinstance(value, Policy):
