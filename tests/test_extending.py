@@ -144,7 +144,7 @@ def faulty(base, fault):
         ("Sharing", "changed after it was recommended"),
         ("Forgetful", "miss some state"),
         ("Unsaved", "cannot be resumed"),
-        ("Nan", "min's weights at step 0 must be finite"),
+        ("Nan", "min's policy gives the weights .* must be finite"),
         ("Boastful", r"bounds \(0.75, 0.75\) do not hold"),
         ("Chatty", "not JSON values"),
         ("Garbling", "does not undo"),

@@ -44,6 +44,43 @@ def assert_near(result, clock, tolerance, observe=int):
 
 
 @pytest.mark.parametrize("clock", CLOCKS)
+def test_a_solution_is_exact_before_and_after_saving(clock, tmp_path):
+    solution = zs.solve(game_of(**clock))
+    zs.save(solution, tmp_path)
+    assert_near(solution, clock, 1e-6)
+    assert_near(zs.load_run(tmp_path), clock, 1e-6)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "soccer:horizon=4",
+        "goofspiel:cards=3",
+        "big-match:horizon=3",
+        "linear:states=4",
+        "oshi-zumo",
+    ],
+)
+def test_on_every_kind_of_game_the_payoffs_have_the_solutions_value(name):
+    solution = zs.solve(name)
+    for state in solution.game.start:
+        payoffs = solution.payoffs_at(state)
+        rows, columns = (p.probabilities(state) for p in (solution.max_policy, solution.min_policy))
+        matrix = np.array([[payoffs[a, b] for b in columns] for a in rows])
+        assert len(payoffs) == matrix.size
+        assert matrix_value(matrix) == pytest.approx(solution.value_at(state), abs=1e-7)
+
+
+def test_a_solution_names_what_it_cannot_answer():
+    solution = zs.solve("lock:horizon=2")
+    (start,) = solution.game.start
+    with pytest.raises(zs.InputError, match="past the horizon"):
+        solution.payoffs_at(start, 2)
+    with pytest.raises(zs.InputError, match="no state 'cellar'"):
+        solution.payoffs_at("cellar")
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
 @pytest.mark.parametrize("name", ["tabular", "linear", "kernel"])
 def test_estimates_are_near_the_truth_before_and_after_saving(name, clock, tmp_path):
     game, hypotheses, observe = game_of(**clock), name, int

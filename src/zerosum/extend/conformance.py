@@ -14,7 +14,7 @@ from zerosum.api.loading import load
 from zerosum.api.saving import load_run
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import MAX, PAD, SEAT_NAMES, Playable, Policy, UniformPolicy, View, play
+from zerosum.games import MAX, Playable, UniformPolicy, View, play
 from zerosum.learners.protocol import Learner, Pair, as_pair
 from zerosum.results.run import Run
 
@@ -98,20 +98,10 @@ class _Probe:
         }
 
     def strategies(self, policies: Pair) -> Floats:
-        return np.concatenate([self._checked(policy) for policy in policies])
-
-    def _checked(self, policy: Policy) -> Floats:
-        for step, view in self.views.items():
-            # `batch` would play uniformly where the weights are NaN.
-            own = policy._in_own_actions(view.seen_by(policy.seat))
-            weights, legal = np.asarray(policy.weights(own, step)), view.legal[policy.seat]
-            _require(
-                weights.shape == legal.shape
-                and bool(((weights >= 0) & (weights < np.inf))[legal != PAD].all()),
-                f"{SEAT_NAMES[policy.seat]}'s weights at step {step} must be finite and not "
-                f"negative, in an array of shape {legal.shape}",
-            )
-        return np.concatenate([policy.batch(v, step).ravel() for step, v in self.views.items()])
+        views = self.views.items()
+        return np.concatenate(
+            [p.batch(view, step).ravel() for p in policies for step, view in views]
+        )
 
     def estimates(self, run: Run) -> Floats:
         if (q := run.q_function) is None:
@@ -125,7 +115,7 @@ class _Probe:
 
 
 def _check_result(run: Run, probe: _Probe) -> None:
-    probe.strategies((run.max_policy, run.min_policy))
+    probe.strategies((run.max_policy, run.min_policy))  # refuses weights that are not finite
     estimates = probe.estimates(run)
     _require(
         run.q_function is None or bool(np.isfinite(estimates).any()),
@@ -184,8 +174,9 @@ def _resumed_every_round(
 
     while True:
         with suppress(_Stop):
-            options = {"out": folder, "resume": True, "progress": stop, "record": 1e9}
-            return learn(game, algorithm, **options, **settings)
+            return learn(
+                game, algorithm, out=folder, resume=True, progress=stop, record=1e9, **settings
+            )
 
 
 def _agree(first: Floats, second: Floats) -> bool:

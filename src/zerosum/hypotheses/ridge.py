@@ -19,7 +19,7 @@ class Ridge:
 
     @cached_property
     def inverse(self) -> Floats:
-        return np.linalg.inv(self.matrix)
+        return np.asarray(np.linalg.inv(self.matrix), dtype=np.float64)
 
     @cached_property
     def root(self) -> Floats:

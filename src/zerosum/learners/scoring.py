@@ -56,8 +56,7 @@ class Evaluator(ABC):
 def evaluator_of(game: Playable, hypotheses: object = None) -> Evaluator | None:
     """The evaluator of a game that has one and is small enough for it."""
     if not isinstance(game, Game):
-        own = game.evaluator
-        return own if isinstance(own, Evaluator) else None
+        return game.evaluator
     try:
         game.schedule()
     except TooLargeError:

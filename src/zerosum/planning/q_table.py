@@ -123,7 +123,8 @@ def saved_actions(arrays: Arrays) -> tuple[Labels, Labels]:
 class QRecorder:
     """Gathers stage games into a QTable. A later sweep over the same states replaces an earlier."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_payoffs: float | None = None) -> None:
+        self._most = most_payoffs or MAX_PAYOFFS
         self._parts: dict[tuple[int, int], tuple[Ints, Floats, tuple[Ragged, Ragged]]] = {}
         self._payoffs: dict[tuple[int, int], Floats] = {}
         self._size = 0
@@ -137,7 +138,7 @@ class QRecorder:
         key = step, int(codes[0])
         self._size += 0 if key in self._parts else len(payoffs)
         self._parts[key], self._payoffs[key] = (codes, values, legal), payoffs
-        if self._size > MAX_PAYOFFS:
+        if self._size > self._most:
             self._payoffs.clear()
 
     def finish(self, spec: Spec, states: Labels, *, stationary: bool) -> QTable:

@@ -14,17 +14,16 @@ from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, Spec, Table, TablePoli
 from zerosum.games.known.schedule import MAX_STAGE_GAMES, Block, Schedule, TableBlock
 from zerosum.games.policies.policy import check_step
 from zerosum.games.policies.table import PolicyRecorder, Recorder
-from zerosum.games.ragged import EveryCode, Index
+from zerosum.games.ragged import EveryCode
 from zerosum.games.spec import check_number
 from zerosum.planning import discounted
+from zerosum.planning.exact_q import ExactQ, ValuesByStep
 from zerosum.planning.induction import induct
 from zerosum.planning.planned import PlannedPolicy, ReplannedPolicy, needs_replanning
 from zerosum.planning.scales import check_scale, scale_of
 from zerosum.planning.stages import best_reply, undominated_equilibria
 
 TOLERANCE = 1e-8
-
-ValuesByStep = dict[int, tuple[Index, Floats]]  # as the policies' layers
 
 
 class Solved(NamedTuple):
@@ -105,6 +104,29 @@ class Solution:
         if layer is None or (row := layer[0].find(np.array([code]))[0]) == UNKNOWN:
             raise InputError(f"the state {state!r} cannot be reached at step {step}")
         return float(layer[1][row])
+
+    def payoffs_at(self, state: Any, step: int = 0) -> dict[tuple[Any, Any], float]:
+        """The exact stage game of a state.
+
+        Args:
+            state: A state that play can reach at that step.
+            step: The step, from 0.
+
+        Returns:
+            {(max's action, min's action): max's reward plus the discounted value that follows}.
+
+        Example:
+            >>> game = zs.Game.from_arrays([[[3, 0], [0, 1]]], np.ones((1, 2, 2, 1)), horizon=2)
+            >>> print(round(zs.solve(game).payoffs_at(0)[0, 0], 6))
+            3.75
+        """
+        self.value_at(state, step)  # it says why a state has no answer
+        return self.q_function.payoffs_at(state, step)
+
+    @cached_property
+    def q_function(self) -> ExactQ:
+        """The same payoffs and values, for batches of positions."""
+        return ExactQ(self.game, self.values.copy)
 
     def openings(self, most: int) -> list[Opening]:
         """The likeliest starts."""

@@ -2,11 +2,13 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from zerosum.errors import InputError
-from zerosum.games import Playable, TablePolicy
-from zerosum.planning import Solution
+from zerosum.games import Game, Playable, TablePolicy
+from zerosum.planning import Solution, solve
+from zerosum.planning.exact_q import ExactQ, ValuesByStep
 from zerosum.planning.planned import PlannedPolicy
 from zerosum.results.run import EXACT_FIGURES, Run
 from zerosum.results.saved_games import describe_game, saved_game, store_game
@@ -78,6 +80,8 @@ def read_run(folder: PathName, game: Playable | None, supplied: Supplied) -> Run
         _check_files(opened, dict(manifest.get("checksums", {})))
         first, second, q_function = read_policies(opened, results, game, supplied)
         if manifest["settings"]["algorithm"] == "solve":
+            if isinstance(game, Game):  # its values are not saved, but follow from the game
+                q_function = ExactQ(game, partial(_solved_values, game))
             first, second = (
                 PlannedPolicy.of(p) if type(p) is TablePolicy else p for p in (first, second)
             )
@@ -96,6 +100,10 @@ def read_run(folder: PathName, game: Playable | None, supplied: Supplied) -> Run
         )
         run.method()  # it needs the settings, so that their damage shows here
     return run
+
+
+def _solved_values(game: Game) -> ValuesByStep:
+    return solve(game).values
 
 
 def _check_files(folder: Folder, checksums: dict[str, Any]) -> None:

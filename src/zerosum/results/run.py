@@ -144,4 +144,5 @@ class Run:
             settings={"algorithm": "solve"},
             details={},
             game=solution.game,
+            q_function=solution.q_function,
         )
