@@ -1,7 +1,7 @@
 """What a learner or a function class of your own is made from, and a check that it conforms."""
 
 from zerosum.extend.conformance import check_learner
-from zerosum.games import END, PAD, Policy, Spec, Transitions, View
+from zerosum.games import END, PAD, Policy
 from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member
 from zerosum.learners.protocol import Learner, Round, SetLearner, Setting
 from zerosum.planning.q_functions import GreedyPolicy, QFunction
@@ -19,8 +19,5 @@ __all__ = [
     "Round",
     "SetLearner",
     "Setting",
-    "Spec",
-    "Transitions",
-    "View",
     "check_learner",
 ]

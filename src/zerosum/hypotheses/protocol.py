@@ -13,10 +13,20 @@ from zerosum.planning.q_functions import QFunction
 
 
 class Member(NamedTuple):
-    """What a learner needs of one function in a confidence set."""
+    """What a learner needs of one function in a confidence set.
+
+    Attributes:
+        policy: The policy that is greedy in it.
+        value: Its value at the start, in max's rewards.
+
+    Example:
+        >>> spec = zs.load("lock:horizon=2").spec
+        >>> zs.Tabular().start(spec, 0.05, np.random.default_rng(0)).optimistic(1).policy.seat
+        1
+    """
 
     policy: Policy
-    value: float  # at the start, in max's rewards
+    value: float
 
 
 class ConfidenceSet(ABC):
@@ -24,6 +34,10 @@ class ConfidenceSet(ABC):
 
     Only `optimistic` and `pessimistic` may change its state or draw from the generator, besides
     `observe`: a run must not depend on how often it is scored.
+
+    Example:
+        >>> sorted(zs.extend.ConfidenceSet.__abstractmethods__)  # what a subclass must give
+        ['observe', 'optimistic', 'pessimistic', 'recommend']
     """
 
     @abstractmethod
@@ -82,6 +96,13 @@ class Hypotheses(ABC):
     """An immutable description of a function class.
 
     Make it a frozen dataclass: a run records its fields, and resumes only with the same ones.
+
+    Example:
+        >>> class Bold(zs.extend.Hypotheses):
+        ...     def start(self, spec, failure_probability, rng):
+        ...         return zs.Tabular(exploration=3).start(spec, failure_probability, rng)
+        >>> zs.learn("lock:horizon=2", hypotheses=Bold(), episodes=10).method()
+        'aove with Bold'
     """
 
     # Its own subclasses of Policy and QFunction. A folder is read by these, never by an import.

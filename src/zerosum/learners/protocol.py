@@ -29,14 +29,29 @@ def as_pair(policies: Any, spec: Spec) -> Pair:
 
 @dataclass(frozen=True)
 class Setting:
-    """All that a learner is told. It holds no tables of the game."""
+    """All that a learner is told. It holds no tables of the game.
+
+    Attributes:
+        spec: The game's clock, labels and ranges.
+        hypotheses: The function class; None for an algorithm that takes none.
+        failure_probability: The chance that its bounds may be wrong.
+        episodes: The budget.
+        rng: Saved in checkpoints, so all of a learner's chance must come from it.
+        best_response: For a best-responding opponent alone, and only where the game is known.
+
+    Example:
+        >>> class Curious(zs.extend.SetLearner):
+        ...     def propose(self, episodes):
+        ...         print(self.setting.spec.horizon, self.setting.failure_probability)
+        >>> run = zs.learn("lock:horizon=2", Curious)
+        2 0.05
+    """
 
     spec: Spec
-    hypotheses: Any  # None for an algorithm that takes no class
+    hypotheses: Any
     failure_probability: float
-    episodes: int  # the budget
-    rng: np.random.Generator  # saved in checkpoints, so all of a learner's chance comes from it
-    # For a best-responding opponent alone, and only where the game is known.
+    episodes: int
+    rng: np.random.Generator
     best_response: Callable[[Policy], Policy] | None = None
 
     def confidence_set(self) -> ConfidenceSet:
@@ -53,11 +68,21 @@ class Setting:
 
 
 class Round(NamedTuple):
-    """Two policies, and how many episodes they are to play before the learner plans again."""
+    """Two policies, and how many episodes they are to play before the learner plans again.
+
+    Args:
+        policies: Max's and min's, in any form that `evaluate` takes.
+        episodes: At least 1.
+        seat: Whose turn of learning this is, for the regret.
+
+    Example:
+        >>> zs.extend.Round(("uniform", {0: 1.0}), 10).episodes
+        10
+    """
 
     policies: Pair
     episodes: int
-    seat: int | None = None  # whose turn of learning this is, for the regret
+    seat: int | None = None
 
     @staticmethod
     def of(own: Policy, opponent: Policy, episodes: int) -> "Round":
@@ -65,7 +90,22 @@ class Round(NamedTuple):
 
 
 class Learner(ABC):
-    """An algorithm. Its constructor takes a `Setting`, then its options by keyword."""
+    """An algorithm. A subclass gives `propose`, `observe` and `recommend`.
+
+    Args:
+        setting: What it is told. A subclass's further parameters are its options in `learn`.
+
+    Example:
+        >>> class Idle(zs.extend.Learner):
+        ...     def propose(self, episodes):
+        ...         return zs.extend.Round(self.recommend(), episodes)
+        ...     def observe(self, transitions):
+        ...         pass
+        ...     def recommend(self):
+        ...         return "uniform", "uniform"
+        >>> zs.learn("lock:horizon=2", Idle, episodes=10).steps
+        20
+    """
 
     takes_hypotheses = False  # whether `setting.hypotheses` holds a function class
     takes_private_views = False  # whether the seats may observe different things
@@ -114,7 +154,19 @@ class Learner(ABC):
 
 
 class SetLearner(Learner):
-    """A learner whose knowledge is one confidence set."""
+    """A learner whose knowledge is one confidence set, `self.set`. A subclass gives `propose`.
+
+    Args:
+        setting: What it is told, with the function class.
+
+    Example:
+        >>> class BothOptimistic(zs.extend.SetLearner):
+        ...     def propose(self, episodes):
+        ...         policies = [self.set.optimistic(seat).policy for seat in (0, 1)]
+        ...         return zs.extend.Round(policies, episodes)
+        >>> zs.learn("lock:horizon=2", BothOptimistic, episodes=2000, replan=0.2).nash_conv < 0.1
+        True
+    """
 
     takes_hypotheses = takes_private_views = True
 

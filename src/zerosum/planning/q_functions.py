@@ -30,6 +30,17 @@ class QFunction(ABC):
     """Q_h(x, a, b): max's reward plus the discounted value that follows.
 
     A subclass gives `payoffs`, and `to_arrays` with `from_arrays` if it is to be saved.
+
+    Args:
+        spec: The game's, as a learner's setting or a class's `start` has it.
+
+    Example:
+        >>> class Pennies(zs.extend.QFunction):
+        ...     def payoffs(self, view, step):
+        ...         return np.eye(2)[None][self.cells(view)]
+        >>> game = zs.Game.from_arrays(np.zeros((1, 2, 2)), np.ones((1, 2, 2, 1)), horizon=1)
+        >>> Pennies(game.spec).value_at(0)
+        0.5
     """
 
     kind: ClassVar[str]  # names one of our own subclasses in saved folders
@@ -100,7 +111,18 @@ class QFunction(ABC):
 
 
 class GreedyPolicy(Policy):
-    """Plays an equilibrium of each of Q's stage games, or the best reply in them to `against`."""
+    """Plays an equilibrium of each of Q's stage games, or a best reply in them.
+
+    Args:
+        q: A `QFunction`.
+        seat: 0 for max, 1 for min.
+        against: The other seat's policy, to reply to.
+
+    Example:
+        >>> game = zs.Game.from_arrays([[[3, 0], [0, 1]]], np.ones((1, 2, 2, 1)), horizon=1)
+        >>> zs.extend.GreedyPolicy(zs.solve(game).q_function, 0).probabilities(0)
+        {0: 0.25, 1: 0.75}
+    """
 
     def __init__(self, q: QFunction, seat: int, against: Policy | None = None) -> None:
         stationary = is_stationary(q.spec) and (against is None or against.stationary)
