@@ -258,3 +258,23 @@ def test_pettingzoo_pictures_keep_their_shape_and_discrete_parts_are_one_hot():
             space != turn
         )
         assert UniformPolicy(game.spec, 0).probabilities(seen) == {0: 0.5, 1: 0.5}
+
+
+def test_a_dataclass_that_hashes_but_changes_in_place_is_known_by_its_fields():
+    @dataclass(eq=False)
+    class Clock:
+        ticks: int
+
+    def step(state, a, b, rng):
+        state[0].ticks += 1
+        return state, 0.0
+
+    (played,) = random_play(zs.Simulator(lambda rng: (Clock(0),), step, (1, 1), 3), 4, 0)
+    assert played.view.states.tolist() == played.steps.tolist()
+
+
+def test_a_known_game_is_encoded_if_its_states_are_alike():
+    (played,) = random_play(zs.load("pursuit"), 1, 0)
+    assert played.view.inputs().flat[0].tolist() == [0, 0, 3, 3]
+    spec = zs.load("goofspiel").environment().spec
+    assert spec.encoding is None and "state[" in spec.unencodable

@@ -1,6 +1,6 @@
-"""A linear Markov game: each move mixes d components, with its features as their chances.
+"""A linear Markov game: each joint action mixes d components, with its features as their chances.
 
-A move draws one component, which pays its own reward and draws the next state from its own law.
+A step draws one component, which pays its own reward and draws the next state from its own law.
 Rewards are uniform on [-1, 1], and both they and the laws are drawn afresh at each step. State s is
 of kind s mod d: its features lean to that component, and each law favours a few kinds. So where
 play goes matters however many states there are. Play starts in state 0.

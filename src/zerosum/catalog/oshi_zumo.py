@@ -2,10 +2,10 @@
 
 Both bid coins, which are lost, and the higher bid pushes the wrestler one place. A player short of
 the least bid bids what is left. Pushing the wrestler past `size` places wins 1. Otherwise, when the
-coins or the moves run out, the side that has pushed further wins, unless `alesia` calls it a draw.
+coins or the steps run out, the side that has pushed further wins, unless `alesia` calls it a draw.
 
 A state is (max's coins, min's coins, position), with max pushing towards positive positions. Under
-a horizon the moves left are a fourth part.
+a horizon the steps left are a fourth part.
 """
 
 from typing import Any
@@ -53,7 +53,7 @@ class _OshiZumo(Rules):
     ) -> None:
         self.size, self.min_bid, self.alesia, self.timed = size, min_bid, alesia, bool(horizon)
         self.actions = (range(coins + 1), range(coins + 1))
-        self.shape = (horizon or 1, coins + 1, coins + 1, 2 * size + 1)  # spare moves come first
+        self.shape = (horizon or 1, coins + 1, coins + 1, 2 * size + 1)  # spare steps come first
         self.states = int(np.prod(self.shape))
         self.start = self.states - 1 - size
 

@@ -24,8 +24,8 @@ def random_game(
 ) -> Game:
     """Random rewards and transitions, drawn afresh at each step.
 
-    `min_actions` gives min another number of actions. With `successors`, each move leads to that
-    many random states only. `noise` is added to each reward or taken from it, by a fair coin.
+    `min_actions` gives min another number of actions. With `successors`, each joint action leads to
+    that many random states only. `noise` is added to each reward or taken from it, by a fair coin.
     Without a horizon, one draw serves every step.
     """
     from scipy import sparse

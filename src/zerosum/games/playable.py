@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from zerosum.arrays import Array
 from zerosum.errors import InputError
 from zerosum.games.drawing import Drawing
 from zerosum.games.dynamics import Dynamics
 from zerosum.games.episodes.environment import Environment
+from zerosum.games.known.expansion import Expansion
 from zerosum.games.known.schedule import Schedule
 from zerosum.games.known.table import Table
 
@@ -53,6 +55,10 @@ class Playable(Dynamics):
 
     @property
     def table(self) -> Table:
+        raise self._unknown()
+
+    def expand(self, states: Array) -> Expansion:
+        """Every outcome of every legal joint action in the states."""
         raise self._unknown()
 
     def schedule(self, *, stepwise: bool = False) -> Schedule:

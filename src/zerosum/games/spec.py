@@ -39,7 +39,7 @@ class Spec:
     all_actions: tuple[Labels, Labels] | None = None
     reader: Reader = field(default_factory=Reader)
     encoding: Encoding | None = None  # of the states, for a network
-    unencodable: str = "this game's states have no encoding for a network"  # why, if it is None
+    unencodable: str = ""  # why it is None
     at_once: int | None = None  # the most episodes that can run side by side
     longest: int | None = None  # no episode has more steps, with or without a horizon
     clocked: bool = False  # dynamics may depend on the step, so experience must not be pooled
@@ -53,6 +53,8 @@ class Spec:
     def __post_init__(self) -> None:
         if self.encoding is None and self.vector_size is not None:
             object.__setattr__(self, "encoding", Encoding((Field(shape=(self.vector_size,)),)))
+        if self.encoding is not None:
+            object.__setattr__(self, "unencodable", "")
 
     def legal_actions(self, state: Any, step: int = 0) -> ActionLists:
         """Max's and min's."""

@@ -237,10 +237,10 @@ def to_openspiel_policy(game: Any, max_policy: Any = "uniform", min_policy: Any 
         An `open_spiel.python.policy.Policy`.
 
     Example:
-        >>> game = zs.load("openspiel:nim(pile_sizes=3)")
+        >>> game = zs.load("openspiel:nim(pile_sizes=3;0)")
         >>> policy = zs.to_openspiel_policy(game, zs.solve(game).max_policy)
         >>> policy.action_probabilities(game.openspiel.new_initial_state())
-        {0: 0.0, 1: 1.0, 2: 0.0}
+        {0: 0.0, 2: 1.0, 4: 0.0}
     """
     game = game if isinstance(game, OpenSpielGame) else OpenSpielGame(game)
     policies = [as_policy(p, game.spec, seat) for seat, p in enumerate((max_policy, min_policy))]

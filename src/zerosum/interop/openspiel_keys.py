@@ -40,7 +40,7 @@ def horizon_of(game: Any) -> int | None:
 
 
 def steps_played(state: Any) -> int:
-    """The players' moves so far, a joint move counting once."""
+    """Chance takes no step, and both players' simultaneous actions take one."""
     movers = [move.player for move in state.full_history() if move.player >= 0]
     simultaneous = state.get_game().get_type().dynamics.name == "SIMULTANEOUS"
     return len(movers) // 2 if simultaneous else len(movers)

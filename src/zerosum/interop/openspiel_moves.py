@@ -13,8 +13,8 @@ from zerosum.interop.openspiel_keys import StateKey, history_key, state_key
 
 _Outcome = tuple[float, Any, float]
 _CHANCE, _TERMINAL = -1, -4  # what OpenSpiel gives there as the player to move
-_TRIED_PATHS, _MARGIN = 10, 1e10
-_STEPS_PER_ROUND = 2000
+_TRIED_PATHS, _MARGIN = 10, 1e10  # their ratio limits the chance of a wrong refusal
+_STEPS_PER_ROUND = 2000  # between looks at how many states are new: more is surer, and slower
 _LENGTH_STEPS = 200  # of random play at loading, which shows up a short game's wrong length
 
 
@@ -125,7 +125,7 @@ def outgrows(game: Any, limit: int, key: StateKey | None = None) -> bool:
 
 
 def _random_path(game: Any, rng: random.Random) -> Iterator[tuple[Any, int]]:
-    """One state, changed in place, with its number of joint moves."""
+    """One state, changed in place, with its number of joint actions."""
     state = sample(game.new_initial_state(), rng)
     while not state.is_terminal():
         first, second = (state.legal_actions(seat) or [None] for seat in (0, 1))

@@ -170,7 +170,7 @@ class PettingZooSimulator(Playable):
         return Copies(self.with_spec(replace(self.spec, states=Labels())), self)
 
     def is_whole(self, episode: Episode) -> bool:
-        return not episode.live or len(episode.moves) == self.spec.cutoff
+        return not episode.live or len(episode.steps) == self.spec.cutoff
 
     def check_sum(self, episode: Episode) -> None:
         """It is whole episodes that must add up alike: a constant for each step is not enough."""
@@ -178,9 +178,9 @@ class PettingZooSimulator(Playable):
         slack = _SUM_TOLERANCE * max(episode.scale, usual.scale)
         if self.seats.converted or abs(episode.total - usual.total) <= slack:
             return
-        where = f"over {len(episode.moves)} steps, but to {usual.total:g} over {len(usual.moves)}"
+        where = f"over {len(episode.steps)} steps, but to {usual.total:g} over {len(usual.steps)}"
         found = episode.total
-        for step, (odd, other) in enumerate(zip(episode.moves, usual.moves, strict=False)):
+        for step, (odd, other) in enumerate(zip(episode.steps, usual.steps, strict=False)):
             if abs(odd[0] - other[0]) > slack:
                 found = odd[0]
                 where = (
@@ -201,13 +201,13 @@ class PettingZooSimulator(Playable):
         while len(probes) < _PROBE_EPISODES and (steps < _PROBE_STEPS or len(probes) < 2):
             episode = Episode(self.env, self.seats, self.spec.discount)
             probes.append(_Probe(list(self._random_play(episode, len(probes))), episode))
-            steps += len(episode.moves)
+            steps += len(episode.steps)
         return probes
 
     def _random_play(self, episode: Episode, seed: int) -> Iterator[Any]:
         rng = np.random.default_rng([seed, 1])  # a stream apart from the environment's
         episode.start(seed)
-        while episode.live and len(episode.moves) < self._probed_steps:
+        while episode.live and len(episode.steps) < self._probed_steps:
             states, masks = episode.position()
             a, b = (
                 rng.choice(np.flatnonzero(mask_table([masks[s]], len(self.seats.actions[s]))))
@@ -232,8 +232,8 @@ class PettingZooSimulator(Playable):
         return turns == list(zip_longest(*(probe.record for probe in probes)))
 
     def _horizon(self, episodes: Sequence[Episode]) -> int:
-        lengths = {len(episode.moves) for episode in episodes}
-        cut = {len(episode.moves) for episode in episodes if episode.truncated}
+        lengths = {len(episode.steps) for episode in episodes}
+        cut = {len(episode.steps) for episode in episodes if episode.truncated}
         declared = getattr(getattr(self.env, "unwrapped", self.env), "max_cycles", None)
         if any(episode.live for episode in episodes):
             reason = f"an episode went on for {_LONGEST_PROBE:,} steps"

@@ -109,7 +109,7 @@ class Copies(Environment):
 
     def _has_a_position(self, episode: Episode) -> bool:
         spec = self.spec
-        if len(episode.moves) == spec.horizon:  # pooled data must not take this for an end
+        if len(episode.steps) == spec.horizon:  # pooled data must not take this for an end
             return not spec.clocked and bool(episode.live or episode.truncated)
         # A time limit ends a game with a horizon, but only interrupts a discounted one.
         return bool(episode.live) or (episode.truncated and spec.horizon is None)

@@ -42,7 +42,7 @@ def to_pettingzoo(
         >>> env = zs.to_pettingzoo(zs.load("big-match"))
         >>> observations, infos = env.reset(seed=0)
         >>> infos["max"], env.actions["max"]
-        ({'state': 'playing'}, ['heads', 'tails'])
+        ({'state': 'playing'}, ['heads', 'tails', None])
     """
     if not isinstance(game, Playable):
         raise InputError(f"expected a Game or a Simulator, such as zerosum.load gives: {game!r}")
@@ -62,7 +62,7 @@ class GameEnv(ParallelEnv):
         listed = (
             game.spec.actions if actions is None else check_action_lists("every state", actions)
         )
-        self._labels = [action_labels(menu) for menu in listed]
+        self._labels = [action_labels(own) for own in listed]
         if not all(map(len, self._labels)):
             raise InputError("this simulator names its actions state by state: give actions=")
         self.metadata = {"name": game.name, "render_modes": []}

@@ -144,7 +144,7 @@ class Episode:
         self.live = [agent for agent in self.seats.agents if agent in self.env.agents]
         self.truncated = False
         self.total = self.scale = 0.0  # of both agents' rewards, discounted
-        self.moves: list[tuple[float, dict[Any, int]]] = []  # the rewards' sum, and the actions
+        self.steps: list[tuple[float, dict[Any, int]]] = []  # the rewards' sum, and the actions
         if not self.live:
             raise InputError("the environment has no agent in play after reset")
 
@@ -170,10 +170,10 @@ class Episode:
             first = second = math.nan
         if not math.isfinite(first + second):
             raise InputError(f"the rewards must be finite numbers, not {dict(rewards)}")
-        weight = self.discount ** len(self.moves)
+        weight = self.discount ** len(self.steps)
         self.total += weight * (first + second)
         self.scale += weight * (abs(first) + abs(second))
-        self.moves.append((first + second, actions))
+        self.steps.append((first + second, actions))
         reward = seats.reward(first, second)
         if not isinstance(reward, int | float | np.number) or not math.isfinite(reward):
             raise InputError(f"convert({first}, {second}) must be a finite number, not {reward!r}")
@@ -184,7 +184,7 @@ class Episode:
         seats, observations = self.seats, self._observations
         present = [x in observations and (x in self.live or not self.live) for x in seats.agents]
         if not any(present):
-            raise InputError(f"the environment gave no observation at step {len(self.moves)}")
+            raise InputError(f"the environment gave no observation at step {len(self.steps)}")
         if seats.observe == "own":
             sources = [seat if present[seat] else 1 - seat for seat in SEATS]
             states = [seats.state(observations[seats.agents[s]], s) for s in sources]

@@ -53,19 +53,25 @@ class _Running:
 
     view: View
     steps: Ints
-    episode: Ints  # in the record
+    names: Ints  # [3, m]: each episode's number in the record, its lane and its serial
     place: Ints  # in the record
+
+    @property
+    def episode(self) -> Ints:
+        return self.names[0]
 
     def take(self, rows: Array | slice) -> "_Running":
         return _Running(
-            self.view.take(rows), self.steps[rows], self.episode[rows], self.place[rows]
+            self.view.take(rows), self.steps[rows], self.names[:, rows], self.place[rows]
         )
 
     def after(self, other: "_Running | None") -> "_Running":
         if other is None or not len(other.view):
             return self
-        pairs = (other.steps, self.steps), (other.episode, self.episode), (other.place, self.place)
-        return _Running(View.join([other.view, self.view]), *map(np.concatenate, pairs))
+        pairs = (other.steps, self.steps), (other.names, self.names), (other.place, self.place)
+        return _Running(
+            View.join([other.view, self.view]), *(np.concatenate(x, axis=-1) for x in pairs)
+        )
 
 
 class _Record:
@@ -75,23 +81,25 @@ class _Record:
     """
 
     def __init__(self) -> None:
-        self.episodes = np.zeros(0, _EPISODE)
-        self.lanes = self.serials = np.zeros(0, np.int64)  # its columns, for quick look-ups
+        self.episodes: list[Array] = []
+        self.entered = 0
         self.firsts: list[View] = []
         self.arrivals: list[tuple[View, Ints]] = []
         self.arrived = 0
-        self.moves: list[tuple[Array, ...]] = []
+        self.played: list[tuple[Array, ...]] = []
 
     def enter(self, view: View, episodes: Array) -> _Running:
-        numbers = len(self.episodes) + np.arange(len(view))
-        self.episodes = np.concatenate([self.episodes, episodes]) if self.firsts else episodes
-        self.lanes, self.serials = self.episodes["lane"].copy(), self.episodes["serial"].copy()
+        numbers = self.entered + np.arange(len(view))
+        self.entered += len(view)
+        self.episodes.append(episodes)
         self.firsts.append(view)
-        return _Running(view, episodes["step"].copy(), numbers, -2 - numbers)
+        names = np.array([numbers, episodes["lane"], episodes["serial"]])
+        return _Running(view, episodes["step"].copy(), names, -2 - numbers)
 
     def transitions(self, discount: float, unfinished: Ints) -> Transitions:
-        episodes, count = self.episodes, len(self.episodes)
-        source, target, a, b, rewards, episode = map(np.concatenate, zip(*self.moves, strict=True))
+        episodes = self.episodes[0] if len(self.episodes) == 1 else np.concatenate(self.episodes)
+        count = self.entered
+        source, target, a, b, rewards, episode = map(np.concatenate, zip(*self.played, strict=True))
         places = np.concatenate([count + np.arange(self.arrived), np.arange(count)[::-1], [END]])
         source, target = places[source], places[target]
         view = View.join([*self.firsts, *(view for view, _ in self.arrivals)])
@@ -102,7 +110,7 @@ class _Record:
         finished[unfinished] = False
         return Transitions(
             count, view, steps, source, target, (a, b), rewards, episode, returns,
-            self.lanes, self.serials, episodes["from_start"], finished,
+            episodes["lane"], episodes["serial"], episodes["from_start"], finished,
         )  # fmt: skip
 
 
@@ -137,8 +145,10 @@ class Lanes:
                 running, steps = moved.after(running.take(slice(steps, None))), 0
         assert running is not None
         played = self._checked(record, running.episode)
-        paused = record.episodes[running.episode]
-        paused["step"], paused["paid"] = running.steps, played.returns[running.episode]
+        paused = np.zeros(len(running.view), _EPISODE)
+        rows, paused["lane"], paused["serial"] = running.names
+        paused["step"], paused["paid"] = running.steps, played.returns[rows]
+        paused["from_start"] = played.from_start[rows]
         self._paused = running.view, paused
         return played
 
@@ -187,7 +197,7 @@ class Lanes:
             return running
         vacant = np.ones(self.count, dtype=bool)
         if running is not None:
-            vacant[record.lanes[running.episode]] = False
+            vacant[running.names[1]] = False
         free = np.flatnonzero(vacant)
         offered = None if restarts is None else restarts(len(free))
         if offered is not None and (count := len(offered[0])):
@@ -221,18 +231,18 @@ class Lanes:
         common_step: int | None = None,
     ) -> _Running:
         """One transition in each running episode. Returns those that go on."""
-        view, steps, episode = running.view, running.steps, running.episode
-        view.lanes, view.episodes = record.lanes[episode], record.serials[episode]
+        view, steps, names = running.view, running.steps, running.names
+        view.lanes, view.episodes = names[1], names[2]
         when = steps if common_step is None else common_step
         a, b = policies[0].draw(view, when, rng), policies[1].draw(view, when, rng)
         rewards, over, view, truncated = self.environment.advance(view, steps, a, b, rng)
         target = places = np.arange(record.arrived, record.arrived + len(view))
         if len(places) < len(over):
             going, target = np.flatnonzero(~over), np.full(len(over), END)
-            target[going], steps, episode = places, steps[going], episode[going]
-        record.moves.append((running.place, target, a, b, rewards, running.episode))
+            target[going], steps, names = places, steps[going], names.take(going, axis=1)
+        record.played.append((running.place, target, a, b, rewards, running.episode))
         record.arrived += len(places)
-        running = _Running(view, steps + 1, episode, places)
+        running = _Running(view, steps + 1, names, places)
         record.arrivals.append((view, running.steps))
         stopped = running.steps >= self.cutoff
         if truncated is not None:

@@ -51,13 +51,13 @@ def joined(parts: Sequence[Transitions]) -> Transitions:
     steps = np.concatenate([part.steps for part in parts])
     order = np.argsort(steps, kind="stable")
     places = np.argsort(order)
-    moves, positions, episodes = [], 0, 0
+    played, positions, episodes = [], 0, 0
     for part in parts:
         source, target = places[positions + part.source], places[positions + part.target]
         target[part.target == END] = END
-        moves.append((source, target, *part.actions, part.rewards, episodes + part.episode))
+        played.append((source, target, *part.actions, part.rewards, episodes + part.episode))
         positions, episodes = positions + len(part.view), episodes + part.episodes
-    columns = list(map(np.concatenate, zip(*moves, strict=True)))
+    columns = list(map(np.concatenate, zip(*played, strict=True)))
     by_source = np.argsort(columns[0])
     source, target, a, b, rewards, episode = (column[by_source] for column in columns)
     view = View.join([part.view for part in parts]).take(order)

@@ -45,7 +45,7 @@ def levels(rules: Rules, positions: Ints) -> Ints | None:
     if fitted.min() < 1:
         raise InputError(
             f"level() is {fitted.min()} at position {positions[fitted.argmin()]}, "
-            "but even the last move needs a level of 1"
+            "but even the last step needs a level of 1"
         )
     return fitted
 
@@ -72,7 +72,7 @@ def listings(rules: Rules, states: Ints) -> tuple[Ints, Ints]:
     return first, second
 
 
-def moves(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
+def move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
     """Targets and rewards, in the shape to which the three arrays broadcast."""
     shape = np.broadcast_shapes(states.shape, a.shape, b.shape)
     led_to, paid = _parts("move", rules.move(states, a, b), "positions", "rewards")

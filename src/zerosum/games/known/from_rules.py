@@ -17,10 +17,10 @@ from zerosum.games.spec import SEATS, check_count
 from zerosum.games.states.reader import ActionLists, check_action_lists
 
 MAX_STATES = 500_000
-OUTCOMES_PER_STATE = 40  # the limit on stored moves and outcomes is this times the state limit
+OUTCOMES_PER_STATE = 40  # the limit on stored joint actions and outcomes, for each state allowed
 TEXT_PER_STATE = 500  # and on the states' size, as the characters that would print them all
-_SCOUT_AFTER = 250_000  # moves
-_SIZED_EVERY = 1024  # states
+_SCOUT_AFTER = 250_000  # joint actions; sooner would slow small games, and later refuse late
+_SIZED_EVERY = 1024  # states; measuring each would be slow
 
 Actions = Callable[[Any], Any]
 Outcomes = Callable[[Any, Any, Any], Iterable[tuple[float, Any, float]]]
@@ -44,16 +44,16 @@ class Walk:
         self.states = states
         self.actions = action_labels(), action_labels()
         self._waiting: deque[Any] = deque()
-        self._menus: tuple[dict[Hashable, list[int]], ...] = ({}, {})
+        self._numbered: tuple[dict[Hashable, list[int]], ...] = ({}, {})
         self._lotteries: dict[tuple[_Entry, ...], int] = {}
         self._stored, self._text = 0, 0.0
 
     def table(self, start: Iterable[tuple[Any, float]], horizon: int | None) -> Table:
-        """States first met at the horizon are numbered, but never asked for their moves."""
+        """States first met at the horizon are numbered, but never asked for their actions."""
         opening = _checked(((p, state, 0.0) for state, p in start), self._node)
         if any(successor == END for successor, _, _ in opening):
             raise InputError("start must be a state, and None ends the game")
-        menus: tuple[list[list[int]], ...] = ([], [])
+        legal: tuple[list[list[int]], ...] = ([], [])
         rewards, lottery = array("d"), array("q")
         depth, scouted = 0, False
         while self._waiting and depth != horizon:
@@ -62,7 +62,7 @@ class Walk:
                 own = check_action_lists(state, self._actions(state))
                 self._count(len(own[0]) * len(own[1]))
                 for seat in SEATS:
-                    menus[seat].append(self._codes(seat, own))
+                    legal[seat].append(self._codes(seat, own))
                 for a in own[0]:
                     for b in own[1]:
                         reward, number = self._cell(state, a, b)
@@ -72,13 +72,13 @@ class Walk:
             if not scouted and len(rewards) >= _SCOUT_AFTER:
                 scouted = True
                 self._scout(math.inf if horizon is None else horizon - depth)
-        for menu in menus:
-            menu.extend([] for _ in self._waiting)
+        for listed in legal:
+            listed.extend([] for _ in self._waiting)
         entries = np.array([entry for entries in self._lotteries for entry in entries]).T.copy()
         lengths = np.array([len(entries) for entries in self._lotteries])
         nodes, places = np.unique([successor for successor, _, _ in opening], return_inverse=True)
         return Table(
-            (_ragged(menus[0]), _ragged(menus[1])),
+            (_ragged(legal[0]), _ragged(legal[1])),
             np.array(rewards),
             np.array(lottery, dtype=np.int64),
             Lotteries(offsets_of(lengths), entries[0].astype(np.int64), entries[1], entries[2]),
@@ -88,10 +88,10 @@ class Walk:
         )
 
     def _scout(self, steps: float) -> None:
-        """Run ahead with about one move a state, in case that alone passes a limit.
+        """Run ahead with about one joint action a state, in case that alone passes a limit.
 
-        The walk tries every move, so it would take long to find out that a counter has no end.
-        The scout follows the first move that leads somewhere new, and tries that one first there.
+        The walk tries every one, so it would take long to find out that a counter has no end.
+        The scout follows the first one that leads somewhere new, and tries that one first there.
         It gives up rather than do more than a third of the walk's work.
         """
         ahead: deque[tuple[Any, int, list[Any]]] = deque((state, 0, []) for state in self._waiting)
@@ -113,11 +113,11 @@ class Walk:
                 if met > known:
                     break
 
-    def _codes(self, seat: int, menus: ActionLists) -> list[int]:
-        menu = menus[seat]
-        if menu not in self._menus[seat]:
-            self._menus[seat][menu] = self.actions[seat].add_distinct(menu)
-        return self._menus[seat][menu]
+    def _codes(self, seat: int, legal: ActionLists) -> list[int]:
+        listed = legal[seat]
+        if listed not in self._numbered[seat]:
+            self._numbered[seat][listed] = self.actions[seat].add_distinct(listed)
+        return self._numbered[seat][listed]
 
     def _cell(self, state: Any, a: Any, b: Any) -> tuple[float, int]:
         """The sure reward and the lottery. Keeping them apart lets more cells share a lottery."""
@@ -175,10 +175,10 @@ def _text_of(key: Hashable, number: int) -> float:
         return math.inf
 
 
-def _checked(outcomes: Any, number: Callable[[Any], Any], *move: Any) -> list[_Entry]:
-    """The possible outcomes of a move (state, a, b), or of the start, by state number."""
+def _checked(outcomes: Any, number: Callable[[Any], Any], *played: Any) -> list[_Entry]:
+    """The possible outcomes of (state, a, b), or of the start, by state number."""
     if not hasattr(outcomes, "__iter__"):
-        raise _fault(move, f"outcomes must return a list, not {outcomes!r}")
+        raise _fault(played, f"outcomes must return a list, not {outcomes!r}")
     entries, total = [], 0.0
     for outcome in outcomes:
         try:
@@ -186,22 +186,22 @@ def _checked(outcomes: Any, number: Callable[[Any], Any], *move: Any) -> list[_E
             probability, reward = float(probability), float(reward)
         except (TypeError, ValueError, OverflowError):
             raise _fault(
-                move, f"an outcome must be (probability, next state, reward), not {outcome!r}"
+                played, f"an outcome must be (probability, next state, reward), not {outcome!r}"
             ) from None
         if not probability >= 0:
-            raise _fault(move, f"the probability {probability:g} is negative or NaN")
+            raise _fault(played, f"the probability {probability:g} is negative or NaN")
         if not math.isfinite(reward):
-            raise _fault(move, f"the reward is {reward}")
+            raise _fault(played, f"the reward is {reward}")
         total += probability
         if probability > 0:
             entries.append((number(successor), probability, reward))
     if not abs(total - 1) <= PROBABILITY_TOLERANCE:
-        raise _fault(move, f"the probabilities sum to {total:.10g}, not 1")
+        raise _fault(played, f"the probabilities sum to {total:.10g}, not 1")
     return entries if total == 1 else [(s, p / total, r) for s, p, r in entries]
 
 
-def _fault(move: tuple[Any, ...], problem: str) -> InputError:
-    place = "state {!r}, actions ({!r}, {!r})".format(*move) if move else "start"
+def _fault(played: tuple[Any, ...], problem: str) -> InputError:
+    place = "state {!r}, actions ({!r}, {!r})".format(*played) if played else "start"
     return InputError(f"{place}: {problem}")
 
 

@@ -26,6 +26,8 @@ from zerosum.games.states.encoding import encoding_or_reason
 from zerosum.games.states.reader import ActionsByState
 from zerosum.games.states.view import Legal, View
 
+_ENCODED = 16  # states that must share an encoding; more would find a rare odd one, and take longer
+
 
 class Game(Playable):
     """A game whose rules are known.
@@ -186,7 +188,6 @@ class Game(Playable):
         )
 
     def expand(self, states: Array) -> Expansion:
-        """Every outcome of every legal joint action in the states."""
         table, cells = self.table, self.table.cells_of(states)
         entries, pairs = table.lotteries.entries_of(table.lottery[cells])
         row, a, b = (x[pairs] for x in joint_actions(self.legal(states)))
@@ -233,7 +234,8 @@ class Game(Playable):
         return self._environment(self._spec_with_ranges)
 
     def _environment(self, spec: Spec) -> Environment:
-        encoding, reason = encoding_or_reason(spec.states[0])
+        codes = np.unique(np.linspace(0, len(spec.states) - 1, _ENCODED, endpoint=False, dtype=int))
+        encoding, reason = encoding_or_reason(*map(spec.states.__getitem__, codes.tolist()))
         return Environment(self.with_spec(replace(spec, encoding=encoding, unencodable=reason)))
 
     @cached_property
@@ -319,7 +321,7 @@ class _BatchedGame(Game):
         return checked_rules.listings(self.rules, states)
 
     def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
-        targets, rewards = checked_rules.moves(self.rules, states, a.astype(int), b.astype(int))
+        targets, rewards = checked_rules.move(self.rules, states, a.astype(int), b.astype(int))
         return self._after_chance(targets.copy(), rewards.copy(), rng)
 
     def _after_chance(self, targets: Ints, rewards: Floats, rng: np.random.Generator) -> Outcome:
@@ -333,7 +335,7 @@ class _BatchedGame(Game):
 
     def expand(self, states: Array) -> Expansion:
         row, a, b = joint_actions(self.legal(states))
-        targets, paid = checked_rules.moves(self.rules, states[row], a, b)
+        targets, paid = checked_rules.move(self.rules, states[row], a, b)
         lotteries, numbers = self._engine.lotteries_at(targets)
         entries, pairs = lotteries.entries_of(numbers)
         successors, rewards = (

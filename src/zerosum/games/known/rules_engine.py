@@ -27,7 +27,7 @@ _SAMPLE, _STRIDE = 1000, 2**89 - 1
 class _MoveBlock(Block):
     """States with similar numbers of actions, put to the rules in one call.
 
-    The state axis comes last there, where NumPy is fastest, and short menus repeat an action.
+    The state axis comes last there, where NumPy is fastest, and short lists repeat an action.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class _MoveBlock(Block):
         self.nodes = self.codes = states
         (first, a), (second, b) = listed
         self.menus, self._rules, self._discount = (first, second), rules, discount
-        padded = checked.moves(rules, states, a[:, None], b[None])
+        padded = checked.move(rules, states, a[:, None], b[None])
         self.targets, self.rewards = kernels.unpad_moves(*padded, first.lengths, second.lengths)
 
     def payoffs(self, values: Floats) -> Floats:
@@ -54,7 +54,7 @@ class _ChanceBlock(Block):
     def __init__(self, rules: Rules, positions: Ints, discount: float) -> None:
         self.nodes = self.codes = positions
         self._lotteries = lotteries = checked.lotteries(rules, positions)
-        # Chance pays in the step of the move before it, which discounts this block's values.
+        # Chance pays in the step of the actions before it, which discounts this block's values.
         paid = lotteries.probabilities * lotteries.rewards
         self._paid = np.add.reduceat(paid, lotteries.offsets[:-1]) / discount if paid.any() else 0.0
 
@@ -75,7 +75,7 @@ class RulesEngine:
 
     @cached_property
     def longest(self) -> int | None:
-        """The most moves that the levels allow, if the rules have levels."""
+        """The most steps that the levels allow, if the rules have levels."""
         levels = checked.levels(self.rules, self._opening.successors)
         return None if levels is None else max(int(levels.max()), 1)
 
@@ -230,7 +230,7 @@ def _sure(successors: Ints) -> Lotteries:
 
 
 def _listed(mask: Bools, counts: Ints, part: Ints) -> tuple[Ragged, Ints]:
-    """One seat's actions in some columns of its mask: as menus, and as [most actions, N]."""
+    """One seat's actions in some columns of its mask: ragged, and as [most actions, N]."""
     lengths = counts[part]
     offsets = offsets_of(lengths)
     actions, padded = kernels.list_legal(mask, part, offsets, lengths.max())

@@ -112,7 +112,7 @@ TableSchedule = BlockSchedule[TableBlock]
 
 
 def schedule_of(table: Table, horizon: int | None, discount: float) -> TableSchedule:
-    """Step by step under a horizon; otherwise by moves left, or as one block if play can cycle."""
+    """Step by step under a horizon; otherwise by steps left, or as one block if play can cycle."""
     playable = np.flatnonzero(np.diff(table.cell_offsets))
     if horizon is not None:
         layers = _layers(table, playable, horizon)

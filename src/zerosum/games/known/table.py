@@ -16,7 +16,7 @@ from zerosum.games import kernels
 from zerosum.games.ragged import Ragged, offsets_of
 from zerosum.games.spec import Range
 
-END = -1  # the successor of a move that ends the game; value vectors end in a 0 for it
+END = -1  # the successor of a joint action that ends the game; value vectors end in a 0 for it
 PROBABILITY_TOLERANCE = 1e-6  # lets single-precision input pass; lotteries are then rescaled
 
 
@@ -87,7 +87,7 @@ class Table:
 
     @cached_property
     def heights(self) -> Ints:
-        """The most moves left from each node; or, if play can cycle, [~node] for one on a cycle."""
+        """The most steps left from each node; or, if play can cycle, [~node] for one on a cycle."""
         offsets = np.concatenate(
             [self.cell_offsets, len(self.lottery) + self.lotteries.offsets[1:]]
         )
@@ -95,7 +95,7 @@ class Table:
         order = kernels.postorder(offsets, targets, True)
         if order[0] < 0:
             return order.copy()
-        # The graph alternates nodes and lotteries, so a move is two edges.
+        # The graph alternates nodes and lotteries, so a step is two edges.
         return (kernels.heights(offsets, targets, order)[: len(self)] + 1) // 2
 
     @property
@@ -116,7 +116,7 @@ class Table:
         return cells
 
     def successors_of(self, nodes: Ints) -> Ints:
-        """The distinct nodes one move away, ascending."""
+        """The distinct nodes one step away, ascending."""
         lotteries = _distinct(self.lottery[self.cells_of(nodes)], len(self.lotteries))
         entries = kernels.positions_of_rows(self.lotteries.offsets, lotteries)
         successors = self.lotteries.successors[entries]

@@ -134,8 +134,8 @@ class PolicyRecorder:
         self.seat, self._recorder = seat, Recorder()
 
     def add(self, step: int, block: Block, strategies: Floats) -> None:
-        menu = block.menus[self.seat]
-        support = kernels.keep_support(menu.lengths, menu.values, strategies)
+        legal = block.menus[self.seat]
+        support = kernels.keep_support(legal.lengths, legal.values, strategies)
         self._recorder.add(step, block.codes, *support)
 
     def finish(self, spec: Spec, states: Labels, *, stationary: bool) -> TablePolicy:

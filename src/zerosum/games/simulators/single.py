@@ -50,9 +50,9 @@ class Functions:
             return _OnArrays(self, spec)
         if self.key is not None and not _is_structure(sample):
             return _OnOpaqueObjects(self, replace(spec, states=CopiedLabels(key=self.key)))
-        # A dataclass that can change is known by its fields, even if it hashes by identity.
-        changing = is_dataclass(sample) and not vars(type(sample)).get("__hash__")
-        key = self.key or (plain_key if changing and _is_structure(sample) else None)
+        # A state that can change is known by its parts, even if it has a hash.
+        misleading = _hashable(sample) and _is_structure(sample) and _can_change(sample)
+        key = self.key or (plain_key if misleading else None)
         return _OnObjects(self, replace(spec, states=Labels(key=key)), sample)
 
 
@@ -213,6 +213,13 @@ def _hashable(state: Any) -> bool:
     except TypeError:
         return False
     return True
+
+
+def _can_change(state: Any) -> bool:
+    return any(
+        kind.__hash__ is None or (is_dataclass(kind) and not kind.__dataclass_params__.frozen)  # type: ignore[attr-defined]
+        for kind in classes_in(state)
+    )
 
 
 def _is_structure(state: Any) -> bool:

@@ -208,10 +208,12 @@ class Encoding:
         return tree
 
 
-def encoding_or_reason(state: Any) -> tuple[Encoding | None, str]:
-    """The state's encoding, or why it has none."""
+def encoding_or_reason(state: Any, *others: Any) -> tuple[Encoding | None, str]:
+    """The states' common encoding, or why they have none."""
     try:
-        return Encoding.of(state), ""
+        encoding = Encoding.of(state)
+        encoding.columns(list(others))
+        return encoding, ""
     except InputError as error:
         return None, str(error)
 

@@ -74,7 +74,7 @@ class View:
     def inputs(self) -> Inputs:
         """The states for a network, as `spec.encoding` describes them."""
         if self.spec.encoding is None:
-            raise InputError(self.spec.unencodable)
+            raise InputError(self.spec.unencodable or "these states have no encoding for a network")
         return self.spec.encoding.inputs(self.encodable())
 
     def encodable(self) -> Array:
