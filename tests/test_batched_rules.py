@@ -194,3 +194,18 @@ def test_a_class_is_not_an_instance():
 def test_labels_without_their_inverse_are_refused():
     with pytest.raises(zs.InputError, match=r"code\(\) must undo label\(\)"):
         zs.Game.from_batched_rules(changed(code=zs.Rules.code))
+
+
+def test_rules_too_large_to_list_are_told_apart_by_a_setting_that_one_state_reads():
+    class Needle(zs.Rules):
+        states, actions = 10**9, ([0], [0])
+
+        def __init__(self, prize):
+            self.prize = prize
+
+        def move(self, states, a, b):
+            return self.END, self.prize * (states == 12345)
+
+    one, same, other = (zs.Game.from_batched_rules(Needle(x), horizon=1) for x in (1, 1, 2))
+    assert one.fingerprint == same.fingerprint != other.fingerprint
+    assert one.first_fingerprint == other.first_fingerprint

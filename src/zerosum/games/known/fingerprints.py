@@ -4,7 +4,9 @@ Floats count in single precision, so that the last bits of a sum cannot tell two
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +41,16 @@ def first_table_parts(table: Table, spec: Spec) -> list[Array]:
     probe = np.append(1 / (1 + table.codes), 0.0)[None]
     means = table.lotteries.means(np.arange(len(table.lotteries)), probe)
     return [*_outline(table, spec), means[0, table.lottery]]
+
+
+def numbers_in(attributes: Mapping[str, Any]) -> list[Array]:
+    """The attributes that are numbers, or arrays or tuples of them, in the order of their names."""
+    found = []
+    for _, value in sorted(attributes.items()):
+        if isinstance(value, int | float | np.number | np.ndarray | tuple):
+            with suppress(ValueError):  # a tuple of unequal parts
+                found.append(np.atleast_1d(value))
+    return [array for array in found if array.dtype.kind in "biuf"]
 
 
 def _outline(table: Table, spec: Spec) -> list[Array]:

@@ -279,6 +279,8 @@ class Game(Playable):
 class _BatchedGame(Game):
     def __init__(self, rules: Rules, horizon: int | None, discount: float) -> None:
         self.rules, self._engine = rules, RulesEngine(rules, discount)
+        # A sample of large rules can miss what a setting changes, so the fingerprint has both.
+        self._settings = fingerprints.numbers_in(vars(rules))
         states = CodedLabels(int(rules.states), rules.label, rules.code)
         actions = action_labels(), action_labels()
         for labels, own in zip(actions, rules.actions, strict=True):
@@ -312,7 +314,7 @@ class _BatchedGame(Game):
     def _essence(self, *, first_version: bool = False) -> list[Array]:
         if self._tabulates():
             return super()._essence(first_version=first_version)
-        return list(self._engine.sample())
+        return [*self._engine.sample(), *(() if first_version else self._settings)]
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         return self._after_chance(np.full(count, self.rules.start), np.zeros(count), rng)[0]
