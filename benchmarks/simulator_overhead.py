@@ -33,7 +33,7 @@ def on_vectors(state, a, b, rng):
     return (state + np.array([a - 1, b - 1])) % SIZE, float(state[0] == state[1])
 
 
-def menus(state):
+def listings(state):
     return (MOVES if state[0] else MOVES[1:]), MOVES
 
 
@@ -49,14 +49,14 @@ CASES = {
     "tuples": (learn, (0, 3), on_tuples, (3, 3), 20),
     "tuples, 1 step": (learn, (0, 3), on_tuples, (3, 3), 1),
     "tuples, 100 steps": (learn, (0, 3), on_tuples, (3, 3), 100),
-    "tuples, named actions by state": (learn, (0, 3), by_name, menus, 20),
+    "tuples, named actions by state": (learn, (0, 3), by_name, listings, 20),
     "integer vectors": (learn, np.array([0, 3]), on_vectors, (3, 3), 20),
     "float vectors, play alone": (play, np.array([0.0, 3.0]), on_vectors, (3, 3), 20),
     "the same, named actions by state": (
         play,
         np.array([0.0, 3.0]),
         lambda state, a, b, rng: on_vectors(state, MOVES.index(a), MOVES.index(b), rng),
-        menus,
+        listings,
         20,
     ),
 }

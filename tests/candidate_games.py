@@ -73,7 +73,7 @@ def corridor(slip, backwards=False, horizon=4):
     order = -1 if backwards else 1
     return zs.Game.from_rules(
         "hall",
-        lambda cell: [menu[::order] for menu in corridor_actions(cell)],
+        lambda cell: [listing[::order] for listing in corridor_actions(cell)],
         lambda *move: corridor_outcomes(slip, *move)[::order],
         horizon=horizon,
     )

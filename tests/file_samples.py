@@ -85,8 +85,8 @@ def moves_of(game):
     table, spec, moves = game.table, game.spec, {}
     lotteries, cells = table.lotteries, iter(range(len(table.lottery)))
     for node, code in enumerate(table.codes):
-        for a in table.menus[0].row(node):
-            for b in table.menus[1].row(node):
+        for a in table.legal[0].row(node):
+            for b in table.legal[1].row(node):
                 cell = next(cells)
                 entries = range(*lotteries.offsets[table.lottery[cell] :][:2])
                 successors = {

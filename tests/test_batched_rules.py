@@ -17,7 +17,7 @@ STATE_AT = np.argsort(SHUFFLED)
 
 
 class Descent(zs.Rules):
-    """Menus of many sizes, levels out of order, and chance that pays. The same as `descent`."""
+    """Legal actions that vary, levels out of order, and chance that pays, as in `descent`."""
 
     states, chances, start = SIZE, SIZE, int(STATE_AT[-1])
     actions = (range(6), "vwxyz")

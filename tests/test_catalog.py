@@ -95,9 +95,9 @@ def check_moves_against_the_table(game, played):
         ] += 1
     for node, seat in product(rows, SEATS):
         offered = view.legal[seat][rows[node]]
-        assert offered[offered != PAD].tolist() == table.menus[seat].row(node).tolist()
+        assert offered[offered != PAD].tolist() == table.legal[seat].row(node).tolist()
     for (node, a, b, last), drawn in cells.items():
-        first, second = (menu.row(node).tolist() for menu in table.menus)
+        first, second = (listing.row(node).tolist() for listing in table.legal)
         cell = table.cell_offsets[node] + first.index(a) * len(second) + second.index(b)
         chances, count = Counter(), drawn.total()
         for entry in range(*lotteries.offsets[table.lottery[cell] :][:2]):

@@ -174,9 +174,9 @@ def test_a_corridor_that_policy_iteration_learns_one_state_a_round():
 def test_a_lottery_that_every_state_shares_is_not_copied_into_each():
     size = 3000
     states, rewards = np.arange(size), np.random.default_rng(0).random(size)
-    menu, chances = Ragged(np.arange(size + 1), 0 * states), np.full(size, 1 / size)
+    listing, chances = Ragged(np.arange(size + 1), 0 * states), np.full(size, 1 / size)
     anywhere = Lotteries(np.array([0, size]), states, chances, np.zeros(size))
-    table = Table((menu, menu), rewards, 0 * states, anywhere, states[:1], np.ones(1), states)
+    table = Table((listing, listing), rewards, 0 * states, anywhere, states[:1], np.ones(1), states)
     game = zs.Game.from_table(table, CodedLabels(size), (Labels([0]), Labels([0])), None, 0.99)
     assert zs.solve(game).value == approx(rewards[0] + 99 * rewards.mean(), abs=1e-8)
     tracemalloc.start()

@@ -55,7 +55,7 @@ def some(labels, most):
 def games(draw, horizons=(None, 4), most_states=3):
     states = draw(some(LABELS, most_states))
     actions = [draw(some(LABELS | st.none(), 3)) for _ in range(2)]
-    menus = {s: [own[draw(st.integers(0, len(own) - 1)) :] for own in actions] for s in states}
+    listings = {s: [own[draw(st.integers(0, len(own) - 1)) :] for own in actions] for s in states}
     rng = np.random.default_rng(draw(st.integers(0, 99)))
 
     def outcomes(state, a, b):
@@ -68,7 +68,7 @@ def games(draw, horizons=(None, 4), most_states=3):
 
     start = dict.fromkeys(states, 1 / len(states))
     return zs.Game.from_rules(
-        start, menus.get, outcomes, draw(st.sampled_from(horizons)), discount=0.75
+        start, listings.get, outcomes, draw(st.sampled_from(horizons)), discount=0.75
     )
 
 

@@ -178,8 +178,8 @@ def test_looking_ahead_refuses_no_game_that_just_fits(horizon, monkeypatch):
         def outcomes(state, a, b):
             return [(1, None if state == 60 and not horizon else state + 1, a == b)]
 
-        menus = ("xy", "xy")
-        return zs.Game.from_rules(0, lambda _: menus, outcomes, horizon, max_states=max_states)
+        listings = ("xy", "xy")
+        return zs.Game.from_rules(0, lambda _: listings, outcomes, horizon, max_states=max_states)
 
     assert zs.solve(build(61)).value == pytest.approx(30 if horizon else 30.5)
     with pytest.raises(zs.InputError, match="limit of 60 states"):

@@ -9,7 +9,7 @@ import zerosum as zs
 from zerosum.games import as_policy
 from zerosum.games.episodes.probing import random_play
 
-MENUS = {"door": (["knock", "wait"], ["open", "bolt"]), "hall": (["left", "wait", "right"], [])}
+ACTIONS = {"door": (["knock", "wait"], ["open", "bolt"]), "hall": (["left", "wait", "right"], [])}
 REWARDS = {("knock", "open"): 4, ("knock", "bolt"): -1, ("wait", "open"): -2, ("wait", "bolt"): 1}
 
 
@@ -21,7 +21,7 @@ def outcomes(state, a, b):
 
 @pytest.fixture(scope="module")
 def game():
-    return zs.Game.from_rules("door", MENUS.get, outcomes, horizon=2)
+    return zs.Game.from_rules("door", ACTIONS.get, outcomes, horizon=2)
 
 
 @pytest.fixture(scope="module")

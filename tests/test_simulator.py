@@ -56,7 +56,10 @@ def tolls_on_vectors(vectors, a, b, rng):
 ORIGIN = np.zeros(2, int)  # one array for every episode, which step then changes in place
 FORMS = {  # the simulator, and its state for each level
     "numbers": (lambda **x: zs.Simulator(lambda rng: 0, toll, (2, 2), **x), int),
-    "menus": (lambda **x: zs.Simulator(lambda rng: 0, toll, lambda s: ([1, 0], {0, 1}), **x), int),
+    "action lists": (
+        lambda **x: zs.Simulator(lambda rng: 0, toll, lambda s: ([1, 0], {0, 1}), **x),
+        int,
+    ),
     "objects": (
         lambda **x: zs.Simulator(
             lambda rng: Booth(0), change_booth, (2, 2), key=lambda booth: booth.level, **x

@@ -41,8 +41,8 @@ def test_counts_agree_with_a_plain_tally():
     cells = [
         (code, a, b)
         for node, code in enumerate(table.codes)
-        for a in table.menus[0].values[slice(*table.menus[0].offsets[node : node + 2])]
-        for b in table.menus[1].values[slice(*table.menus[1].offsets[node : node + 2])]
+        for a in table.legal[0].values[slice(*table.legal[0].offsets[node : node + 2])]
+        for b in table.legal[1].values[slice(*table.legal[1].offsets[node : node + 2])]
     ]
     for entry, cell in enumerate(table.lotteries.owners):
         found[*cells[cell], codes[table.lotteries.successors[entry]]] = model.draws[entry]

@@ -5,7 +5,7 @@ from typing import Any
 
 from zerosum.api.loading import load
 from zerosum.errors import InputError
-from zerosum.games import Game, Policy
+from zerosum.games import Playable, Policy
 from zerosum.interop.files.writing import game_nfg, game_rows, policy_rows, value_rows
 from zerosum.options import check_names
 from zerosum.planning import Solution, solve
@@ -72,10 +72,10 @@ def _content(source: Any, suffix: str, what: str | None) -> bytes:
     return csv_bytes(policy_rows(result.game, [result.max_policy, result.min_policy]))
 
 
-def _known(source: Any) -> Game:
+def _known(source: Any) -> Playable:
     game = source.game if isinstance(source, Run | Solution) else source
     if isinstance(game, AbsentGame):
         game.refuse()
-    if not isinstance(game, Game):
+    if not game.known:
         raise InputError(f"this needs a Game, whose rules are known, not {game!r}")
     return game

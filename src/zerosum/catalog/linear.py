@@ -125,9 +125,9 @@ class LinearGame(Game):
     @cached_property
     def _schedule(self) -> Schedule:
         states, horizon = len(self.features), len(self.rewards)
-        menus = self._all_actions(states)
+        listings = self._all_actions(states)
         blocks: list[tuple[int, Block]] = [
-            (step, _Stages(self, step, menus)) for step in reversed(range(horizon))
+            (step, _Stages(self, step, listings)) for step in reversed(range(horizon))
         ]
         return Schedule(states, np.zeros(1, np.int64), np.ones(1), 1.0, blocks.copy, steps=horizon)
 
@@ -164,8 +164,8 @@ class LinearGame(Game):
 class _Stages(Block):
     """Every state at one step. The laws are applied first, so nothing costs S x S."""
 
-    def __init__(self, game: LinearGame, step: int, menus: tuple[Ragged, Ragged]) -> None:
-        self.game, self.step, self.menus = game, step, menus
+    def __init__(self, game: LinearGame, step: int, listings: tuple[Ragged, Ragged]) -> None:
+        self.game, self.step, self.legal = game, step, listings
         self.nodes = self.codes = np.arange(len(game.features))
 
     def payoffs(self, values: Floats) -> Floats:

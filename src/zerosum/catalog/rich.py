@@ -177,14 +177,14 @@ class _SamplingEvaluator(PointEvaluator):
     def induct(self, stage: Stage, *, stationary: bool) -> tuple[float, Payoffs]:
         game, hidden, samples = self.game, self.game.hidden, self.samples
         schedule, rng = hidden.schedule(stepwise=not stationary), np.random.default_rng(0)
-        widths = [int(legal.lengths.max()) for legal in hidden.table.menus]
+        widths = [int(legal.lengths.max()) for legal in hidden.table.legal]
         shape = (len(game._centres), *widths)
         tables: dict[int, Floats] = {}  # by step: each state's stage game
         repeated: list[Callable[[Floats], Floats]] = []  # a cycle's sweeps ask the policies once
 
         def backup(step: int, block: Block, following: Floats) -> Floats:
             rows = np.arange(len(block.nodes))
-            first, second = (legal.padded(rows) for legal in block.menus)
+            first, second = (legal.padded(rows) for legal in block.legal)
             payoffs = np.zeros((len(rows), first.shape[1], second.shape[1]))
             payoffs[(first != PAD)[:, :, None] & (second != PAD)[:, None]] = block.payoffs(
                 following

@@ -6,7 +6,7 @@ import numpy as np
 
 from zerosum.api.saving import load_policies
 from zerosum.errors import InputError
-from zerosum.games import SEAT_NAMES, SIGNS, Game, Playable, as_policy
+from zerosum.games import SEAT_NAMES, SIGNS, Playable, as_policy
 from zerosum.games.spec import check_count, check_seat
 from zerosum.planning import solve
 from zerosum.report.meanings import printable
@@ -25,7 +25,7 @@ class Duel:
         other = 1 - self.seat
         if source is not None:
             given = load_policies(source, game, **own)[other]
-        elif isinstance(game, Game):
+        elif game.known:
             solution = solve(game)
             given, self.value = (solution.max_policy, solution.min_policy)[other], solution.value
         else:

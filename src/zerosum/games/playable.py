@@ -1,9 +1,10 @@
 """The base class of every game and simulator."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-from zerosum.arrays import Array
+from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError
 from zerosum.games.drawing import Drawing
 from zerosum.games.dynamics import Dynamics
@@ -60,6 +61,17 @@ class Playable(Dynamics):
     def expand(self, states: Array) -> Expansion:
         """Every outcome of every legal joint action in the states."""
         raise self._unknown()
+
+    @cached_property
+    def start(self) -> dict[Any, float]:
+        """{state: probability}."""
+        schedule = self.schedule()
+        codes = self.codes_of(schedule.start).tolist()
+        chances = schedule.start_probabilities.tolist()
+        return {self.spec.states[code]: p for code, p in zip(codes, chances, strict=True)}
+
+    def codes_of(self, nodes: Ints) -> Ints:
+        return self.table.codes[nodes]
 
     def schedule(self, *, stepwise: bool = False) -> Schedule:
         raise self._unknown()

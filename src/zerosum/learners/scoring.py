@@ -12,6 +12,7 @@ from zerosum.hypotheses.protocol import Hypotheses
 from zerosum.learners.protocol import Pair
 from zerosum.planning.padded import StageGames, pair_values
 from zerosum.planning.q_functions import GreedyPolicy, QFunction
+from zerosum.planning.solving import check_known
 
 Payoffs = Callable[[View, int], Floats]  # (n positions, step) -> [n, A, B], in the view's columns
 Stage = Callable[[View, int], Callable[[Floats], Floats]]  # ... -> (their payoffs -> [n] values)
@@ -55,13 +56,15 @@ class Evaluator(ABC):
 
 def evaluator_of(game: Playable, hypotheses: object = None) -> Evaluator | None:
     """The evaluator of a game that has one and is small enough for it."""
-    if not isinstance(game, Game):
+    if not game.known:
         return game.evaluator
     try:
         game.schedule()
     except TooLargeError:
         return None
-    return ExactEvaluator(game, hypotheses if isinstance(hypotheses, Hypotheses) else None)
+    return ExactEvaluator(
+        check_known(game), hypotheses if isinstance(hypotheses, Hypotheses) else None
+    )
 
 
 class ExactEvaluator(Evaluator):

@@ -53,7 +53,7 @@ class Chain:
             offsets = np.append(offsets, offsets[-1] + 1 + new)
             successors = np.append(successors, len(table) + new)
             probabilities = self._extended(probabilities, 1)
-        rows, columns = (self._extended(menu.lengths, 1) for menu in table.menus)
+        rows, columns = (self._extended(listing.lengths, 1) for listing in table.legal)
         self._slow = False  # whether iteration fell short last time
         self._ordered: tuple[Bools, Ints] | None = None  # the actions played, and their order
         self._shapes = rows, columns

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.games import UNKNOWN, Game, View
+from zerosum.games import UNKNOWN, Playable, View
 from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import Index
 from zerosum.planning.q_functions import QFunction
@@ -19,7 +19,7 @@ ValuesByStep = dict[int, tuple[Index, Floats]]  # as the policies' layers
 class ExactQ(QFunction):
     """`solved` gives the equilibrium's values. It is called once, on first use."""
 
-    def __init__(self, game: Game, solved: Callable[[], ValuesByStep]) -> None:
+    def __init__(self, game: Playable, solved: Callable[[], ValuesByStep]) -> None:
         self.game, self._solved = game, solved
         self._following: dict[int, Floats] = {}
         self._tables: dict[int, QTable] = {}
@@ -61,7 +61,7 @@ class ExactQ(QFunction):
         for block in blocks:
             if not block.chance:
                 payoffs, values = block.payoffs(following)[0], self._look_up(block.codes, step)
-                recorder.add(step, block.codes, block.menus, payoffs, values)
+                recorder.add(step, block.codes, block.legal, payoffs, values)
         return recorder.finish(spec, spec.states, stationary=self.game.schedule().steps is None)
 
     def _values_after(self, step: int) -> Floats:

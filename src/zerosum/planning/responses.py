@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import UNKNOWN, Game, Policy, TablePolicy
+from zerosum.games import UNKNOWN, Playable, Policy, TablePolicy
 from zerosum.games.known.schedule import Block, Schedule
 from zerosum.games.policies.table import PolicyRecorder
 from zerosum.planning import discounted
@@ -49,12 +49,12 @@ class BestResponse:
     policy: TablePolicy  # the opponent's
 
 
-def game_value(game: Game) -> float:
+def game_value(game: Playable) -> float:
     """The value, solved once per game."""
     return solved[game].value if game in solved else solve(game).value
 
 
-def report(game: Game, max_policy: Policy | None, min_policy: Policy | None) -> Report:
+def report(game: Playable, max_policy: Policy | None, min_policy: Policy | None) -> Report:
     policies = max_policy, min_policy
     _schedule_for(game, *(p for p in policies if p is not None))  # refuses before any solving
     value = game_value(game)
@@ -69,12 +69,12 @@ def report(game: Game, max_policy: Policy | None, min_policy: Policy | None) -> 
     )
 
 
-def worst_case(game: Game, policy: Policy) -> float:
+def worst_case(game: Playable, policy: Policy) -> float:
     """Max's expected return when the policy meets its best response."""
     return _respond(game, policy)
 
 
-def best_response(game: Game, policy: Policy) -> BestResponse:
+def best_response(game: Playable, policy: Policy) -> BestResponse:
     """The opponent's best policy against this one."""
     recorder = PolicyRecorder(1 - policy.seat)
     value = _respond(game, policy, recorder=recorder)
@@ -83,7 +83,7 @@ def best_response(game: Game, policy: Policy) -> BestResponse:
     return BestResponse(value, PlannedPolicy.of(table))
 
 
-def tabulate(game: Game, policy: Policy) -> TablePolicy:
+def tabulate(game: Playable, policy: Policy) -> TablePolicy:
     """The same policy, stored for every state that play can reach."""
     schedule, recorder = _schedule_for(game, policy), PolicyRecorder(policy.seat)
     for step, block in schedule.blocks():
@@ -92,7 +92,7 @@ def tabulate(game: Game, policy: Policy) -> TablePolicy:
     return recorder.finish(game.spec, game.spec.states, stationary=schedule.steps is None)
 
 
-def expected_return(game: Game, max_policy: Policy, min_policy: Policy) -> float:
+def expected_return(game: Playable, max_policy: Policy, min_policy: Policy) -> float:
     """Max's expected return when the two policies meet."""
     schedule, spec = _schedule_for(game, max_policy, min_policy), game.spec
 
@@ -111,7 +111,10 @@ def expected_return(game: Game, max_policy: Policy, min_policy: Policy) -> float
 
 
 def _respond(
-    game: Game, policy: Policy, guess: Floats | None = None, recorder: PolicyRecorder | None = None
+    game: Playable,
+    policy: Policy,
+    guess: Floats | None = None,
+    recorder: PolicyRecorder | None = None,
 ) -> float:
     schedule, spec = _schedule_for(game, policy), game.spec
 
@@ -131,20 +134,20 @@ def _respond(
     return float(schedule.at_start(induct(schedule, backup, schedule.initial_values(1))[0])) + 0.0
 
 
-def _precision(game: Game) -> discounted.Precision:
+def _precision(game: Playable) -> discounted.Precision:
     """Finer than a solution's, so that an equilibrium is not blamed for its response's error."""
     width, size = scale_of(game)
     return discounted.Precision(TOLERANCE / 100 * width, size)
 
 
-def _schedule_for(game: Game, *policies: Policy) -> Schedule:
+def _schedule_for(game: Playable, *policies: Policy) -> Schedule:
     schedule = check_scale(game).schedule(stepwise=not all(p.stationary for p in policies))
     for policy in policies:
         _check_belongs(game, schedule, policy)
     return schedule
 
 
-def _check_belongs(game: Game, schedule: Schedule, policy: Policy) -> None:
+def _check_belongs(game: Playable, schedule: Schedule, policy: Policy) -> None:
     """A learned policy is uniform where it knows nothing, so another game's would pass as bad."""
     covered, steps = policy.spec.horizon, game.spec.steps
     if not policy.stationary and covered is not None and steps is not None and covered < steps:

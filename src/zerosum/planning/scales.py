@@ -12,7 +12,7 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import Game, Table
+from zerosum.games import Playable, Table
 
 _GREATEST_VALUE = 1e300
 # Ordinary rewards span this many powers of two. Fewer would solve ordinary games more finely than
@@ -28,17 +28,17 @@ class Scale(NamedTuple):
     size: float  # the largest in magnitude
 
 
-_scales: WeakKeyDictionary[Game, Scale] = WeakKeyDictionary()
+_scales: WeakKeyDictionary[Playable, Scale] = WeakKeyDictionary()
 
 
-def scale_of(game: Game) -> Scale:
+def scale_of(game: Playable) -> Scale:
     """This needs the game's table."""
     if game not in _scales:
         _scales[game] = _scale_of_table(game.table, game.spec.reward_range)
     return _scales[game]
 
 
-def reward_scale(game: Game) -> float:
+def reward_scale(game: Playable) -> float:
     """The width of the ordinary rewards; as declared, for rules that are never tabulated."""
     with suppress(TooLargeError):
         if game.spec.reward_range is None or game.schedule().blocks_of is None:
@@ -73,7 +73,7 @@ def _ordinary_limit(rewards: Floats) -> float:
     return 2.0 ** min(least + int(octave) + _OCTAVES, 1023)
 
 
-def check_scale(game: Game) -> Game:
+def check_scale(game: Playable) -> Playable:
     if not max(map(abs, game.spec.value_range() or (0,))) < _GREATEST_VALUE:
         raise InputError(f"values could pass {_GREATEST_VALUE:g}: scale the rewards down")
     return game

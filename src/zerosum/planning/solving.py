@@ -10,7 +10,7 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, Spec, Table, TablePolicy
+from zerosum.games import MAX, MIN, SEATS, UNKNOWN, Game, Playable, Spec, Table, TablePolicy
 from zerosum.games.known.schedule import MAX_STAGE_GAMES, Block, Schedule, TableBlock
 from zerosum.games.policies.policy import check_step
 from zerosum.games.policies.table import PolicyRecorder, Recorder
@@ -33,7 +33,7 @@ class Solved(NamedTuple):
     guess: Floats | None  # where play can cycle: values for a best response to start from
 
 
-solved: WeakKeyDictionary[Game, Solved] = WeakKeyDictionary()
+solved: WeakKeyDictionary[Playable, Solved] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Solution:
     upper: float
     max_policy: TablePolicy
     min_policy: TablePolicy
-    game: Game = field(repr=False)
+    game: Playable = field(repr=False)
     values: ValuesByStep = field(repr=False)
 
     @property
@@ -140,7 +140,7 @@ class Solution:
         ]
 
 
-def solve(game: Game, tolerance: float = TOLERANCE) -> Solution:
+def solve(game: Playable, tolerance: float = TOLERANCE) -> Solution:
     """An equilibrium. `upper - lower` is at most `tolerance` times the ordinary rewards' range."""
     tolerance = check_number("tolerance", tolerance)
     schedule = check_scale(check_known(game)).schedule()
@@ -186,7 +186,7 @@ def _by_induction(schedule: Schedule, recorder: "_Recorder") -> Floats:
     return induct(schedule, backup, schedule.initial_values(3))
 
 
-def _warn_if_wide(game: Game, value: float, gap: float, tolerance: float) -> None:
+def _warn_if_wide(game: Playable, value: float, gap: float, tolerance: float) -> None:
     """A penalty that cannot be avoided shows in the value, and then counts towards the scale."""
     low, high = game.spec.reward_range or game.table.reward_range()
     width = scale_of(game).width
@@ -207,10 +207,10 @@ class _Everywhere:
         self._spec, self._table = spec, table
 
     @classmethod
-    def of(cls, game: Game, schedule: Schedule) -> "_Everywhere | None":
+    def of(cls, game: Playable, schedule: Schedule) -> "_Everywhere | None":
         """None if nothing was skipped, or if the table does not hold every state's rules."""
         table, steps = game.table, game.horizon or 0
-        whole = table.steps is None and table.menus[0].lengths.all()
+        whole = table.steps is None and table.legal[0].lengths.all()
         done = sum(len(block.nodes) for _, block in schedule.blocks())
         return (
             cls(game.spec, table)

@@ -56,7 +56,7 @@ def pair_values(block: Block, payoffs: Floats, first: Floats, second: Floats) ->
 
 
 def _shapes(block: Block) -> tuple[Ints, Ints]:
-    return block.menus[0].lengths, block.menus[1].lengths
+    return block.legal[0].lengths, block.legal[1].lengths
 
 
 def strategies_of(policy: Policy, spec: Spec, block: Block, step: int) -> Floats:
@@ -64,7 +64,7 @@ def strategies_of(policy: Policy, spec: Spec, block: Block, step: int) -> Floats
     parts = []
     for first in range(0, len(block.nodes), _ROWS_PER_VIEW):
         rows = np.arange(first, min(first + _ROWS_PER_VIEW, len(block.nodes)))
-        legal = block.menus[0].padded(rows), block.menus[1].padded(rows)
+        legal = block.legal[0].padded(rows), block.legal[1].padded(rows)
         chances = policy.batch(View(spec, block.codes[rows], legal), step)
         parts.append(chances[legal[policy.seat] != PAD])
     return np.concatenate(parts)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.games import END, Game, Policy
+from zerosum.games import END, Playable, Policy
 from zerosum.games.kernels import positions_of_rows
 from zerosum.games.known.schedule import TableBlock
 from zerosum.games.ragged import sum_by
@@ -20,7 +20,7 @@ class Visit(NamedTuple):
     strategies: tuple[Floats, Floats]
 
 
-def visits(game: Game, policies: tuple[Policy, Policy]) -> Iterator[Visit]:
+def visits(game: Playable, policies: tuple[Policy, Policy]) -> Iterator[Visit]:
     """Step by step; or, where play can cycle for ever, once with the sums over all steps."""
     table = game.table
     if game.horizon is None and table.cyclic:
@@ -36,7 +36,7 @@ def visits(game: Game, policies: tuple[Policy, Policy]) -> Iterator[Visit]:
 
 
 def _visit(
-    game: Game, policies: tuple[Policy, Policy], step: int, nodes: Ints, weights: Floats
+    game: Playable, policies: tuple[Policy, Policy], step: int, nodes: Ints, weights: Floats
 ) -> Visit:
     block = TableBlock(game.table, nodes, game.discount)
     first, second = (strategies_of(policy, game.spec, block, step) for policy in policies)
@@ -48,7 +48,7 @@ def _flows(visit: Visit) -> tuple[Ints, Ints, Floats]:
     block, lotteries = visit.block, visit.block.table.lotteries
     joint = joint_probabilities(block, *visit.strategies)
     played = np.flatnonzero(joint)
-    sizes = block.menus[0].lengths * block.menus[1].lengths
+    sizes = block.legal[0].lengths * block.legal[1].lengths
     sources = np.searchsorted(np.cumsum(sizes), played, side="right")
     used = block.table.lottery[block.cells[played]]
     entries = positions_of_rows(lotteries.offsets, used)
@@ -58,7 +58,7 @@ def _flows(visit: Visit) -> tuple[Ints, Ints, Floats]:
     return np.repeat(sources, lengths)[on], lotteries.successors[entries][on], chances[on]
 
 
-def _stationary(game: Game, policies: tuple[Policy, Policy]) -> Visit:
+def _stationary(game: Playable, policies: tuple[Policy, Policy]) -> Visit:
     from scipy import sparse
     from scipy.sparse import csgraph, linalg
 

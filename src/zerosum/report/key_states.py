@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.games import PAD, SIGNS, Game, Playable, Policy, TablePolicy, View, play
+from zerosum.games import PAD, SIGNS, Playable, Policy, TablePolicy, View, play
 from zerosum.games.ragged import sum_by
 from zerosum.planning import Solution
 from zerosum.planning.stages import pair_values
@@ -33,7 +33,7 @@ def most_important(solution: Solution, policies: Pair) -> list[KeyState]:
     """The likeliest start, then states by their visits times the range of their stage game."""
 
     def ranges(visit: Visit, payoffs: Floats, _: Floats) -> Floats:
-        sizes = visit.block.menus[0].lengths * visit.block.menus[1].lengths
+        sizes = visit.block.legal[0].lengths * visit.block.legal[1].lengths
         firsts = np.cumsum(sizes) - sizes
         return np.maximum.reduceat(payoffs, firsts) - np.minimum.reduceat(payoffs, firsts)
 
@@ -98,9 +98,9 @@ class _Totals:
         return KeyState(situation, float(self.visits[code]), float(self.scores[code]), float(value))
 
 
-def situation_at(game: Game, node: int, step: int) -> Situation:
+def situation_at(game: Playable, node: int, step: int) -> Situation:
     nodes = np.array([node])
-    first, second = (menu.padded(nodes) for menu in game.table.menus)
+    first, second = (listing.padded(nodes) for listing in game.table.legal)
     return Situation(View(game.spec, game.table.codes[nodes], (first, second)), step)
 
 

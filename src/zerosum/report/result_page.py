@@ -11,7 +11,7 @@ from zerosum.api.classes import function_class
 from zerosum.api.saving import load_policies, open_run
 from zerosum.errors import InputError, TooLargeError
 from zerosum.evaluation.estimating import estimate
-from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Policy, TablePolicy
+from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Playable, Policy, TablePolicy
 from zerosum.games.drawing import Board, Drawing
 from zerosum.interop.files.writing import is_known
 from zerosum.planning import Solution
@@ -49,7 +49,7 @@ def write_report(
 
 def _typed_run(path: Path, game: Any, encoding: str | None) -> Run:
     """A seat that has no rows plays an equilibrium."""
-    if not isinstance(game, Game):
+    if not game.known:
         raise InputError(f"a report on {path} needs a game whose rules are known: add --game GAME")
     solution, typed = planning.solve(game), load_policies(path, game, encoding=encoding)
     first, second = typed[0] or solution.max_policy, typed[1] or solution.min_policy
@@ -105,7 +105,7 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
         assert isinstance(first, TablePolicy) and isinstance(second, TablePolicy)
         cards = [artist.card(x, policies) for x in key_states.earliest((first, second))]
         return nothing | {"method": "listed", "cards": cards}
-    if isinstance(game, Game) and _has_table(game):
+    if game.known and _has_table(game):
         solution = result if isinstance(result, Solution) else planning.solve(game)
         found = key_states.most_important(solution, policies)
         return nothing | {
@@ -119,10 +119,10 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
 
 
 def _noise(game: Any) -> float:
-    return TOLERANCE * reward_scale(game) if isinstance(game, Game) else 0.0
+    return TOLERANCE * reward_scale(game) if game.known else 0.0
 
 
-def _has_table(game: Game) -> bool:
+def _has_table(game: Playable) -> bool:
     with suppress(TooLargeError):
         return game.table is not None and is_known(game)
     return False
@@ -137,7 +137,7 @@ def _exact_weakness(solution: Solution, policy: Policy, artist: "_Artist") -> di
     return {"seat": policy.seat, "held_to": reply.value, "gain": gain, "cards": cards}
 
 
-def _gain(game: Game, value: float, held_to: float, seat: int) -> float:
+def _gain(game: Playable, value: float, held_to: float, seat: int) -> float:
     gain = SIGNS[seat] * (value - held_to)
     return gain if gain > _NEGLIGIBLE * reward_scale(game) else 0.0
 
@@ -146,7 +146,7 @@ def _sampled(run: Run, artist: "_Artist") -> list[dict[str, Any]]:
     """Exact replies where the rules can be solved without a table, and trained ones elsewhere."""
     game, policies = run.game, (run.max_policy, run.min_policy)
     replies: list[tuple[Policy | None, dict[str, Any]]] = []
-    if isinstance(game, Game) and is_known(game):
+    if game.known and is_known(game):
         value = planning.game_value(game) if run.value is None else run.value
         for seat, saved in enumerate((run.lower, run.upper)):
             held_to = planning.worst_case(game, policies[seat]) if saved is None else saved

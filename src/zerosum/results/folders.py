@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from zerosum.errors import InputError
-from zerosum.games import Game, Playable, TablePolicy
+from zerosum.games import Playable, TablePolicy
 from zerosum.planning import Solution, solve
 from zerosum.planning.exact_q import ExactQ, ValuesByStep
 from zerosum.planning.planned import PlannedPolicy
@@ -80,7 +80,7 @@ def read_run(folder: PathName, game: Playable | None, supplied: Supplied) -> Run
         _check_files(opened, dict(manifest.get("checksums", {})))
         first, second, q_function = read_policies(opened, results, game, supplied)
         if manifest["settings"]["algorithm"] == "solve":
-            if isinstance(game, Game):  # its values are not saved, but follow from the game
+            if game.known:  # its values are not saved, but follow from the game
                 q_function = ExactQ(game, partial(_solved_values, game))
             first, second = (
                 PlannedPolicy.of(p) if type(p) is TablePolicy else p for p in (first, second)
@@ -102,7 +102,7 @@ def read_run(folder: PathName, game: Playable | None, supplied: Supplied) -> Run
     return run
 
 
-def _solved_values(game: Game) -> ValuesByStep:
+def _solved_values(game: Playable) -> ValuesByStep:
     return solve(game).values
 
 

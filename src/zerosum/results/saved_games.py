@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 from zerosum import catalog
 from zerosum.errors import InputError
-from zerosum.games import Game, Labels, Playable, Spec
+from zerosum.games import Labels, Playable, Spec
 from zerosum.games.labels import action_labels
 from zerosum.games.spec import check_clock
 from zerosum.options import parse_named
@@ -47,7 +47,7 @@ def describe_game(game: Playable) -> dict[str, Any]:
 
 def store_game(game: Playable, folder: Folder) -> None:
     """Keeps the tables of a game that its name does not settle."""
-    if isinstance(game, Game) and game.identity is None:
+    if game.known and game.identity is None:
         table = game.table
         if len(table.lottery) + len(table.lotteries.successors) <= MOST_STORED_ENTRIES:
             folder.write_arrays(GAME_FILE, game_to_arrays(game))

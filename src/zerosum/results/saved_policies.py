@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from zerosum.arrays import Arrays, Floats
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import SEAT_NAMES, SEATS, Game, Playable, Policy, Spec, TablePolicy, View
+from zerosum.games import SEAT_NAMES, SEATS, Playable, Policy, Spec, TablePolicy, View
 from zerosum.options import check_names
 from zerosum.planning.q_functions import GreedyPolicy, QFunction
 from zerosum.planning.responses import tabulate
@@ -111,7 +111,7 @@ def _pack(policy: Policy, game: Playable, files: dict[str, Arrays]) -> str:
 
 def _as_table(policy: Policy, game: Playable) -> Arrays | None:
     with suppress(TooLargeError):
-        return tabulate(game, policy).to_arrays() if isinstance(game, Game) else None
+        return tabulate(game, policy).to_arrays() if game.known else None
     return None
 
 

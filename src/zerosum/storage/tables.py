@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from zerosum.arrays import Array, Arrays, Ints, nest, part
-from zerosum.games import END, SEAT_NAMES, Game, Labels, Table
+from zerosum.games import END, SEAT_NAMES, Game, Labels, Playable, Table
 from zerosum.games.drawing import Board
 from zerosum.games.known.table import Lotteries
 from zerosum.games.labels import action_labels, keys_from_array
@@ -15,12 +15,16 @@ _PLAIN = ("rewards", "lottery", "start", "start_probabilities", "codes")
 _LOTTERIES = ("offsets", "successors", "probabilities", "rewards")
 
 
-def game_to_arrays(game: Game) -> Arrays:
+def game_to_arrays(game: Playable) -> Arrays:
     table, spec = game.table, game.spec
     arrays = {name: getattr(table, name) for name in _PLAIN}
     arrays |= nest("lotteries", {name: getattr(table.lotteries, name) for name in _LOTTERIES})
-    for name, menu, actions in zip(SEAT_NAMES, table.menus, spec.actions, strict=True):
-        own = {"offsets": menu.offsets, "actions": menu.values, "action_keys": actions.to_array()}
+    for name, listing, actions in zip(SEAT_NAMES, table.legal, spec.actions, strict=True):
+        own = {
+            "offsets": listing.offsets,
+            "actions": listing.values,
+            "action_keys": actions.to_array(),
+        }
         arrays |= nest(name, own)
     steps = {} if table.steps is None else {"steps": table.steps}
     if type(game.drawing) is Board:  # any other drawing is code
@@ -28,20 +32,20 @@ def game_to_arrays(game: Game) -> Arrays:
     return {**arrays, **steps, "state_keys": spec.states.to_array()}
 
 
-def game_from_arrays(arrays: Arrays, horizon: int | None, discount: float) -> Game:
+def game_from_arrays(arrays: Arrays, horizon: int | None, discount: float) -> Playable:
     """States and actions come back as their keys. Raises ValueError if the arrays disagree."""
     states, actions = Labels(), (action_labels(), action_labels())
     states.add_keys(keys_from_array(arrays["state_keys"]))
-    nodes, menus = len(arrays["codes"]), []
+    nodes, listings = len(arrays["codes"]), []
     for name, labels in zip(SEAT_NAMES, actions, strict=True):
         own = part(name, arrays)
         labels.add_keys(keys_from_array(own["action_keys"]))
         _check_offsets(own["offsets"], nodes, len(own["actions"]))
         _check_within(own["actions"], 0, len(labels))
-        menus.append(Ragged(own["offsets"], own["actions"]))
+        listings.append(Ragged(own["offsets"], own["actions"]))
     lotteries = Lotteries(*(arrays[f"lotteries/{name}"] for name in _LOTTERIES))
     table = Table(
-        (menus[0], menus[1]),
+        (listings[0], listings[1]),
         lotteries=lotteries,
         steps=arrays.get("steps"),
         **{name: arrays[name] for name in _PLAIN},

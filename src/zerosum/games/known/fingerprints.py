@@ -56,7 +56,7 @@ def numbers_in(attributes: Mapping[str, Any]) -> list[Array]:
 def _outline(table: Table, spec: Spec) -> list[Array]:
     return [
         *(labels.to_array() for labels in (spec.states, *spec.actions)),
-        *(x for listed in table.menus for x in (listed.offsets, listed.values)),
+        *(x for listed in table.legal for x in (listed.offsets, listed.values)),
         table.start,
         table.start_probabilities,
         table.mean_rewards,

@@ -164,7 +164,7 @@ class Game(Playable):
             discount=discount,
             states=states,
             actions=actions,
-            reader=TableReader(states, actions, table.menus, table.steps is not None),
+            reader=TableReader(states, actions, table.legal, table.steps is not None),
             clocked=table.steps is not None,
         )
         return Game(spec, table)
@@ -173,7 +173,7 @@ class Game(Playable):
         return rng.choice(self.table.start, count, p=self.table.start_probabilities)
 
     def legal(self, states: Array) -> Legal:
-        first, second = self.table.menus
+        first, second = self.table.legal
         return first.padded(states), second.padded(states)
 
     def step(self, states: Array, a: Ints, b: Ints, rng: np.random.Generator) -> Outcome:
@@ -202,17 +202,6 @@ class Game(Playable):
     def table(self) -> Table:
         """The stored tables. Raises TooLargeError if the game is past the limits for them."""
         raise NotImplementedError
-
-    @cached_property
-    def start(self) -> dict[Any, float]:
-        """{state: probability}."""
-        schedule = self.schedule()
-        codes = self.codes_of(schedule.start).tolist()
-        chances = schedule.start_probabilities.tolist()
-        return {self.spec.states[code]: p for code, p in zip(codes, chances, strict=True)}
-
-    def codes_of(self, nodes: Ints) -> Ints:
-        return self.table.codes[nodes]
 
     def schedule(self, *, stepwise: bool = False) -> Schedule:
         """The stage games. `stepwise` keeps steps apart even where the game itself needs not."""

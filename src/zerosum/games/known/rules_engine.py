@@ -35,14 +35,14 @@ class _MoveBlock(Block):
     ) -> None:
         self.nodes = self.codes = states
         (first, a), (second, b) = listed
-        self.menus, self._rules, self._discount = (first, second), rules, discount
+        self.legal, self._rules, self._discount = (first, second), rules, discount
         padded = checked.move(rules, states, a[:, None], b[None])
         self.targets, self.rewards = kernels.unpad_moves(*padded, first.lengths, second.lengths)
 
     def payoffs(self, values: Floats) -> Floats:
         payoffs = kernels.add_continuations(self.rewards, self.targets, values, self._discount)
         if (unsolved := np.isnan(payoffs[0])).any():
-            owners = self.nodes.repeat(self.menus[0].lengths * self.menus[1].lengths)
+            owners = self.nodes.repeat(self.legal[0].lengths * self.legal[1].lengths)
             state = self._rules.label(int(owners[unsolved][0]))
             raise InputError(f"state {state!r} leads to a position whose level() is not lower")
         return payoffs
@@ -135,7 +135,7 @@ class RulesEngine:
         rules = self.rules
         yield np.array([rules.states, rules.chances, rules.start])
         for block in self._move_blocks(_spread(0, rules.states)):
-            yield from (block.menus[0].values, block.menus[1].values, block.targets, block.rewards)
+            yield from (block.legal[0].values, block.legal[1].values, block.targets, block.rewards)
         if rules.chances:
             lotteries = checked.lotteries(rules, _spread(rules.states, rules.chances))
             yield from (lotteries.successors, lotteries.probabilities, lotteries.rewards)

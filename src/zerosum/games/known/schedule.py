@@ -24,7 +24,7 @@ class Block:
 
     nodes: Ints
     codes: Ints  # of each node's state
-    menus: tuple[Ragged, Ragged]  # each node's legal action codes
+    legal: tuple[Ragged, Ragged]  # each node's legal action codes
     chance = False  # nobody moves: `payoffs` gives the nodes' values, and there are no actions
 
     def payoffs(self, values: Floats) -> Floats:
@@ -71,10 +71,10 @@ class TableBlock(Block):
         return self.table.codes[self.nodes]
 
     @cached_property
-    def menus(self) -> tuple[Ragged, Ragged]:  # type: ignore[override]
+    def legal(self) -> tuple[Ragged, Ragged]:  # type: ignore[override]
         if self._whole:
-            return self.table.menus
-        return self.table.menus[0].take(self.nodes), self.table.menus[1].take(self.nodes)
+            return self.table.legal
+        return self.table.legal[0].take(self.nodes), self.table.legal[1].take(self.nodes)
 
     @cached_property
     def cells(self) -> Ints:
@@ -159,7 +159,7 @@ def _layers(table: Table, playable: Ints, horizon: int) -> list[Ints]:
         last = layers[-1]
         if len(layers) < 2 or last is not layers[-2]:
             following = table.successors_of(last)
-            following = following[table.menus[0].lengths[following] > 0]
+            following = following[table.legal[0].lengths[following] > 0]
             last = last if np.array_equal(following, last) else following
         layers.append(last)
         total += len(last)
@@ -190,7 +190,7 @@ def return_range(table: Table, schedule: TableSchedule) -> Range:
         )
         per_lottery = np.maximum.reduceat(gains, np.cumsum(lengths) - lengths, axis=1)
         per_cell = signs * table.rewards[block.cells] + per_lottery[:, places]
-        sizes = block.menus[0].lengths * block.menus[1].lengths
+        sizes = block.legal[0].lengths * block.legal[1].lengths
         best[:, block.nodes] = np.maximum.reduceat(per_cell, np.cumsum(sizes) - sizes, axis=1)
     high, low = best[:, table.start].max(axis=1)
     return -float(low), float(high)

@@ -63,7 +63,7 @@ class Lotteries:
 class Table:
     """Cells lie node after node, row-major. A node met only at the horizon has no actions."""
 
-    menus: tuple[Ragged, Ragged]  # each node's action codes
+    legal: tuple[Ragged, Ragged]  # each node's action codes
     rewards: Floats  # [cells]
     lottery: Ints  # [cells]
     lotteries: Lotteries
@@ -77,7 +77,7 @@ class Table:
 
     @cached_property
     def cell_offsets(self) -> Ints:
-        return offsets_of(self.menus[0].lengths * self.menus[1].lengths)
+        return offsets_of(self.legal[0].lengths * self.legal[1].lengths)
 
     @cached_property
     def mean_rewards(self) -> Floats:
@@ -107,7 +107,7 @@ class Table:
 
     def cells_played(self, nodes: Ints, a: Ints, b: Ints) -> Ints:
         """The cell of each node under the action codes a and b."""
-        first, second = ((listed.offsets, listed.values) for listed in self.menus)
+        first, second = ((listed.offsets, listed.values) for listed in self.legal)
         cells, bad = kernels.cells_played(first, second, self.cell_offsets, nodes, a, b)
         if bad >= 0:
             raise InputError(

@@ -134,7 +134,7 @@ class PolicyRecorder:
         self.seat, self._recorder = seat, Recorder()
 
     def add(self, step: int, block: Block, strategies: Floats) -> None:
-        legal = block.menus[self.seat]
+        legal = block.legal[self.seat]
         support = kernels.keep_support(legal.lengths, legal.values, strategies)
         self._recorder.add(step, block.codes, *support)
 

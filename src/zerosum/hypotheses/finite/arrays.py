@@ -46,9 +46,11 @@ def index_of(
     else:
         labels = spec.states if len(spec.states) else Labels(range(shape[0]))
     if actions is not None:
-        if len(menus := _listed("actions", actions)) != 2:
+        if len(listings := _listed("actions", actions)) != 2:
             raise InputError(f"actions must be max's list and min's, not {actions!r}")
-        first, second = (action_labels(_listed("each seat's actions", menu)) for menu in menus)
+        first, second = (
+            action_labels(_listed("each seat's actions", listing)) for listing in listings
+        )
     else:
         first, second = (spec.actions[s] or action_labels(range(shape[1 + s])) for s in SEATS)
     if (expected := (len(labels), len(first), len(second))) != shape:
@@ -68,12 +70,12 @@ def _listed(name: str, items: Any) -> list[Any]:
 def _stage(own: Spec, spec: Spec, step: int) -> PaddedStage:
     masks = [np.zeros((len(own.states), len(labels)), dtype=bool) for labels in own.actions]
     for code, state in enumerate(own.states):
-        menus = spec.legal_actions(state, step)
-        for seat, menu in enumerate(menus):
-            if UNKNOWN in (codes := [own.actions[seat].find(action) for action in menu]):
+        listings = spec.legal_actions(state, step)
+        for seat, some in enumerate(listings):
+            if UNKNOWN in (codes := [own.actions[seat].find(action) for action in some]):
                 raise InputError(
                     f"in state {state!r}, {SEAT_NAMES[seat]} may play "
-                    f"{list(menu)[codes.index(UNKNOWN)]!r}, which the class lacks: see its actions="
+                    f"{list(some)[codes.index(UNKNOWN)]!r}, which the class lacks: see its actions="
                 )
             masks[seat][code, codes] = True
     playable = np.flatnonzero(masks[0].any(axis=1))

@@ -41,16 +41,16 @@ class Aligned:
     def nodes(self, step: int, codes: Ints) -> Ints:
         """The node of each state at the step; UNKNOWN where the game has no actions for it."""
         table = self.table
-        usable = (table.menus[0].lengths > 0) & (self.codes != UNKNOWN)
+        usable = (table.legal[0].lengths > 0) & (self.codes != UNKNOWN)
         if table.steps is not None:
             usable &= table.steps == step
         found = np.full(len(self.spec.states), UNKNOWN)
         found[self.codes[usable]] = np.flatnonzero(usable)
         return found[codes]
 
-    def menu(self, seat: int, nodes: Ints, width: int) -> tuple[Ints, Ints]:
+    def listing(self, seat: int, nodes: Ints, width: int) -> tuple[Ints, Ints]:
         """Ascending action codes [nodes, at least width], and where the game itself lists each."""
-        own = self._actions[seat][self.table.menus[seat].padded(nodes)]
+        own = self._actions[seat][self.table.legal[seat].padded(nodes)]
         codes = np.full((len(nodes), max(width, own.shape[1])), _LAST)
         codes[:, : own.shape[1]] = own
         order = codes.argsort(axis=1, kind="stable")
@@ -63,9 +63,9 @@ class Aligned:
         rows = np.flatnonzero(nodes != UNKNOWN)
         nodes, orders = nodes[rows], []
         for seat, legal in enumerate(stage.legal):
-            codes, order = self.menu(seat, nodes, width := legal.shape[1])
+            codes, order = self.listing(seat, nodes, width := legal.shape[1])
             differs = (codes[:, :width] != legal[rows]).any(axis=1)
-            differs |= self.table.menus[seat].lengths[nodes] != stage.masks[seat][rows].sum(axis=1)
+            differs |= self.table.legal[seat].lengths[nodes] != stage.masks[seat][rows].sum(axis=1)
             if differs.any():
                 at, labels = differs.argmax(), self.spec.actions[seat]
                 raise InputError(
@@ -75,7 +75,7 @@ class Aligned:
                 )
             orders.append(order[:, :width])
         firsts = self.table.cell_offsets[nodes, None]
-        firsts = firsts + orders[0] * self.table.menus[1].lengths[nodes, None]
+        firsts = firsts + orders[0] * self.table.legal[1].lengths[nodes, None]
         cells = np.full(stage.playable.shape, UNKNOWN)
         cells[rows] = firsts[:, :, None] + orders[1][:, None, :]
         return np.where(stage.playable, cells, UNKNOWN)
@@ -151,7 +151,7 @@ def common_index(
 
 def _stage(games: Sequence[Aligned], step: int, codes: Ints) -> PaddedStage:
     """Each state has the actions of the first game that has actions for it."""
-    widths = [max(int(game.table.menus[s].lengths.max()) for game in games) for s in SEATS]
+    widths = [max(int(game.table.legal[s].lengths.max()) for game in games) for s in SEATS]
     legal = [np.full((len(codes), width), PAD, dtype=np.int32) for width in widths]
     for game in games:
         if not (waiting := legal[0][:, 0] == PAD).any():
@@ -159,6 +159,6 @@ def _stage(games: Sequence[Aligned], step: int, codes: Ints) -> PaddedStage:
         nodes = game.nodes(step, codes)
         rows = waiting & (nodes != UNKNOWN)
         for seat in SEATS:
-            legal[seat][rows] = game.menu(seat, nodes[rows], widths[seat])[0]
+            legal[seat][rows] = game.listing(seat, nodes[rows], widths[seat])[0]
     first, second = (np.ascontiguousarray(x[:, (x != PAD).any(axis=0)]) for x in legal)
     return PaddedStage(codes, (first, second))

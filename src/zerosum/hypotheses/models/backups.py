@@ -77,7 +77,7 @@ class _Step(Block):
         return self.nodes
 
     @property
-    def menus(self) -> tuple[Ragged, Ragged]:  # type: ignore[override]
+    def legal(self) -> tuple[Ragged, Ragged]:  # type: ignore[override]
         legal = self.backups.index.stages[self.step].legal
         first, second = (Ragged(np.arange(len(x) + 1) * x.shape[1], x.ravel()) for x in legal)
         return first, second

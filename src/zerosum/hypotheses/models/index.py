@@ -179,7 +179,7 @@ class StateActionIndex:
         check_same_clock(self.spec, spec, name, "the game")
         if not spec.shared_view:
             raise InputError(f"{name} cannot be used where the players observe different things")
-        self._check_menus(spec, name)
+        self._check_legal_actions(spec, name)
         return self.adopt(spec)
 
     def adopt(self, spec: Spec) -> Spec:
@@ -187,7 +187,7 @@ class StateActionIndex:
         same = all(list(self.spec.actions[s]) == list(spec.actions[s]) for s in SEATS)
         return spec if same else replace(spec, actions=self.spec.actions)
 
-    def _check_menus(self, spec: Spec, name: str) -> None:
+    def _check_legal_actions(self, spec: Spec, name: str) -> None:
         listed = len(spec.states) > 0  # a simulator's states are not known before play
         if listed and (spec.states.translate(self.stages[0].codes, self.spec.states) < 0).all():
             raise InputError(
@@ -208,12 +208,12 @@ class StateActionIndex:
                 code = int(stage.codes[row])
                 if listed and spec.states.find_key(self.spec.states.key_of(code)) == UNKNOWN:
                     continue
-                for seat, menu in enumerate(spec.legal_actions(self.items[code], step)):
+                for seat, listing in enumerate(spec.legal_actions(self.items[code], step)):
                     labels, own = self.spec.actions[seat], stage.legal[seat][row]
-                    if menu and set(map(labels.find, menu)) != set(own[own != PAD].tolist()):
+                    if listing and set(map(labels.find, listing)) != set(own[own != PAD].tolist()):
                         raise InputError(
                             f"in state {self.items[code]!r}, {SEAT_NAMES[seat]} has the actions "
-                            f"{named(labels, own)} in {name}, but {list(menu)} in the game"
+                            f"{named(labels, own)} in {name}, but {list(listing)} in the game"
                         )
             waiting[stage.codes] = False
 

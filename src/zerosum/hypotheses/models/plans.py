@@ -70,7 +70,7 @@ class Plans:
         def backup(step: int, block: Block, following: Floats) -> Floats:
             payoffs = block.payoffs(following)[0]
             values = equilibria(block, payoffs).value
-            recorder.add(step, block.codes, block.menus, payoffs, values)
+            recorder.add(step, block.codes, block.legal, payoffs, values)
             return values
 
         schedule = game.schedule()

@@ -92,7 +92,7 @@ class TabularSet(ConfidenceSet):
             return stage.value, (stage.max_strategy, stage.min_strategy)[seat]
 
         def hedged(_: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
-            rows, columns = (legal.lengths for legal in block.menus)
+            rows, columns = (legal.lengths for legal in block.legal)
             estimates = self.posterior.of(block, following[0])
             impute(block, self.counts.empirical.visits[block.cells] > 0, *estimates)
             return hedge(*estimates, rows, columns, seat)
@@ -119,7 +119,7 @@ class TabularSet(ConfidenceSet):
         def plain(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
             means = self.posterior.of(block, following[0]).means
             stage = equilibria(block, means)
-            recorder.add(step, block.codes, block.menus, means, stage.value)
+            recorder.add(step, block.codes, block.legal, means, stage.value)
             return stage.value, stage.max_strategy
 
         self._plan(MAX, plain, schedule.initial_values(1), self.spec.cutoff)
@@ -177,7 +177,7 @@ class TabularSet(ConfidenceSet):
 
     def _plan(self, seat: int, choose: Choice, values: Floats, sweeps: int) -> Member:
         model = self.counts.empirical
-        schedule, blank = model.schedule, np.flatnonzero(model.table.menus[0].lengths == 0)
+        schedule, blank = model.schedule, np.flatnonzero(model.table.legal[0].lengths == 0)
         chosen: dict[tuple[int, int], tuple[Block, Floats]] = {}
 
         def backup(step: int, block: TableBlock, following: Floats) -> Floats:

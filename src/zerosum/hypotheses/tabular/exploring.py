@@ -78,7 +78,7 @@ class Explorer:
             lotteries.offsets, lotteries.successors, lotteries.probabilities,
             block.discount * following[1],
         )  # fmt: skip
-        sizes = block.menus[0].lengths, block.menus[1].lengths
+        sizes = block.legal[0].lengths, block.legal[1].lengths
         if opponent is not None:
             return _spread(payoffs, bonuses, *sizes, self.seat, opponent, opponent[:0])
         stage = equilibria(block, payoffs)

@@ -18,13 +18,13 @@ _ROUNDS = 2  # of EM; each inverts a matrix for each state
 
 def impute(block: TableBlock, tried: Array, means: Floats, errors: Floats) -> None:
     """Improve the untried cells' means and errors in place."""
-    sizes = block.menus[0].lengths * block.menus[1].lengths
+    sizes = block.legal[0].lengths * block.legal[1].lengths
     firsts = offsets_of(sizes)[:-1]
     known = np.add.reduceat(tried, firsts, dtype=np.int64)
     useful = np.flatnonzero((sizes <= _MOST_CELLS) & (known > 0))
     if len(useful) < _FEWEST_STATES or (known == sizes)[useful].all():
         return
-    actions = np.hstack([legal.padded(useful) for legal in block.menus])
+    actions = np.hstack([legal.padded(useful) for legal in block.legal])
     kinds = np.zeros(len(sizes), dtype=np.int64)
     kinds[useful] = np.unique(actions.view(f"V{actions[0].nbytes}").ravel(), return_inverse=True)[1]
     useful = useful[np.argsort(kinds[useful], kind="stable")]

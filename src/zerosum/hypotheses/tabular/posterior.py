@@ -36,7 +36,7 @@ class Posterior:
         self._figures = (*estimate_transitions(model), *estimate_rewards(model))
 
     def of(self, block: TableBlock, following: Floats) -> Estimates:
-        table, (rows, columns) = self.model.table, (legal.lengths for legal in block.menus)
+        table, (rows, columns) = self.model.table, (legal.lengths for legal in block.legal)
         firsts, offsets = table.cell_offsets[block.nodes], table.lotteries.offsets
         means, errors = _of_tried(
             firsts, rows * columns, offsets, table.lotteries.successors, *self._figures,

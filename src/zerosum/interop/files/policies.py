@@ -9,7 +9,7 @@ import numpy as np
 
 from zerosum.arrays import Floats, Ints
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import PAD, SEAT_NAMES, SEATS, Game, Playable, Policy, Spec, UniformPolicy, View
+from zerosum.games import PAD, SEAT_NAMES, SEATS, Playable, Policy, Spec, UniformPolicy, View
 from zerosum.interop.files.layout import check_widths, columns_of
 from zerosum.interop.files.lotteries import Entries, unknown_state, without_rounding
 from zerosum.interop.files.names import EVERY_STATE, heading_of, name_of
@@ -84,7 +84,7 @@ def read_policies(
             for seat, own in enumerate(strategies)
         )
         for policy in (first, second):
-            if policy is not None and isinstance(game, Game):
+            if policy is not None and game.known:
                 with suppress(TooLargeError):  # its states cannot be listed
                     _check_against(game, policy)
     return first, second
@@ -159,7 +159,7 @@ def _texts(sheet: Sheet, column: int | None, rows: Ints, absent: str) -> list[st
     return [labels[place] for place in places.tolist()]
 
 
-def _check_against(game: Game, policy: WrittenPolicy) -> None:
+def _check_against(game: Playable, policy: WrittenPolicy) -> None:
     """A slip in a name, or a forgotten state, must not pass for uniform play."""
     if policy.strategies.keys() == {(None, EVERY_STATE)}:
         return
@@ -172,7 +172,7 @@ def _check_against(game: Game, policy: WrittenPolicy) -> None:
             raise InputError(f"{row}, column state: {unknown_state(state, list(names.values()))}")
     anyone = UniformPolicy(game.spec, 1 - policy.seat)
     for visit in visits(game, (anyone, policy) if policy.seat else (policy, anyone)):
-        for code in visit.block.codes[visit.block.menus[policy.seat].lengths > 1].tolist():
+        for code in visit.block.codes[visit.block.legal[policy.seat].lengths > 1].tolist():
             if policy.strategy(names[code], visit.step) is None:
                 when = "" if policy.stationary else f" at step {visit.step}"
                 raise InputError(

@@ -89,7 +89,7 @@ class _Reader:
     def game(self, options: Options) -> Game:
         successors = self._by_columns() if self.layout.to_state is None else self._by_lists()
         payoffs, chances, discount = self._numbers(successors)
-        menus, order = self._cells()
+        listings, order = self._cells()
         self._check_other_columns()
         self._check_lone_states(successors, payoffs[:, 0], options)
         rescaled = without_rounding(successors.entries, chances, int(successors.lottery.max()) + 1)
@@ -98,7 +98,7 @@ class _Reader:
         lotteries, ends = _lotteries(successors, chances)
         self._note_endings(ends[successors.lottery])
         table = Table(
-            menus,
+            listings,
             payoffs[order, 0],
             successors.lottery[order],
             lotteries,
@@ -187,7 +187,7 @@ class _Reader:
 
     def _cells(self) -> tuple[tuple[Ragged, Ragged], Ints]:
         """Each state's actions, and the rows in the order of the table's cells."""
-        (first, a), (second, b) = (_menus(self.state, action) for action in self.action)
+        (first, a), (second, b) = (_legal(self.state, action) for action in self.action)
         offsets = offsets_of(first.lengths * second.lengths)
         cells = offsets[self.state] + a * second.lengths[self.state] + b
         order = np.argsort(cells, kind="stable")
@@ -355,13 +355,13 @@ def _look_alikes(*kinds: list[str]) -> str:
     return ""
 
 
-def _menus(state: Ints, action: Ints) -> tuple[Ragged, Ints]:
+def _legal(state: Ints, action: Ints) -> tuple[Ragged, Ints]:
     """Each state's actions in order of first appearance, and each row's place among its own."""
     pairs = state * (action.max() + 1) + action
     _, firsts, inverse = np.unique(pairs, return_index=True, return_inverse=True)
     order = np.lexsort((firsts, state[firsts]))
-    menus = Ragged(offsets_of(np.bincount(state[firsts])), action[firsts[order]])
-    return menus, np.argsort(order)[inverse] - menus.offsets[state]
+    listings = Ragged(offsets_of(np.bincount(state[firsts])), action[firsts[order]])
+    return listings, np.argsort(order)[inverse] - listings.offsets[state]
 
 
 def _lotteries(successors: _Successors, chances: Floats) -> tuple[Lotteries, Floats]:

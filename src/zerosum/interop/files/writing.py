@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import END, SEAT_NAMES, Game, Labels, Playable, Policy, TablePolicy
+from zerosum.games import END, SEAT_NAMES, Labels, Playable, Policy, TablePolicy
 from zerosum.games.ragged import sum_by
 from zerosum.interop.files.gambit import nfg_text
 from zerosum.interop.files.layout import VERSION, VERSION_COLUMN
@@ -21,7 +21,7 @@ MAX_ROWS = 1_048_574  # with the header and the discounts, as many as a spreadsh
 Row = Sequence[Any]
 
 
-def game_rows(game: Game) -> Iterator[Row]:
+def game_rows(game: Playable) -> Iterator[Row]:
     """The horizon and the start get columns of their own, which sgamesolver ignores."""
     table = game.table
     _check_rows("game", len(table.lottery), MAX_ROWS)
@@ -54,20 +54,22 @@ def game_rows(game: Game) -> Iterator[Row]:
     yield DISCOUNT_ROW, "", "", game.discount, game.discount, "", game.horizon, start, VERSION
     cells = zip(table.mean_rewards.tolist(), table.lottery.tolist(), strict=True)
     for node, name in enumerate(names):
-        columns = [actions[1][code] for code in table.menus[1].row(node).tolist()]
-        for code in table.menus[0].row(node).tolist():
+        columns = [actions[1][code] for code in table.legal[1].row(node).tolist()]
+        for code in table.legal[0].row(node).tolist():
             for b, (reward, lottery) in zip(columns, cells, strict=False):
                 paid = _short(reward), _short(0.0 - reward)
                 yield name, actions[0][code], b, *paid, leads_to[lottery], "", "", ""
 
 
-def game_nfg(game: Game) -> str:
+def game_nfg(game: Playable) -> str:
     table = game.table
     if game.spec.steps != 1 or len(table.start) != 1:
         raise InputError("a Gambit file holds a game of one move from one state: write a .csv")
-    menus = [menu.row(int(table.start[0])).tolist() for menu in table.menus]
-    labels = [_names(own, menu) for own, menu in zip(game.spec.actions, menus, strict=True)]
-    payoffs = table.mean_rewards[table.cells_of(table.start)].reshape(len(menus[0]), -1)
+    listings = [listing.row(int(table.start[0])).tolist() for listing in table.legal]
+    labels = [
+        _names(own, listing) for own, listing in zip(game.spec.actions, listings, strict=True)
+    ]
+    payoffs = table.mean_rewards[table.cells_of(table.start)].reshape(len(listings[0]), -1)
     return nfg_text(game.name, labels, payoffs)
 
 
@@ -89,9 +91,9 @@ def policy_rows(
     return _versioned(("player", "step", "state", "action", "probability"), rows)
 
 
-def is_known(game: Any) -> bool:
+def is_known(game: Playable | None) -> bool:
     """Whether all of the game's states can be listed."""
-    if isinstance(game, Game):
+    if game is not None and game.known:
         with suppress(TooLargeError):
             game.schedule()
             return True
@@ -107,9 +109,9 @@ def _asked(game: Any, policy: Policy, most: int) -> Iterator[tuple[Any, ...]]:
             _check_rows("policy", count := count + len(block.nodes), most)
     spec = game.spec
     for step, block in reversed(blocks):
-        menu, chances = block.menus[policy.seat], strategies_of(policy, spec, block, step)
-        sizes = np.add.reduceat(chances > 0, menu.offsets[:-1], dtype=np.int64)
-        support = menu.values[chances > 0], chances[chances > 0]
+        listing, chances = block.legal[policy.seat], strategies_of(policy, spec, block, step)
+        sizes = np.add.reduceat(chances > 0, listing.offsets[:-1], dtype=np.int64)
+        support = listing.values[chances > 0], chances[chances > 0]
         shown = None if schedule.steps in (None, 1) else step
         yield shown, spec.states, spec.actions[policy.seat], block.codes, sizes, *support
 
@@ -148,7 +150,7 @@ def _versioned(header: Row, rows: Sequence[Row]) -> list[Row]:
     return [(*row[:at], *row[at + 1 :]) for row in table]
 
 
-def _node_names(game: Game) -> list[str]:
+def _node_names(game: Playable) -> list[str]:
     table, names = game.table, _names(game.spec.states)
     if table.steps is None:
         return [names[code] for code in table.codes.tolist()]

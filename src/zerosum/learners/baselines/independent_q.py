@@ -47,16 +47,16 @@ class IndependentQ(QLearning):
         self.temperature = check_number("temperature", temperature, 0, 1e9)
 
     def entry_offsets(self, table: Table, seat: int) -> Ints:
-        return table.menus[seat].offsets
+        return table.legal[seat].offsets
 
     def entries(self, table: Table, seat: int, nodes: Ints, cells: Ints) -> Ints:
-        places = np.divmod(cells - table.cell_offsets[nodes], table.menus[1].lengths[nodes])
-        return table.menus[seat].offsets[nodes] + places[seat]
+        places = np.divmod(cells - table.cell_offsets[nodes], table.legal[1].lengths[nodes])
+        return table.legal[seat].offsets[nodes] + places[seat]
 
     def decide(self, block: TableBlock, q: Floats, seat: int) -> tuple[Floats, Floats]:
-        menu, own = block.menus[seat], SIGNS[seat] * q
-        best = np.maximum.reduceat(own, menu.offsets[:-1])
-        shortfall = (best.repeat(menu.lengths) - own) / self.width()
+        listing, own = block.legal[seat], SIGNS[seat] * q
+        best = np.maximum.reduceat(own, listing.offsets[:-1])
+        shortfall = (best.repeat(listing.lengths) - own) / self.width()
         weights = np.exp(-shortfall / self.temperature) if self.temperature else shortfall <= TIE
-        totals = np.add.reduceat(weights, menu.offsets[:-1], dtype=np.float64)
-        return SIGNS[seat] * best, weights / totals.repeat(menu.lengths)
+        totals = np.add.reduceat(weights, listing.offsets[:-1], dtype=np.float64)
+        return SIGNS[seat] * best, weights / totals.repeat(listing.lengths)

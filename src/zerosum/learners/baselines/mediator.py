@@ -25,7 +25,7 @@ class _Mediator:
         self.states, self.rng, self.stationary = states, rng, stationary
         recorder = Recorder()
         for (step, block), chances in joint.items():
-            first, second = block.menus
+            first, second = block.legal
             sizes, played = first.lengths * second.lengths, np.flatnonzero(chances)
             offsets = offsets_of(sizes)
             games = np.searchsorted(offsets, played, side="right") - 1

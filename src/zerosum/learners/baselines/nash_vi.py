@@ -87,7 +87,7 @@ class NashVI(TabularBaseline):
 
             def backup(step: int, block: TableBlock, following: Floats) -> Floats:
                 upper, lower = self._intervals(step, block, following)
-                rows, columns = (menu.lengths for menu in block.menus)
+                rows, columns = (listing.lengths for listing in block.legal)
                 chances = coarse_correlated(upper, lower, rows, columns, TIE * self.width())
                 joint[step, block] = chances
                 firsts = offsets_of(rows * columns)[:-1]
@@ -116,7 +116,7 @@ class NashVI(TabularBaseline):
 
     def _marginals(self, plan: _CorrelatedPlan) -> Pair:
         return self.policies(
-            (step, block, tabular_kernels.marginals(chances, *(m.lengths for m in block.menus)))
+            (step, block, tabular_kernels.marginals(chances, *(m.lengths for m in block.legal)))
             for (step, block), chances in plan.joint.items()
         )
 

@@ -112,7 +112,7 @@ class QLearning(TabularBaseline):
         return group_by(batch, -transitions.steps[transitions.source])
 
     def _grown(self, table: Table, seat: int) -> _Tables:
-        """The seat's tables, with room for the nodes and menus that are new."""
+        """The seat's tables, with room for the nodes and actions that are new."""
         old, offsets = self.tables[seat], self.entry_offsets(table, seat)
         if np.array_equal(offsets, old.offsets):
             return old
@@ -127,10 +127,10 @@ class QLearning(TabularBaseline):
         values[:, :-1] = by_step[steps]
         new = _Tables(
             offsets,
-            offsets_of(table.menus[seat].lengths),
+            offsets_of(table.legal[seat].lengths),
             np.zeros(offsets[-1]),
             np.repeat(values[:, :-1], np.diff(offsets), axis=1),
-            np.zeros((self.layers, len(table.menus[seat].values))),
+            np.zeros((self.layers, len(table.legal[seat].values))),
             values,
         )
         known = np.flatnonzero(np.diff(old.offsets))

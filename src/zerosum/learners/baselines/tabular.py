@@ -100,7 +100,7 @@ class TabularBaseline(Learner):
         """Values and strategies. Pure actions that secure the value are played equally often."""
         stage = equilibria(block, payoffs)
         strategies = stage.max_strategy, stage.min_strategy
-        rows, columns = (menu.lengths for menu in block.menus)
+        rows, columns = (listing.lengths for listing in block.legal)
         tie = TIE * self.width()
         tabular_kernels.spread_ties(payoffs, rows, columns, stage.value, tie, *strategies)
         return stage.value, strategies
@@ -115,7 +115,7 @@ class TabularBaseline(Learner):
         """
         model = self.counts.empirical
         schedule = model.schedule
-        unshown = np.flatnonzero(model.table.menus[0].lengths == 0)
+        unshown = np.flatnonzero(model.table.legal[0].lengths == 0)
 
         def guess(step: int) -> Floats:
             return np.array([[self.between(step, share)] for share in unknown])
@@ -140,7 +140,7 @@ class TabularBaseline(Learner):
             payoffs = np.where(tried, block.payoffs(following)[0], self.between(step, untried))
             values, found[step, block] = self.even_equilibria(block, payoffs)
             if recorder is not None:
-                recorder.add(step, block.codes, block.menus, payoffs, values)
+                recorder.add(step, block.codes, block.legal, payoffs, values)
             return values
 
         self.plan(backup, (untried,))
