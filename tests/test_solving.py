@@ -14,6 +14,7 @@ import zerosum as zs
 from zerosum.cli import main
 from zerosum.errors import TooLargeError
 from zerosum.planning import planned
+from zerosum.planning.scales import reward_scale
 
 FAULTS = {
     case["id"]: case
@@ -387,3 +388,10 @@ def test_a_state_that_the_rules_never_reach_is_refused():
     game = zs.Game.from_rules(0, lambda _: ([0, 1], []), lambda s, a, b: [(1, None, a)])
     with pytest.raises(zs.InputError, match="no strategy for the state 3,"):
         zs.solve(game).max_policy.probabilities(3)
+
+
+def test_a_game_that_plans_without_its_table_is_not_tabulated():
+    game = zs.load("linear:states=5,dimension=2")
+    solution = zs.solve(game)
+    assert reward_scale(game) > 0 and zs.evaluate(game, solution.max_policy).lower is not None
+    assert "table" not in vars(game)

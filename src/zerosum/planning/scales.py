@@ -13,6 +13,7 @@ import numpy as np
 from zerosum.arrays import Floats
 from zerosum.errors import InputError, TooLargeError
 from zerosum.games import Playable, Table
+from zerosum.games.known.schedule import Schedule, TableBlock
 
 _GREATEST_VALUE = 1e300
 # Ordinary rewards span this many powers of two. Fewer would solve ordinary games more finely than
@@ -41,10 +42,15 @@ def scale_of(game: Playable) -> Scale:
 def reward_scale(game: Playable) -> float:
     """The width of the ordinary rewards; as declared, for rules that are never tabulated."""
     with suppress(TooLargeError):
-        if game.spec.reward_range is None or game.schedule().blocks_of is None:
+        if game.spec.reward_range is None or _plans_on_table(game.schedule()):
             return scale_of(game).width
     low, high = game.spec.reward_range or (0.0, 0.0)
     return high - low or abs(high)
+
+
+def _plans_on_table(schedule: Schedule) -> bool:
+    blocks = () if schedule.blocks_of is not None else schedule.blocks()
+    return any(isinstance(block, TableBlock) for _, block in blocks)
 
 
 def _scale_of_table(table: Table, declared: tuple[float, float] | None) -> Scale:

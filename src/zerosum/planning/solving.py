@@ -161,11 +161,7 @@ def solve(game: Playable, tolerance: float = TOLERANCE) -> Solution:
         solved[game] = Solved(value + 0.0, guess)
     if schedule.cyclic:
         _warn_if_wide(game, value, upper - lower, tolerance)
-    elif (
-        schedule.steps
-        and schedule.blocks_of is None
-        and (everywhere := _Everywhere.of(game, schedule))
-    ):
+    elif everywhere := _Everywhere.of(game, schedule):
         for policy in first, second:
             assert isinstance(policy, PlannedPolicy)
             policy.complete = partial(everywhere.policy, policy.seat)
@@ -209,28 +205,22 @@ class _Everywhere:
     @classmethod
     def of(cls, game: Playable, schedule: Schedule) -> "_Everywhere | None":
         """None if nothing was skipped, or if the table does not hold every state's rules."""
-        table, steps = game.table, game.horizon or 0
-        whole = table.steps is None and table.legal[0].lengths.all()
+        if schedule.steps is None or schedule.blocks_of is not None:
+            return None
         done = sum(len(block.nodes) for _, block in schedule.blocks())
-        return (
-            cls(game.spec, table)
-            if whole and done < steps * len(table) <= MAX_STAGE_GAMES
-            else None
-        )
+        if not done < schedule.steps * schedule.size <= MAX_STAGE_GAMES:
+            return None
+        table = game.table
+        whole = table.steps is None and table.legal[0].lengths.all()
+        return cls(game.spec, table) if whole else None
 
     @cached_property
     def _policies(self) -> tuple[TablePolicy, TablePolicy]:
         table, spec = self._table, self._spec
         block = TableBlock(table, np.arange(len(table)), spec.discount)
         blocks: list[tuple[int, Block]] = [(h, block) for h in reversed(range(spec.horizon or 0))]
-        schedule = Schedule(
-            len(table),
-            table.start,
-            table.start_probabilities,
-            spec.discount,
-            blocks.copy,
-            spec.horizon,
-        )
+        start = table.start, table.start_probabilities
+        schedule = Schedule(len(table), *start, spec.discount, blocks.copy, spec.horizon)
         recorder = _Recorder(spec, schedule)
         return recorder.finish(_by_induction(schedule, recorder)[:1])[:2]
 
