@@ -25,7 +25,8 @@ def public(module=zs, prefix="zs"):
     for name in sorted(members, key=lambda name: (inspect.ismodule(members[name]), name.lower())):
         item = members[name]
         if inspect.ismodule(item):
-            found |= public(item, f"{prefix}.{name}")
+            inner = public(item, f"{prefix}.{name}")
+            found |= {key: own for key, own in inner.items() if own not in found.values()}
         elif inspect.isclass(item) or inspect.isfunction(item):
             found[f"{prefix}.{name}"] = item
             for method in vars(item) if inspect.isclass(item) else ():

@@ -24,6 +24,8 @@ def load(game: Any, **options: Any) -> Any:
             "my_game.py:name"; or a table, workbook or Gambit file. It may also be a game that is
             already built, an OpenSpiel game, a PettingZoo Parallel environment or a DataFrame.
         **options: What the source lacks or takes, such as `horizon`, `discount` and `start`.
+            A file also takes `sheet` and `encoding`, and where it is in doubt, `payoffs`, `ignore`,
+            `pairs`, `layout` and `decimal`.
 
     Returns:
         A `Game` if the rules are known, and otherwise a simulator.

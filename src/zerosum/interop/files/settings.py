@@ -69,7 +69,7 @@ def settings_of(sheet: Sheet, layout: Layout, rows: Ints) -> tuple[dict[str, lis
 def _setting_rows(sheet: Sheet, layout: Layout, rows: Ints) -> dict[int, str]:
     """A state may be called Delta or Start, but then it has actions, or a way in or out."""
     states, places = sheet.labels(layout.state, rows)
-    own_rows = {}
+    own_rows: dict[int, str] = {}
 
     def filled(row: int, columns: Sequence[int]) -> list[str]:
         texts = map(text_of, sheet.block(np.array([row]), columns)[0])
