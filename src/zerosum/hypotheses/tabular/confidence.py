@@ -157,11 +157,7 @@ class TabularSet(ConfidenceSet):
     def _explore(self, seat: int, against: Policy | None) -> Member:
         if not len(self.counts):
             return Member(UniformPolicy(self.spec, seat), 0.0)
-        low, high = self.spec.reward_range or (-np.inf, np.inf)
-        room = max(high - self.rewards_seen.high, self.rewards_seen.low - low, 0.0)
-        explorer = Explorer(
-            self.posterior, seat, self.exploration, room, exploits=against is not None
-        )
+        explorer = Explorer(self.posterior, seat, self.exploration, exploits=against is not None)
 
         def choose(step: int, block: TableBlock, following: Floats) -> tuple[Floats, Floats]:
             opponent = None if against is None else self._played(against, block, step)

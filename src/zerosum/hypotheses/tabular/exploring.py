@@ -5,9 +5,10 @@ that term, as a rare prize may be of any size. So each cell has a quota of visit
 the data, and a cell short of it gets a bonus that grows without limit, much as in R-max (Brafman
 and Tennenholtz 2002). With returns of width W, a quota f and n visits it is w W (f / n - 1). A
 deviation costs at most W, so one that reaches the cell with chance p is worth playing until
-n = f p w / (1 + p w). The exploiter's quota ends up a fixed share of the mean visits. The optimist
-pays for its exploration in regret, so its quota grows as a square root, and counts for little
-once the rewards seen fill their declared range.
+n = f p w / (1 + p w). The quota ends up a fixed share of the mean visits.
+
+That is for the exploiter. The optimist pays for exploring in regret, and would spend whole rounds
+on a quota. After K episodes it takes a random action in one episode of sqrt(K) instead.
 
 A round plays one policy many times, and a strictly greedy one would send all of its episodes to the
 same few cells. So each state also carries its cumulative bonus, the sum of those still to come from
@@ -24,21 +25,20 @@ from zerosum.hypotheses.counts import Empirical
 from zerosum.hypotheses.tabular.posterior import Posterior
 from zerosum.planning.stages import equilibria
 
-# Each constant below finds surprises sooner if it is larger, and spends more episodes on poor
+# Each constant below trades how soon a surprise is found against the episodes spent on poor
 # actions. Bonuses are in widths of the returns seen.
 _UNTRIED_WIDTHS = 0.04
 _RARE_WIDTHS, _MOST_EPISODES_PER_CELL = 0.02, 4.0  # over a cell's visits; the optimist's cap
 # The exploiter's quota, at m visits to the mean cell, is _ROOTS sqrt(m) + _SHARE m r, where the
 # ramp r = m / (m + _PLENTY) spares thin data. Its weight w is r, but at least _LEAST_WEIGHT.
 _ROOTS, _SHARE, _PLENTY, _LEAST_WEIGHT = 0.5, 0.25, 600.0, 0.3
-_OPTIMIST_SHARE, _OPTIMIST_ROOTS = 0.005, 2.0  # of the episodes to a cell; the lesser is its quota
-_LEAST_ROOM = 0.01  # for a surprise within the range of the rewards seen
+_DITHERING_FROM = 200.0  # episodes to a cell; until then its bonuses explore enough
 # As shares of the cumulative bonus: how far behind the best an action may be and still be played,
 # and what the optimist gives up to spread its play.
 _BANDWIDTH, _SACRIFICE = 0.9, 0.15
 
 
-def _count_bonuses(model: Empirical, room: float, *, exploits: bool) -> Floats:
+def _count_bonuses(model: Empirical, *, exploits: bool) -> Floats:
     """[cells]: the part of the bonus that depends on visits alone, in widths of the returns."""
     tried, visits = model.visits > 0, np.maximum(model.visits, 1)
     # The more episodes there are to a cell, the more it is worth to rule out a surprise.
@@ -49,23 +49,30 @@ def _count_bonuses(model: Empirical, room: float, *, exploits: bool) -> Floats:
         lacking = max(ramp, _LEAST_WEIGHT) * np.maximum(quota - visits, 0)
         rare = _RARE_WIDTHS * np.sqrt(episodes)
     else:
-        quota = min(_OPTIMIST_SHARE * episodes, _OPTIMIST_ROOTS * np.sqrt(episodes))
-        lacking = np.clip(quota - visits, 0, (room + _LEAST_ROOM) * np.log1p(episodes))
+        lacking = np.zeros(len(visits))
         rare = _RARE_WIDTHS * np.sqrt(min(episodes, _MOST_EPISODES_PER_CELL))
     untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * episodes)
     return np.where(tried, rare / visits, untried) + lacking / visits
+
+
+def _dithering(model: Empirical) -> float:
+    """The optimist's chance of a random action at each step."""
+    episodes = model.starts.sum()
+    if episodes < _DITHERING_FROM * np.count_nonzero(model.visits):
+        return 0.0
+    return float(np.sqrt(episodes) / model.visits.sum())
 
 
 class Explorer:
     """The backup of one seat's optimistic pass. Its rows are values and cumulative bonuses."""
 
     def __init__(
-        self, posterior: Posterior, seat: int, exploration: float, room: float, *, exploits: bool
+        self, posterior: Posterior, seat: int, exploration: float, *, exploits: bool
     ) -> None:
-        """`room` is how much of the declared range of rewards has not been seen."""
         self.posterior, self.seat, self.exploration = posterior, seat, exploration
-        widths = _count_bonuses(posterior.model, room / posterior.width, exploits=exploits)
+        widths = _count_bonuses(posterior.model, exploits=exploits)
         self.count_bonuses = exploration * posterior.width * widths
+        self.dithering = min(exploration * _dithering(posterior.model), 1.0)
 
     def back_up(
         self, block: TableBlock, following: Floats, opponent: Floats | None
@@ -83,7 +90,13 @@ class Explorer:
             return _spread(payoffs, bonuses, *sizes, self.seat, opponent, opponent[:0])
         stage = equilibria(block, payoffs)
         both = stage.max_strategy, stage.min_strategy
-        return _spread(payoffs, bonuses, *sizes, self.seat, both[1 - self.seat], both[self.seat])
+        backed_up, strategies = _spread(
+            payoffs, bonuses, *sizes, self.seat, both[1 - self.seat], both[self.seat]
+        )
+        if self.dithering:
+            choices = sizes[self.seat]
+            strategies += self.dithering * (np.repeat(1 / choices, choices) - strategies)
+        return backed_up, strategies
 
 
 @kernel
