@@ -20,9 +20,7 @@ from zerosum.options import check_names
 from zerosum.planning.q_table import QTable
 
 ELIMINATIONS = ("likelihood", "witness", "batches")
-# The rule's share of the failure probability. Beside the cost of a check, caution costs few
-# episodes, and a listed truth is then hardly ever dropped.
-_SHARE_BEFORE_A_CHECK, _SHARE_ALONE = 0.02, 0.8
+_RULE_SHARE = 0.8  # of the failure probability; the check of fit may drop the truth too
 
 
 class AOE(Learner):
@@ -79,8 +77,7 @@ class AOE(Learner):
     def _rule(
         self, name: str | None, tests: UserTests, theorem: dict[str, Any], budget: int
     ) -> rules.Rule:
-        share = _SHARE_ALONE if self.skips_check else _SHARE_BEFORE_A_CHECK
-        models, p = self.models, share * self.failure_probability
+        models, p = self.models, _RULE_SHARE * self.failure_probability
         if name is None:
             name = "witness" if models.noise or len(tests) else "likelihood"
         check_names("elimination", [name], ELIMINATIONS)
@@ -95,7 +92,7 @@ class AOE(Learner):
         if name == "likelihood":
             if len(tests):
                 raise InputError("tests are for elimination='witness' or 'batches'")
-            return rules.Likelihood(models, p)
+            return rules.Likelihood(models, p, cautious=not self.skips_check)
         if name == "witness":
             return rules.SequentialWitness(models, p, tests)
         if "witness_rank" not in given:
@@ -113,7 +110,7 @@ class AOE(Learner):
         if self.misfit:
             return None
         if (plan := self._open_plan()) is None:
-            return self._next_check(episodes)
+            return self._next_check()
         if self._playing is None or self._playing[0] != plan:
             plans = self.models.plans
             pair = plans.policy(plan.seat, plan.best), plans.exploiter(plan)  # lines 4 and 5
@@ -132,13 +129,13 @@ class AOE(Learner):
         first, second = (self.models.plans.best(seat, self.survivors) for seat in SEATS)
         return first, second
 
-    def _next_check(self, episodes: int) -> Round | None:
+    def _next_check(self) -> Round | None:
         if self._passed():
             return None
         if self.check is None or self.check.sources != self._sources():
             self.checks += 1
             self.check = self._new_check(self._sources())
-        proposed = self.check.propose(episodes)
+        proposed = self.check.propose()
         self._unchecked = proposed.episodes
         return proposed
 
@@ -239,7 +236,7 @@ class AOE(Learner):
 
     def restore(self, arrays: Arrays) -> None:
         self.survivors, self.misfit = arrays["survivors"], str(arrays["misfit"])
-        self.rule.state = {name: array.copy() for name, array in part("rule", arrays).items()}
+        self.rule.state |= {name: array.copy() for name, array in part("rule", arrays).items()}
         self.checks = int(arrays["check"][0])
         if "sources" in arrays:  # version 0.1.0 has none, so its check begins again
             first, second = arrays["sources"].tolist()

@@ -32,6 +32,8 @@ _MISFIT_SHARE = 0.1
 _STANDARD_ERRORS, _SHORTEST_ROUND = 4, 100
 # The first part stops here, or at a quarter of a larger budget, to leave room for the second.
 _MOST_STRAYING = 50_000
+# A round of the second part adds one such part to the episodes. More save episodes, and cost time.
+_FEWEST_PARTS, _MOST_PARTS = 10, 200
 _RIVALS_AT_ONCE = 128  # more take more memory, and fewer more calls
 
 
@@ -67,10 +69,12 @@ class FitCheck:
     def played(self) -> int:
         return int(self.observed.counts[self.observed.steps == START].sum())
 
-    def propose(self, episodes: int) -> Round:
+    def propose(self) -> Round:
         """NashConv depends only on cells where one seat keeps to its policy, so one always does."""
         if len(self.worst):
-            return self._attack(max(episodes, _SHORTEST_ROUND))
+            # A round may refute only one rival, so the more there are, the shorter it is.
+            parts = min(max(len(self.rivals), _FEWEST_PARTS), _MOST_PARTS)
+            return self._attack(max(self.played // parts, _SHORTEST_ROUND))
         seat = self.rounds % 2
         if seat == MAX:  # each pair of rounds doubles the episodes
             wanted = min(max(self.played, 2 * _SHORTEST_ROUND), self._needed() - self.played)

@@ -17,6 +17,8 @@ from zerosum.hypotheses.models.transitions import TransitionCounts
 from zerosum.hypotheses.models.witnesses import UserTests, Witnesses, log_evidence
 
 _PRIOR_EPISODES = 4  # rho, in the variance of one episode
+# A factor on the evidence, and for how long. More costs episodes, and drops the truth less often.
+_CAUTION, _CAUTIOUS_EPISODES = 40.0, 2000
 
 
 def witnesses_of(
@@ -47,13 +49,17 @@ class Rule(ABC):
 
 
 class Likelihood(Rule):
-    """The mean likelihood over the truth's is a supermartingale, so it seldom reaches 1 / p."""
+    """The mean likelihood over the truth's is a supermartingale, so it seldom reaches 1 / p.
+
+    cautious: ask for more evidence at first, when a few odd episodes can favour a distant rival.
+    """
 
     takes_any_episodes = True
 
-    def __init__(self, models: Models, failure_probability: float) -> None:
+    def __init__(self, models: Models, failure_probability: float, cautious: bool = False) -> None:
         self.stack, self.margin = models.stack, math.log(failure_probability / models.count)
-        self.state = {"logs": np.zeros(models.count)}
+        self.state = {"logs": np.zeros(models.count), "episodes": np.array(0.0)}
+        self.cautious = cautious
 
     def keep(self, observed: TransitionCounts, survivors: Ints) -> Bools:
         chance = chances(self.stack, survivors, observed, noise=0.0)[0]
@@ -62,7 +68,10 @@ class Likelihood(Rule):
         with np.errstate(divide="ignore"):
             self.state["logs"][survivors] += (np.log(chance) * observed.counts).sum(axis=1)
         logs = self.state["logs"][survivors]
-        return (logs > -np.inf) & (logs >= np.logaddexp.reduce(logs) + self.margin)
+        self.state["episodes"] += observed.counts[observed.steps == START].sum()
+        early = self.cautious and self.state["episodes"] < _CAUTIOUS_EPISODES
+        margin = self.margin - (math.log(_CAUTION) if early else 0.0)
+        return (logs > -np.inf) & (logs >= np.logaddexp.reduce(logs) + margin)
 
 
 class SequentialWitness(Rule):
