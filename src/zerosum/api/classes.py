@@ -1,15 +1,17 @@
 """From what the user names, or leaves unnamed, to a learner and a function class."""
 
 import inspect
+import warnings
 from collections.abc import Iterable
-from importlib.util import find_spec
 from typing import Any
 
 from zerosum.api.loading import read_script, split_script
 from zerosum.api.registry import ALGORITHMS, HYPOTHESES, look_up
 from zerosum.errors import InputError
 from zerosum.games import Spec
+from zerosum.hypotheses.automatic import INSTALL, Automatic, has_neural_extra
 from zerosum.hypotheses.protocol import Hypotheses
+from zerosum.learners.budget import Budget
 from zerosum.learners.protocol import Learner
 from zerosum.options import check_names, parse_named
 from zerosum.results.saved_policies import Supplied
@@ -71,12 +73,12 @@ def with_named_opponents(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def default_class(spec: Spec) -> tuple[str, str]:
-    """The name of the class that suits the states, and why."""
-    if not spec.continuous:
+    """The name of the class that suits the states, and why. "automatic" decides during the run."""
+    if spec.encoding is None:
         return "tabular", "the states are discrete"
-    if all(map(find_spec, ("jax", "equinox", "optax"))):
-        return "neural", "the states are continuous"
-    return "kernel", "the states are continuous and the neural extra is not installed"
+    if spec.continuous and not has_neural_extra():
+        return "kernel", "the states are continuous and the neural extra is not installed"
+    return "automatic", "a table if the states repeat often enough, and otherwise a network"
 
 
 def sparse_states(distinct: int, steps: int) -> str | None:
@@ -85,13 +87,20 @@ def sparse_states(distinct: int, steps: int) -> str | None:
         return None
     return (
         f"{steps:,} steps met {distinct:,} different states, so a table learns little: use a "
-        "smaller game or many more episodes; or, if the simulator is your own, make the state a "
-        "NumPy vector of floats, over which Neural and Kernel generalise"
+        "smaller game or many more episodes; or, if the simulator is your own, make the state of "
+        "numbers and arrays, over which Neural generalises"
     )
 
 
-def function_class(given: Any, spec: Spec) -> Any:
-    return _built(default_class(spec)[0] if given is None else given)
+def function_class(given: Any, spec: Spec, budget: Budget | None = None) -> Any:
+    if given is not None:
+        return _built(given)
+    name = default_class(spec)[0]
+    if name == "kernel":
+        warnings.warn(f"a network would suit these states better: {INSTALL}", stacklevel=3)
+    if name == "automatic":
+        return Automatic(**vars(budget or Budget.default(spec, in_steps=False)))
+    return named_hypotheses(name)
 
 
 def _built(given: Any) -> Any:

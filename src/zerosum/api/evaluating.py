@@ -8,9 +8,10 @@ from zerosum.api.classes import function_class
 from zerosum.api.loading import load
 from zerosum.errors import InputError, TooLargeError
 from zerosum.evaluation.assumptions import check_assumptions
-from zerosum.evaluation.estimating import estimate
+from zerosum.evaluation.estimating import EPISODES, estimate
 from zerosum.games import Policy, as_policy
 from zerosum.games.spec import check_seat
+from zerosum.learners.budget import Budget
 from zerosum.options import check_names
 from zerosum.planning.solving import TOLERANCE, check_known
 
@@ -72,7 +73,8 @@ def evaluate(game: Any, max_policy: Any = None, min_policy: Any = None, **exploi
     if exact:
         return planning.report(game, first, second)
     check_assumptions(game)
-    exploiters["hypotheses"] = function_class(exploiters.get("hypotheses"), game.spec)
+    budget = Budget.named(exploiters.get("episodes", EPISODES), None, None)
+    exploiters["hypotheses"] = function_class(exploiters.get("hypotheses"), game.spec, budget)
     return estimate(game, (first, second), **exploiters)
 
 

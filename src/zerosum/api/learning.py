@@ -16,9 +16,12 @@ from zerosum.api.classes import (
 from zerosum.api.loading import load
 from zerosum.api.saving import load_run
 from zerosum.errors import InputError
+from zerosum.evaluation.assumptions import MOST_STEPS, check_assumptions
 from zerosum.games import Game, Playable, Policy
 from zerosum.games.labels import CodedLabels
 from zerosum.games.spec import check_count, check_flag, check_number
+from zerosum.hypotheses.automatic import Automatic
+from zerosum.learners.budget import Budget
 from zerosum.learners.protocol import Setting
 from zerosum.learners.scoring import Evaluator, evaluator_of
 from zerosum.learners.training import Pace, Training
@@ -34,7 +37,9 @@ def learn(
     algorithm: Any = "aove",
     *,
     hypotheses: Any = None,
-    episodes: int = 200_000,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
     seed: int = 0,
     failure_probability: float = 0.05,
     replan: float = 0.05,
@@ -51,18 +56,24 @@ def learn(
     Args:
         game: A game or simulator, in any form that `load` takes.
         algorithm: A name, a subclass of `zs.extend.Learner`, or "my_file.py:name" for one.
-        hypotheses: A function class or its name; by default one that suits the states.
-        episodes: How many to play, for both players together.
+        hypotheses: A function class or its name; by default a table or a network, by how often
+            the states repeat.
+        episodes: How many to play, for both players together. The first budget that is spent ends
+            the run. With none, a table plays 200,000 episodes, and a network from 250,000 to
+            4,000,000 steps, by the horizon.
+        steps: How many steps to simulate.
+        seconds: How long to learn. A seed does not repeat such a run.
         seed: The same seed repeats a run.
         failure_probability: The chance that `run.bounds` may be wrong.
-        replan: A round adds this share to the episodes played so far; 0 replans every episode.
+        replan: A round adds this share to the play so far; 0 replans as often as it can.
         record: The history gets a row whenever the episodes have grown by this share.
         score: Measure the policies for the history: exactly if the game is known and small enough,
             and otherwise by their bounds.
         regret: Also sum each round's exact regret; by default for ONEMG only, as it takes time.
         out: A new folder for checkpoints and the result.
         resume: Go on with the run in `out`.
-        progress: Called after each round with the episodes played and the last row of the history.
+        progress: Called after each round with the episodes played and the last row of the history,
+            whose added `spent` is the share of the budget that is gone.
         **options: The algorithm's own, such as `opponent` or `epsilon`.
 
     Returns:
@@ -84,21 +95,19 @@ def learn(
         )
     if hypotheses is not None and not kind.takes_hypotheses:
         raise InputError(f"{algorithm} takes no hypotheses")
+    spec, budget = environment.spec, Budget.named(episodes, steps, seconds)
     chosen = hypotheses is None and kind.takes_hypotheses
-    hypotheses = function_class(hypotheses, environment.spec) if kind.takes_hypotheses else None
-    hypotheses = as_started(hypotheses, out) if resume else hypotheses
-    pace = Pace(
-        check_count("episodes", episodes),
-        check_number("replan", replan, 0, 1000),
-        check_number("record", record),
-    )
+    hypotheses = function_class(hypotheses, spec, budget) if kind.takes_hypotheses else None
+    if resume:
+        hypotheses, budget = as_started(hypotheses, budget, out)
+    pace = Pace(budget, check_number("replan", replan, 0, 1000), check_number("record", record))
     seeds = np.random.SeedSequence(check_count("seed", seed, least=0)).spawn(2)
     play_rng, learner_rng = map(np.random.default_rng, seeds)
     setting = Setting(
-        environment.spec,
+        spec,
         hypotheses,
         check_number("failure_probability", failure_probability, 1e-100, 0.5),
-        pace.episodes,
+        (budget or Budget()).expected_episodes(spec),
         learner_rng,
         _exploiter(game),
     )
@@ -106,8 +115,11 @@ def learn(
     learner = kind(setting, **own)
     regret = learner.regret == "value" if regret is None else check_flag("regret", regret)
     score = check_flag("score", score)
+    if budget is None and learner.stream() is None and not isinstance(hypotheses, Automatic):
+        budget = Budget.default(spec, in_steps=False)
     settings = (
-        {"algorithm": algorithm, "hypotheses": hypotheses, "episodes": episodes, "seed": seed}
+        {"algorithm": algorithm, "hypotheses": hypotheses, **(budget or Budget()).to_json()}
+        | {"seed": seed}
         | {"failure_probability": failure_probability, "replan": replan, "record": record}
         | {"score": score, "regret": regret, **options}
     )
@@ -117,11 +129,12 @@ def learn(
         if folder is not None and folder.finished:
             return load_run(folder.path, game, hypotheses, kind)
         evaluator = evaluator_of(game, hypotheses) if score else None
-        ranged = bool(environment.spec.reward_range or environment.spec.return_range)
+        ranged = bool(spec.reward_range or spec.return_range)
         training = Training(
             environment, learner, pace, (play_rng, learner_rng), evaluator, regret,
-            track_bounds=score and evaluator is None and ranged and not environment.spec.continuous,
+            track_bounds=score and evaluator is None and ranged and not spec.continuous,
         )  # fmt: skip
+        training.steps = check_assumptions(game, int(min(training.steps_for_checks, MOST_STEPS)))
         train(training, folder, progress)
         policies, history = training.finish()
         last = history[-1]
@@ -136,7 +149,7 @@ def learn(
             nash_conv=last.get("nash_conv"),
             history=history,
             settings=described,
-            details=learner.details() | _remarks(game, training, chosen, evaluator),
+            details=_remarks(game, training, hypotheses, chosen, evaluator) | learner.details(),
             game=game,
             q_function=learner.q_function(),
         )
@@ -146,17 +159,18 @@ def learn(
 
 
 def _remarks(
-    game: Playable, training: Training, chosen: bool, evaluator: Evaluator | None
+    game: Playable, training: Training, hypotheses: Any, chosen: bool, evaluator: Evaluator | None
 ) -> dict[str, str]:
     spec, remarks = training.environment.spec, {}
-    if chosen:
+    automatic = isinstance(hypotheses, Automatic)  # which makes its own remarks
+    if chosen and not automatic:
         remarks["hypotheses"] = "{}, as {}".format(*default_class(spec))
     if evaluator is not None and evaluator.basis:
         remarks["scored_on"] = evaluator.basis
     # A table's labels list all of its states, whether they were met or not.
     listed = isinstance(game, Game) and spec.states is game.spec.states
     met = 0 if listed or isinstance(spec.states, CodedLabels) or evaluator else len(spec.states)
-    if advice := sparse_states(met, training.steps):
+    if not automatic and (advice := sparse_states(met, training.steps)):
         remarks["warning"] = advice
     return remarks
 

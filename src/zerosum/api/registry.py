@@ -15,6 +15,8 @@ ALGORITHMS = {
     "nash-vi": "learners.baselines.nash_vi:NashVI",
     "omni-vi": "learners.baselines.omni_vi:OmniVI",
     "nash-dqn": "learners.baselines.nash_dqn:NashDQN",
+    "ppo": "learners.baselines.policy_gradient:PPO",
+    "mmd": "learners.baselines.policy_gradient:MMD",
 }
 
 HYPOTHESES = {

@@ -187,11 +187,13 @@ def _states(
     default: tuple[str, str],
     sparse_states: Callable[[int, int], str | None],
 ) -> Verdict:
-    choice = "learn will use {}, as {}".format(*default)
+    name, reason = default
+    choice = f"learn will use {reason if name == 'automatic' else f'{name}, as {reason}'}"
     if own.codes is None:
         return OK, choice
     distinct = len(np.unique(own.codes))
-    if not game.known and (advice := sparse_states(distinct, len(own.codes))):
+    tabular = name == "tabular" and not game.known
+    if tabular and (advice := sparse_states(distinct, len(own.codes))):
         return WARNING, advice
     try:
         if not game.known and played.view.states.ndim == 1:

@@ -10,6 +10,8 @@ from zerosum.arrays import Floats
 from zerosum.games import SEAT_NAMES, SEATS, Environment, Playable, Policy, UniformPolicy, play
 from zerosum.games.known.table import END
 from zerosum.games.spec import check_count, check_number
+from zerosum.hypotheses.automatic import Automatic, chosen_class
+from zerosum.learners.budget import Budget
 from zerosum.learners.private_views import Facing
 from zerosum.learners.protocol import Pair, Round, SetLearner, Setting
 from zerosum.learners.training import Pace, Training
@@ -19,6 +21,7 @@ CAVEAT = (
     "higher."
 )
 _TRUNCATED = " The environment cut episodes short, and the returns lack what would have followed."
+EPISODES = 20_000  # of each exploiter, by default
 _REPLAN = 0.1  # shorter rounds learn a little more from each episode, and plan more often
 
 
@@ -80,7 +83,7 @@ def estimate(
     game: Playable,
     policies: tuple[Policy | None, Policy | None],
     *,
-    episodes: int = 20_000,
+    episodes: int = EPISODES,
     test_episodes: int | None = None,
     hypotheses: Any,
     confidence: float = 0.95,
@@ -103,17 +106,18 @@ def estimate(
             environment = Facing(environment, policy)
             policy = UniformPolicy(environment.spec, seat)
         setting = Setting(environment.spec, hypotheses, 0.05, episodes, learner_rng)
-        learner, pace = _Exploiting(setting, policy), Pace(episodes, _REPLAN, math.inf)
+        learner, pace = _Exploiting(setting, policy), Pace(Budget(episodes), _REPLAN, math.inf)
         training = Training(environment, learner, pace, (play_rng, learner_rng), None, False)
         for _ in training.rounds():
             pass
         pair = learner.recommend()
         returns[seat], cut_short = _test(environment, pair, test_episodes, test_rng)
         exploiters[SEAT_NAMES[seat]] = pair[1 - seat]
+        automatic = isinstance(hypotheses, Automatic)
+        name = chosen_class(learner.details()) if automatic else type(hypotheses).__name__
         caveat = CAVEAT + _TRUNCATED if cut_short else caveat
     first, second = (_measured(returns[s], confidence) if s in returns else None for s in SEATS)
     gap = _measured(returns[1] - returns[0], confidence) if first and second else None
-    name = type(hypotheses).__name__
     return Estimate(
         first, second, gap, confidence, episodes, test_episodes, name, caveat, exploiters
     )
@@ -125,6 +129,7 @@ class _Exploiting(SetLearner):
     def __init__(self, setting: Setting, policy: Policy) -> None:
         super().__init__(setting)
         self.policy = policy
+        self.set.focus(policy)
 
     def propose(self, episodes: int) -> Round:
         return Round.of(self.policy, self.set.pessimistic(self.policy).policy, episodes)

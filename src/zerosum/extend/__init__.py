@@ -2,7 +2,7 @@
 
 from zerosum.extend.conformance import check_learner
 from zerosum.games import END, PAD, Policy
-from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member, Stream
 from zerosum.learners.protocol import Learner, Round, SetLearner, Setting
 from zerosum.planning.q_functions import GreedyPolicy, QFunction
 
@@ -19,5 +19,6 @@ __all__ = [
     "Round",
     "SetLearner",
     "Setting",
+    "Stream",
     "check_learner",
 ]

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtri
 
-from zerosum.arrays import Floats, Ints
+from zerosum.arrays import Bools, Floats, Ints
 from zerosum.compiling import kernel
 from zerosum.games.ragged import offsets_of
 from zerosum.matrix import solve_ragged
@@ -44,6 +44,16 @@ def hedge(
         outer = solve_ragged(payoffs, own[games], other[games] + count + 1)
         trial, ceilings = outer.max_strategy, outer.value
     return sign * values, best
+
+
+def hedge_padded(means: Floats, errors: Floats, masks: tuple[Bools, Bools], seat: int) -> Floats:
+    """The seat's strategies [n, actions] for games [n, A, B] with masks of their legal actions."""
+    cells = masks[0][:, :, None] & masks[1][:, None]
+    rows, columns = (mask.sum(axis=1) for mask in masks)
+    means, errors = (x[cells].astype(np.float64) for x in (means, errors))
+    strategies = np.zeros(masks[seat].shape)
+    strategies[masks[seat]] = hedge(means, errors, rows, columns, seat)[1]
+    return strategies
 
 
 @cache

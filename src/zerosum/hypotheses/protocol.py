@@ -6,9 +6,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Arrays
+from zerosum.arrays import Array, Arrays, Ints
 from zerosum.errors import InputError
 from zerosum.games import Game, Policy, Spec, Transitions
+from zerosum.games.dynamics import Dynamics
 from zerosum.planning.q_functions import QFunction
 
 
@@ -27,6 +28,32 @@ class Member(NamedTuple):
 
     policy: Policy
     value: float
+
+
+class Stream:
+    """Asks for rounds of a number of steps, which pause episodes rather than finish them.
+
+    Args:
+        steps: The most in one round.
+
+    Example:
+        >>> zs.extend.Stream(512).restarts(4) is None
+        True
+    """
+
+    def __init__(self, steps: int = 2048) -> None:
+        self.steps = steps
+
+    def restarts(self, lanes: int) -> tuple[Array, Ints] | None:
+        """For at most so many new episodes: rows of earlier views' `raw`, and their steps."""
+        return None
+
+    def to_arrays(self, game: Dynamics) -> Arrays:
+        """Its memory. Only the game knows how to save its states."""
+        return {}
+
+    def restore(self, arrays: Arrays, game: Dynamics) -> None:
+        """Go on as the saved stream would have."""
 
 
 class ConfidenceSet(ABC):
@@ -74,6 +101,18 @@ class ConfidenceSet(ABC):
     def patience(self) -> float:
         """A factor on the next round's length, while planning costs much and changes little."""
         return 1.0
+
+    def stream(self) -> Stream | None:
+        """How it can learn in mid-episode. None asks for whole episodes."""
+        return None
+
+    def pace(self, spent: float) -> None:
+        """Told before each round what share of the budget is gone, for a schedule."""
+        return
+
+    def focus(self, policy: Policy) -> None:
+        """Told before any play that only best responses to this policy will be asked for."""
+        return
 
     def needs_audit(self) -> bool:
         """Whether AOVE should send the exploiter against `recommend`'s policy now and then."""

@@ -5,6 +5,7 @@ from typing import Any
 from zerosum.arrays import Arrays, nest, part
 from zerosum.games import Policy, Transitions
 from zerosum.games.spec import check_seat
+from zerosum.hypotheses.protocol import Stream
 from zerosum.learners.opponents import make_opponent
 from zerosum.learners.protocol import Round, SetLearner, Setting
 
@@ -26,6 +27,10 @@ class ONEMG(SetLearner):
         super().__init__(setting)
         own = {"exploiter": self._exploit, "self-play": self._self_play}
         self.opponent = make_opponent(opponent, setting, 1 - self.seat, own, among, every)
+
+    def stream(self) -> Stream | None:
+        """Online play has no restarts."""
+        return None if self.set.stream() is None or self.opponent.observes else Stream()
 
     def _exploit(self, policy: Policy) -> Policy:
         return self.set.pessimistic(policy).policy

@@ -51,6 +51,8 @@ class Responder(ABC):
 class Opponent:
     """Answers each of the learner's policies by `respond`, and remembers nothing."""
 
+    observes = False  # one that does is given whole episodes
+
     def __init__(self, respond: Respond) -> None:
         self.respond = respond
 
@@ -70,6 +72,8 @@ class Opponent:
 
 class _Switching(Opponent):
     """Takes its members in turn, each for a spell of episodes. All of them see every episode."""
+
+    observes = True
 
     def __init__(self, members: Sequence[Opponent], spell: int, spec: Spec, seat: int) -> None:
         self.members, self.spell, self.spec, self.seat = members, spell, spec, seat
@@ -117,6 +121,8 @@ class _NthAction(Policy):
 class _Rival(Opponent):
     """Another learner, which plays its own seat's half of each round that it proposes."""
 
+    observes = True
+
     def __init__(self, learner: Learner, spec: Spec, seat: int) -> None:
         self.learner, self.spec, self.seat = learner, spec, seat
 
@@ -135,6 +141,8 @@ class _Rival(Opponent):
 
 
 class _Users(Opponent):
+    observes = True
+
     def __init__(self, own: Responder, spec: Spec, seat: int) -> None:
         super().__init__(lambda policy: as_policy(own.respond(policy), spec, seat))
         self.own = own

@@ -8,7 +8,7 @@ import numpy as np
 from zerosum.arrays import Array, Arrays, Bools, Floats, Ints, nest, part
 from zerosum.games import SEATS, Environment, Policy, Step, Transitions, View
 from zerosum.games.labels import action_labels
-from zerosum.hypotheses.protocol import ConfidenceSet, Member
+from zerosum.hypotheses.protocol import ConfidenceSet, Member, Stream
 from zerosum.planning.q_functions import QFunction
 
 
@@ -41,6 +41,17 @@ class SetForEachSeat(ConfidenceSet):
 
     def patience(self) -> float:
         return min(own.patience() for own in self.sets)
+
+    def stream(self) -> Stream | None:
+        """Without restarts, as an observation is not a state."""
+        return None if any(own.stream() is None for own in self.sets) else Stream()
+
+    def pace(self, spent: float) -> None:
+        for own in self.sets:
+            own.pace(spent)
+
+    def focus(self, policy: Policy) -> None:
+        self.sets[policy.seat].focus(policy)
 
     def needs_audit(self) -> bool:
         return any(own.needs_audit() for own in self.sets)

@@ -10,7 +10,7 @@ import numpy as np
 from zerosum.arrays import Arrays
 from zerosum.errors import InputError
 from zerosum.games import Policy, Spec, Transitions, as_policy
-from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, cannot_resume
+from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Stream, cannot_resume
 from zerosum.learners.private_views import SetForEachSeat
 from zerosum.planning.q_functions import QFunction
 from zerosum.seams import adopt
@@ -35,7 +35,7 @@ class Setting:
         spec: The game's clock, labels and ranges.
         hypotheses: The function class; None for an algorithm that takes none.
         failure_probability: The chance that its bounds may be wrong.
-        episodes: The budget.
+        episodes: The budget; a guess, if that is in steps or seconds.
         rng: Saved in checkpoints, so all of a learner's chance must come from it.
         best_response: For a best-responding opponent alone, and only where the game is known.
 
@@ -136,6 +136,14 @@ class Learner(ABC):
         """A factor on the next round's length, while planning costs much and changes little."""
         return 1.0
 
+    def stream(self) -> Stream | None:
+        """How it learns in mid-episode, so that rounds count steps. None plays whole episodes."""
+        return None
+
+    def pace(self, spent: float) -> None:
+        """Told before each round what share of the budget is gone, for a schedule."""
+        return
+
     def bounds(self, policies: Pair) -> tuple[float, float] | None:
         """A floor under what max's policy secures and a ceiling over what min's concedes."""
         return None
@@ -185,6 +193,12 @@ class SetLearner(Learner):
 
     def patience(self) -> float:
         return self.set.patience()
+
+    def stream(self) -> Stream | None:
+        return self.set.stream()
+
+    def pace(self, spent: float) -> None:
+        self.set.pace(spent)
 
     def bounds(self, policies: Pair) -> tuple[float, float] | None:
         floor, ceiling = map(self.set.bound, policies)

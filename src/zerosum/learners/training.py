@@ -2,35 +2,49 @@
 
 import json
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from zerosum.arrays import Arrays, nest, part
-from zerosum.games import Environment, play
+from zerosum.games import SEATS, Environment, play
+from zerosum.games.episodes.loop import Lanes
 from zerosum.games.labels import CodedLabels, keys_from_array
 from zerosum.games.spec import check_count
-from zerosum.learners.protocol import Learner, Pair, as_pair
+from zerosum.hypotheses.protocol import Stream
+from zerosum.learners.budget import Budget
+from zerosum.learners.protocol import Learner, Pair, Round, as_pair
 from zerosum.learners.scoring import Evaluator
 
 Row = dict[str, float]
 
 # The most that patience lets a round add. More saves plans, and plays a stale policy for longer.
 _MOST_PATIENT_SHARE = 0.5
+# Episodes side by side. More spread the cost of each call, but are begun under older policies, so
+# they grow with the episodes played.
+_FEWEST_LANES, _MOST_LANES, _EPISODES_PER_LANE = 16, 256, 8
+# More steps of checks would see a hidden clock that matters later, and leave fewer to learn from.
+_CHECKS_SHARE = 0.1
+_STEPS_PER_LANE = 8  # in a round, at least: fewer would cut multi-step returns short
 
 
 @dataclass(frozen=True)
 class Pace:
-    """Both schedules are geometric, so that cost stays near linear in the episodes."""
+    """Both schedules are geometric, so that cost stays near linear in the budget."""
 
-    episodes: int
-    replan: float  # a round adds this share to the episodes played; 0 replans every episode
+    budget: Budget | None  # None takes the default that suits the learner
+    replan: float  # a round adds this share to the play so far; 0 replans as often as it can
     record: float  # the history gets a row whenever the episodes have grown by this share
 
 
 class Training:
-    """A run in progress. It can be saved between rounds."""
+    """A run in progress. It can be saved between rounds.
+
+    A round is whole episodes, unless the learner has a `Stream`. Then it is a number of steps, and
+    the episodes under way go on in the same seat's next round.
+    """
 
     def __init__(
         self,
@@ -44,33 +58,93 @@ class Training:
     ) -> None:
         self.environment, self.learner, self.pace = environment, learner, pace
         self.generators, self.evaluator, self.track_bounds = generators, evaluator, track_bounds
-        self.played = self.steps = 0
+        self.played = self.steps = 0  # `played` counts the episodes that have ended
+        self.seconds = 0.0
         self.regret = 0.0 if track_regret and evaluator is not None and learner.regret else None
         self.history: list[Row] = []
+        # Where only so many episodes can run at once, the seats' turns share them.
+        seats = SEATS if environment.spec.at_once is None else SEATS[:1]
+        self.lanes = [Lanes(environment, _FEWEST_LANES) for _ in seats]
+
+    @property
+    def budget(self) -> Budget:
+        in_steps = self.learner.stream() is not None
+        return self.pace.budget or Budget.default(self.environment.spec, in_steps=in_steps)
+
+    @property
+    def spent(self) -> float:
+        return self.budget.spent(self.played, self.steps, self.seconds)
+
+    @property
+    def steps_for_checks(self) -> float:
+        """What a test of the simulator may take out of the budget."""
+        budget, cutoff = self.budget, self.environment.spec.cutoff
+        return min(budget.steps, budget.episodes * cutoff) * _CHECKS_SHARE
 
     def rounds(self) -> Iterator[None]:
         """Play on, pausing after each round, until the budget is spent or the learner stops."""
-        pace, learner = self.pace, self.learner
-        while (left := pace.episodes - self.played) > 0:
-            share = max(min(pace.replan * learner.patience(), _MOST_PATIENT_SHARE), pace.replan)
-            proposed = learner.propose(min(max(math.ceil(share * self.played), 1), left))
+        learner, began = self.learner, time.monotonic() - self.seconds
+        while self._can_go_on():
+            learner.pace(self.spent)
+            stream, before = learner.stream(), self.played
+            proposed = learner.propose(self._suggested_episodes())
             if proposed is None:
                 return
-            policies = as_pair(proposed.policies, self.environment.spec)
-            count = min(check_count("the episodes of a round", proposed.episodes), left)
-            for transitions in play(self.environment, policies, count, self.generators[0]):
-                learner.observe(transitions)
-                self.steps += len(transitions.rewards)
-            self.played += count
+            proposed = proposed._replace(policies=as_pair(proposed.policies, self.environment.spec))
+            if stream is None:
+                self._play_episodes(proposed, began)
+            else:
+                self._play_steps(proposed, stream)
             if self.regret is not None and self.evaluator is not None and learner.regret:
-                self.regret += count * self.evaluator.regret(
-                    policies, proposed.seat, learner.regret
-                )
+                each = self.evaluator.regret(proposed.policies, proposed.seat, learner.regret)
+                self.regret += (self.played - before) * each
             last = self.history[-1]["episodes"] if self.history else 0
-            if (1 + pace.record) * last <= self.played < pace.episodes:
+            if max((1 + self.pace.record) * last, last + 1) <= self.played and self._can_go_on():
                 scored = self.evaluator is not None or self.track_bounds
                 self.history.append(self._row(self._recommended() if scored else None))
+            self.seconds = time.monotonic() - began
             yield
+
+    def _can_go_on(self) -> bool:
+        return self.spent < 1 and (self.learner.stream() is not None or self._affordable() > 0)
+
+    def _affordable(self) -> float:
+        """How many more whole episodes surely fit the budget. The first is always played."""
+        budget = self.budget
+        by_steps = (budget.steps - self.steps) / self.environment.spec.cutoff
+        return min(budget.episodes - self.played, max(np.floor(by_steps), not self.played))
+
+    def _suggested_episodes(self) -> int:
+        replan = self.pace.replan
+        share = max(min(replan * self.learner.patience(), _MOST_PATIENT_SHARE), replan)
+        return int(min(max(math.ceil(share * self.played), 1), self.budget.episodes - self.played))
+
+    def _play_episodes(self, proposed: Round, began: float) -> None:
+        last = self.played + check_count("the episodes of a round", proposed.episodes)
+        budget, rng = self.budget, self.generators[0]
+        while count := int(min(last - self.played, self._affordable())):
+            for transitions in play(self.environment, proposed.policies, count, rng):
+                self.learner.observe(transitions)
+                self.steps += len(transitions.rewards)
+                self.played += transitions.episodes
+                if time.monotonic() - began >= budget.seconds:
+                    return
+
+    def _play_steps(self, proposed: Round, stream: Stream) -> None:
+        budget, environment = self.budget, self.environment
+        lanes = self.lanes[(proposed.seat or 0) % len(self.lanes)]
+        unbegun = budget.episodes - self.played - sum(x.running for x in self.lanes)
+        if not (unbegun or lanes.running):
+            lanes = max(self.lanes, key=lambda x: x.running)
+        lanes.widen(min(self.played // _EPISODES_PER_LANE, _MOST_LANES))
+        steps = max(self.pace.replan * self.steps, _STEPS_PER_LANE * lanes.count)
+        steps = int(min(steps, stream.steps, budget.steps - self.steps))
+        restarts = stream.restarts if environment.game.restartable else None
+        transitions = lanes.play(proposed.policies, steps, self.generators[0], restarts, unbegun)
+        if transitions is not None:
+            self.learner.observe(transitions)
+            self.steps += len(transitions.rewards)
+            self.played += int(transitions.finished.sum())
 
     def finish(self) -> tuple[Pair, list[Row]]:
         """The policies to hand back, and the history with a last row for them."""
@@ -94,10 +168,16 @@ class Training:
         state = {
             "played": self.played,
             "steps": self.steps,
+            "seconds": self.seconds,
             "regret": self.regret,
             "history": self.history,
             "generators": [rng.bit_generator.state for rng in self.generators],
         }
+        arrays = nest("learner", self.learner.to_arrays())
+        if (stream := self.learner.stream()) is not None:
+            arrays |= nest("stream", stream.to_arrays(self.environment.game))
+            for seat, lanes in enumerate(self.lanes):
+                arrays |= nest(f"lanes{seat}", lanes.to_arrays())
         # Learners save codes, so labels that grow during play must come back in the same order.
         labels = {
             f"labels/{number}": labels.to_array()
@@ -105,14 +185,20 @@ class Training:
             if not isinstance(labels, CodedLabels)
         }
         encoded = np.frombuffer(json.dumps(state).encode(), dtype=np.uint8)
-        return {"state": encoded, **labels, **nest("learner", self.learner.to_arrays())}
+        return {"state": encoded, **labels, **arrays}
 
     def restore(self, arrays: Arrays) -> None:
         spec, state = self.environment.spec, json.loads(arrays["state"].tobytes())
         for number, saved in part("labels", arrays).items():
             (spec.states, *spec.actions)[int(number)].add_keys(keys_from_array(saved))
         self.learner.restore(part("learner", arrays))
+        if (stream := self.learner.stream()) is not None:
+            stream.restore(part("stream", arrays), self.environment.game)
+        for seat, lanes in enumerate(self.lanes):
+            if paused := part(f"lanes{seat}", arrays):
+                lanes.restore(paused)
         self.played, self.steps = state["played"], state["steps"]
+        self.seconds = state.get("seconds", 0.0)
         self.regret, self.history = state["regret"], state["history"]
         for rng, saved in zip(self.generators, state["generators"], strict=True):
             rng.bit_generator.state = saved

@@ -10,6 +10,11 @@ import numpy as np
 
 from zerosum.errors import InputError
 from zerosum.games import Playable
+from zerosum.hypotheses.automatic import Automatic
+from zerosum.hypotheses.kernel import Kernel
+from zerosum.hypotheses.neural import Neural
+from zerosum.hypotheses.tabular import Tabular
+from zerosum.learners.budget import DEFAULT_EPISODES, Budget
 from zerosum.learners.training import Training
 from zerosum.results.claiming import CHECKPOINT, make_room, never_saved
 from zerosum.results.folders import PathName, heading, read_run_manifest, write_run
@@ -20,6 +25,7 @@ from zerosum.storage.folder import MANIFEST, Folder
 
 SECONDS_BETWEEN_CHECKPOINTS = 2.0  # less would lose less to a kill, and write more often
 SAVING_SHARE = 0.05  # of the run's time, at most
+_FIRST_CHOICES = {kind.__name__: kind for kind in (Tabular, Kernel, Neural)}
 
 Progress = Callable[[int, dict[str, float]], None]
 
@@ -145,15 +151,23 @@ def run_folder(
             raise
 
 
-def as_started(hypotheses: Any, out: PathName | None) -> Any:
-    """The function class for resuming the run in `out`: with that run's defaults, not today's."""
+def as_started(
+    hypotheses: Any, budget: Budget | None, out: PathName | None
+) -> tuple[Any, Budget | None]:
+    """The class and budget for resuming the run in `out`: with that run's defaults, not today's."""
     if out is None or not (folder := Folder(out)).has(MANIFEST) or never_saved(folder):
-        return hypotheses
+        return hypotheses, budget
     manifest = folder.read_manifest()
     if manifest.get("kind") != "run":
-        return hypotheses
+        return hypotheses, budget
     with folder.reading(MANIFEST):
-        return saved_settings.with_earlier_defaults(hypotheses, manifest)
+        saved = manifest["settings"]
+        if "steps" not in saved:  # version 0.1 chose the class up front, and had one default budget
+            budget = budget or Budget(DEFAULT_EPISODES)
+            if isinstance(hypotheses, Automatic) and saved["hypotheses"]:
+                kind = _FIRST_CHOICES.get(saved["hypotheses"]["class"])
+                hypotheses = kind() if kind else hypotheses
+        return saved_settings.with_earlier_defaults(hypotheses, manifest), budget
 
 
 def train(training: Training, folder: RunFolder | None, progress: Progress | None) -> None:
@@ -167,4 +181,5 @@ def train(training: Training, folder: RunFolder | None, progress: Progress | Non
             cost = time.monotonic() - began
             due = began + max(SECONDS_BETWEEN_CHECKPOINTS, cost / SAVING_SHARE)
         if progress is not None:
-            progress(training.played, training.history[-1] if training.history else {})
+            row = training.history[-1] if training.history else {}
+            progress(training.played, row | {"spent": training.spent})

@@ -5,6 +5,7 @@ from typing import Any
 
 from zerosum.errors import InputError
 from zerosum.games import Playable, Policy
+from zerosum.hypotheses.automatic import Automatic, chosen_class
 from zerosum.planning import Solution
 from zerosum.planning.q_functions import QFunction
 
@@ -112,6 +113,7 @@ class Run:
         """The algorithm and its class."""
         hypotheses = self.settings.get("hypotheses")
         name = hypotheses["class"] if isinstance(hypotheses, dict) else hypotheses
+        name = chosen_class(self.details) if name == Automatic.__name__ else name
         return f"{self.settings['algorithm']}{f' with {name}' if name else ''}"
 
     def _repr_html_(self) -> str:

@@ -23,10 +23,13 @@ from zerosum.storage.folder import Folder
 POLICY_KINDS = {
     "uniform": "games.policies.policy:UniformPolicy.from_arrays",
     "table": "games.policies.table:TablePolicy.from_arrays",
-    "neural": "hypotheses.neural.policy:NeuralPolicy.from_arrays",
+    "neural": "hypotheses.neural.released:ReleasedPolicy",
+    "network": "hypotheses.neural.q_function:NeuralPolicy.from_arrays",
+    "network-logits": "learners.baselines.policy_gradient:LogitPolicy.from_arrays",
 }
 # Each is called with (arrays, spec, hypotheses). A GreedyPolicy is saved as its Q function.
 Q_KINDS = {
+    "network-q": "hypotheses.neural.q_function:NeuralQ.from_arrays",
     "q-table": "planning.q_table:QTable.from_arrays",
     "linear": "hypotheses.linear.description:read_q_function",
     "kernel": "hypotheses.kernel.q_function:KernelQ.from_arrays",

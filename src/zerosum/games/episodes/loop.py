@@ -1,5 +1,6 @@
 """The one episode loop. Each lane holds one episode at a time, at a step of its own."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -124,26 +125,45 @@ class Lanes:
         self.begun = 0  # episodes, restarts included
         self._paused: tuple[View, Array] | None = None
 
-    def play(
-        self, policies: Pair, steps: int, rng: np.random.Generator, restarts: Restarts | None = None
-    ) -> Transitions:
-        """Simulate exactly `steps` transitions, at least one, and pause.
+    @property
+    def running(self) -> int:
+        """How many episodes are paused."""
+        return 0 if self._paused is None else len(self._paused[0])
 
-        Free lanes take the positions that `restarts` offers, and new episodes otherwise.
+    def widen(self, count: int) -> None:
+        """Use at least so many lanes, if the game allows it."""
+        self.count = max(self.count, min(count, self.environment.spec.at_once or count))
+
+    def play(
+        self,
+        policies: Pair,
+        steps: int,
+        rng: np.random.Generator,
+        restarts: Restarts | None = None,
+        episodes: float = math.inf,
+    ) -> Transitions | None:
+        """Simulate `steps` transitions, at least one, and pause.
+
+        Free lanes take the positions that `restarts` offers, and new episodes otherwise. Once
+        `episodes` have begun they stay free, so play may stop early. None if there was none.
         """
         if restarts is not None and not self.environment.game.restartable:
             raise InputError("this game can only be played from the start")
         record = _Record()
-        running = self._resumed(record)
+        running, last = self._resumed(record), self.begun + episodes
         while steps > 0:
-            running = self._refilled(running, record, rng, restarts)
+            running = self._refilled(running, record, rng, restarts, last - self.begun)
+            if running is None or not len(running.view):
+                break
             if steps >= len(running.view):
                 steps -= len(running.view)
                 running = self._advance(running, record, policies, rng)
             else:  # the lanes that wait now go first next time
                 moved = self._advance(running.take(slice(steps)), record, policies, rng)
                 running, steps = moved.after(running.take(slice(steps, None))), 0
-        assert running is not None
+        if running is None or not record.played:
+            self._paused = None
+            return None
         played = self._checked(record, running.episode)
         paused = np.zeros(len(running.view), _EPISODE)
         rows, paused["lane"], paused["serial"] = running.names
@@ -164,7 +184,7 @@ class Lanes:
 
     def to_arrays(self) -> Arrays:
         """Paused episodes are left out where the game cannot save its states."""
-        arrays = {"begun": np.array(self.begun)}
+        arrays = {"begun": np.array(self.begun), "count": np.array(self.count)}
         if self._paused is None or not len(self._paused[0]):
             return arrays
         view, episodes = self._paused
@@ -175,6 +195,7 @@ class Lanes:
 
     def restore(self, arrays: Arrays) -> None:
         self.begun, self._paused = int(arrays["begun"]), None
+        self.widen(int(arrays["count"]))
         if "episodes" in arrays:
             states = self.environment.game.states_from_arrays(part("paused", arrays))
             self._paused = self.environment.at(states), arrays["episodes"].astype(_EPISODE)
@@ -192,13 +213,14 @@ class Lanes:
         record: _Record,
         rng: np.random.Generator,
         restarts: Restarts | None,
-    ) -> _Running:
-        if running is not None and len(running.view) == self.count:
+        most: float,
+    ) -> _Running | None:
+        if not most or (running is not None and len(running.view) == self.count):
             return running
         vacant = np.ones(self.count, dtype=bool)
         if running is not None:
             vacant[running.names[1]] = False
-        free = np.flatnonzero(vacant)
+        free = np.flatnonzero(vacant)[: int(min(most, self.count))]
         offered = None if restarts is None else restarts(len(free))
         if offered is not None and (count := len(offered[0])):
             states, steps = offered
@@ -212,7 +234,6 @@ class Lanes:
         if len(free):
             view = self.environment.start(len(free), rng)
             running = self._begin(view, free, None, record).after(running)
-        assert running is not None
         return running
 
     def _begin(self, view: View, lanes: Ints, steps: Ints | None, record: _Record) -> _Running:

@@ -1,262 +1,223 @@
-"""The neural class's confidence set: ellipsoids round the last layer. They give no bounds.
+"""The neural class's confidence set: fitted Q-iteration from a replay, with a bonus for novelty.
 
-Planning is least-squares value iteration. Stage games are solved at a fixed number of anchor
-states, and their values projected onto the features, so a plan's cost does not grow with the data.
-Whenever the data have grown by a share, the network is trained again.
+The paper's set ranges over whole networks and cannot be searched. Here its optimistic members are
+one network's payoffs plus or minus a learned bonus, so they give no bounds.
 """
 
+import math
 from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
-from zerosum.games import MAX, SIGNS, Policy, Spec, Transitions, UniformPolicy, View
-from zerosum.hypotheses.neural.last_layer import LastLayer, Sums, check_size, groups, leverages
-from zerosum.hypotheses.neural.lesson import TARGETS, Lesson, Valued
-from zerosum.hypotheses.neural.network import BATCH, Design, Network
-from zerosum.hypotheses.neural.policy import (
-    Bonus,
-    Doubt,
-    NeuralPolicy,
-    Seen,
-)
-from zerosum.hypotheses.neural.replay import Replay
-from zerosum.hypotheses.protocol import ConfidenceSet, Member
-from zerosum.planning.q_functions import is_stationary, steps_of
+from zerosum.arrays import Arrays, nest, part
+from zerosum.games import Policy, Spec, Transitions, UniformPolicy
+from zerosum.games.spec import Range
+from zerosum.hypotheses.neural import targets
+from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective
+from zerosum.hypotheses.neural.exploring import Estimator, ExploringPolicy
+from zerosum.hypotheses.neural.network import Network
+from zerosum.hypotheses.neural.novelty import Novelty
+from zerosum.hypotheses.neural.q_function import NeuralPolicy, NeuralQ, Slots
+from zerosum.hypotheses.neural.released import released_transitions
+from zerosum.hypotheses.neural.replay import RingReplay, Rows
+from zerosum.hypotheses.neural.restarts import Positions, RestartPool
+from zerosum.hypotheses.neural.trunks import Trunk
+from zerosum.hypotheses.protocol import ConfidenceSet, Member, Stream
+from zerosum.hypotheses.ranges import SeenRange
+from zerosum.planning.q_functions import steps_of
 
-GROWTH = 1.25  # of the data, between trainings of the network
-ANCHORS, POOLED_ANCHORS = 256, 1024  # of each step; of all steps, where they share dynamics
-NOVELTY = 0.2  # a move tried n times gains this share of the returns' width, over n
-ANCHOR_RIDGE = 0.03  # of the cells' ridge
-_SWEEPS_PER_ROUND = 25  # without a horizon; the next round goes on from there
-_TOLERANCE = 1e-3
-
-
-class Anchors(NamedTuple):
-    """Played states, sampled by priority: those with the largest leverage / luck stay."""
-
-    view: View
-    layers: Ints
-    luck: Floats  # uniform, drawn once
-
-
-class Stage(NamedTuple):
-    """One layer's anchors."""
-
-    seen: Seen
-    features: Array  # [n, d], of the states themselves
-    projection: Floats  # [d, n]: from their values to v
+WARM_UP = 512  # random steps, which shape the network. More see more of the states' range.
+# Each transition is replayed this often. More learns more from a step, and takes longer. Early
+# ones, up to EARLY_STEPS, are replayed more, which is cheap and is all that a short run has.
+REPLAYS, MOST_REPLAYS, EARLY_STEPS = 6.0, 32.0, 100_000
+# The step size falls linearly over the budget. A larger one fits sharper functions, less exactly.
+RATE, LAST_RATE = 0.012, 0.0004
+_RAMP = 2**15  # examples, over which the step size first rises
+# Weight decay generalises better and blurs values. Averaging steadies targets and delays them.
+OBJECTIVE = Objective(targets.outputs, targets.loss, ("payoffs",), decay=0.06, averaging=0.95)
+# The answer hedges among networks that each saw this share more data than the one before. More of
+# them, further apart, show more of the error; they are also slower to ask, and older.
+SNAPSHOTS, SNAPSHOT_GROWTH = 7, 0.02
+EXPLORING = 0.7  # the share of the budget that seeks novelty. More digs deeper, and polishes less.
+BONUS_LOSS = 0.1  # more follows novelty faster, and leaves less of the trunk to the payoffs
+VISITS = 0.5
+_LEAST_SURPRISE = 1e-3  # more also restarts where the network is right
+_STRIDES_AT_ONCE = 8  # fewer keep the targets fresher, and wait for the other thread more often
 
 
 class NeuralSet(ConfidenceSet):
     def __init__(
         self,
         spec: Spec,
-        design: Design,
+        trunk: Trunk,
         exploration: float,
         training: float,
         rng: np.random.Generator,
     ) -> None:
         self.spec, self.exploration, self.training, self.rng = spec, exploration, training, rng
-        self.layers = spec.cutoff if spec.clocked else 1
-        self.sums = Sums.empty(self._shape(), design.size)
-        check_size((steps_of(spec), *self._shape()[1:]), design.size)
-        self.network, self.replay = Network.drawn(design, rng), Replay()
-        self.anchors: Anchors
-        self.trained_on = np.array(0)  # moves
-        self.seen = np.array([[np.inf, -np.inf]] * 2)  # the ranges of rewards and of returns
-        self.starts = np.zeros(design.size + 1)  # the sum of their features, and their number
-        # v by step in the last plans that leant to max, to neither seat and to min
-        self.values = np.zeros((3, steps_of(spec), design.size))
+        self.descent, self.replay = Descent(spec, trunk, OBJECTIVE), RingReplay()
+        self.restarts = RestartPool(rng)
+        self.novelty: Novelty | None = None
+        self.snapshots: list[Network] = []
+        self.against: Policy | None = None
+        self.spent = 0.0
+        self.steps = self.trained = self.snapshot_at = self.rounds = 0
+        self.owed = 0.0  # examples
+        self.start_value = 0.0  # without a bonus
+        self.rewards = [SeenRange(0, 0), SeenRange(0, 0)]  # of last steps, and of the others
+        self._estimator: Estimator | None = None
 
-    def _shape(self) -> tuple[int, int, int]:
-        return self.layers, len(self.spec.actions[0]), len(self.spec.actions[1])
+    def stream(self) -> Stream:
+        return self.restarts
+
+    def pace(self, spent: float) -> None:
+        self.spent = spent
+        self.restarts.curiosity = self.curiosity
+
+    @property
+    def curiosity(self) -> float:
+        """Falls from 1 to 0: what is found late cannot be learned in time."""
+        return max(1 - self.spent / EXPLORING, 0.0) if self.exploration else 0.0
+
+    def focus(self, policy: Policy) -> None:
+        self.against = policy
 
     def observe(self, transitions: Transitions) -> None:
-        replay, known = self.replay, len(self.replay)
-        replay.add(transitions)
-        for limits, found in zip(
-            self.seen, (transitions.rewards, transitions.returns), strict=True
-        ):
-            limits[:] = min(limits[0], found.min()), max(limits[1], found.max())
-        if not known:
-            self.network = replay.rescaled(self.network)
-        grown = self.sums.gram.shape[:3] != self._shape()  # new actions have appeared
-        if grown and self.network.shifts is not None:
-            self.network = replay.shifted(self.network, self._shape()[1:])
-        self._sum_from(0 if grown else known)
-        self._choose_anchors(transitions, first=not known)
-        if self.training and len(replay) >= max(GROWTH * self.trained_on, BATCH):
-            self._train()
-            self._sum_from(0)
-            self.trained_on = np.array(len(replay))
+        self._count(self.replay.add(transitions, self.against), transitions)
+        self._train()
 
-    def _sum_from(self, first: int) -> None:
-        """Add the moves from `first` on to the sums, which start afresh if that is all of them."""
-        if not first:
-            self.sums = Sums.empty(self._shape(), self.network.design.size)
-            self.starts = np.zeros_like(self.starts)
-        replay, moves = self.replay, np.arange(first, len(self.replay))
-        offset = replay["source"][first]
-        features, sources = replay.features(self.network, first)
-        for cell, rows in groups(self._cells(moves)):
-            self.sums.add(cell, sources[rows], replay.outcomes(moves[rows], features, offset))
-        starts = features[replay["source"][moves[replay["steps"][first:] == 0]] - offset]
-        self.starts = self.starts + np.append(starts.sum(axis=0, dtype=float), len(starts))
-        for derived in ("_last_layer", "_stages"):
-            self.__dict__.pop(derived, None)
+    def observe_rows(self, replay: RingReplay) -> None:
+        """Begin from the data of another class."""
+        self.replay = replay
+        self._count(replay.take(slice(len(replay))), None)
 
-    def _state_features(self, view: View) -> Array:
-        return self.network.features(self.network.standardised(view.states))
+    def _count(self, rows: Rows, transitions: Transitions | None) -> None:
+        self.descent.note(rows.seen)
+        for goes_on in False, True:
+            paid = rows.rewards[rows.goes_on == goes_on]
+            self.rewards[goes_on] = self.rewards[goes_on].including(paid)
+        played = np.flatnonzero(rows.played)
+        self.steps += len(played)
+        replays = np.clip(REPLAYS * math.sqrt(EARLY_STEPS / self.steps), REPLAYS, MOST_REPLAYS)
+        self.owed += self.training * float(replays) * len(played)
+        self.rounds += 1
+        self._estimator = None
+        if self.novelty is None:
+            if self.steps >= WARM_UP:
+                self._begin()
+            return
+        seen = rows.seen.take(played)
+        tiles = self.novelty.tiles(seen)
+        self.novelty.count(tiles)
+        if transitions is not None and (raw := transitions.view.raw) is not None:
+            assert self.descent.network is not None
+            errors = targets.surprises(rows, self.descent.network, self.spec.discount, self._seat)
+            # Where a state is met often, surprise is more likely chance than ignorance.
+            priorities = (errors[played] + _LEAST_SURPRISE) / self.novelty.visit(seen) ** VISITS
+            states = raw[transitions.source[np.argsort(transitions.episode, kind="stable")]]
+            self.restarts.add(Positions(states, seen.steps, tiles), priorities, self.novelty)
 
-    def _cells(self, moves: Ints) -> Ints:
-        steps, a, b = (self.replay[name][moves] for name in ("steps", "a", "b"))
-        return np.ravel_multi_index((steps % self.layers, a, b), self._shape())
+    @property
+    def _seat(self) -> int | None:
+        """Of the policy that is being exploited."""
+        return None if self.against is None else self.against.seat
 
-    def _choose_anchors(self, transitions: Transitions, *, first: bool) -> None:
-        rows = transitions.source
-        view, layers = transitions.view.take(rows), transitions.steps[rows] % self.layers
-        luck = 1 - self.rng.random(len(rows))
-        if not first:
-            old = self.anchors
-            view = View.join([old.view, view])
-            layers, luck = np.append(old.layers, layers), np.append(old.luck, luck)
-        features, kept = self._state_features(view), []
-        for layer, rows in groups(layers):
-            novelty = leverages(features[rows], self._last_layer.state_inverses[layer])
-            order = np.argsort(-novelty / luck[rows], kind="stable")
-            kept.append(rows[order[: ANCHORS if self.layers > 1 else POOLED_ANCHORS]])
-        rows = np.concatenate(kept)
-        self.anchors = Anchors(view.take(rows), layers[rows], luck[rows])
-
-    @cached_property
-    def _last_layer(self) -> LastLayer:
-        return LastLayer(self.sums, shifted=self.network.shifts is not None)
-
-    @cached_property
-    def _stages(self) -> dict[int, Stage]:
-        fit, stages = self._last_layer, {}
-        prior = ANCHOR_RIDGE * fit.ridge * np.eye(self.network.design.size)
-        for layer, rows in groups(self.anchors.layers):
-            view = self.anchors.view.take(rows)
-            moves = self.network.move_features(view.states)
-            x = (moves[0] if len(moves) == 1 else self._state_features(view)).astype(np.float64)
-            seen = Seen(view, moves, leverages(moves, fit.inverses[layer]).T)
-            stages[layer] = Stage(seen, x, np.linalg.inv(x.T @ x + prior) @ x.T)
-        return stages
-
-    def optimistic(self, seat: int) -> Member:
-        return self._plan(seat, int(SIGNS[seat]), None)
-
-    def pessimistic(self, policy: Policy) -> Member:
-        return self._plan(1 - policy.seat, -int(SIGNS[policy.seat]), policy)
-
-    def recommend(self, seat: int) -> Policy:
-        return self._plan(seat, 0, None, final=True).policy
-
-    def exploiter(self, policy: Policy) -> Policy:
-        """The best response to the policy in the fitted functions, with no bonus."""
-        return self._plan(1 - policy.seat, 0, policy, final=True).policy
-
-    def bound(self, policy: Policy) -> None:
-        return None
-
-    def _plan(self, seat: int, lean: int, against: Policy | None, *, final: bool = False) -> Member:
-        """Value iteration, with `lean` times the bonus. A final plan leaves the set as it was."""
-        if not len(self.replay):
-            return Member(UniformPolicy(self.spec, seat), 0.0)
-        spec, fit, steps = self.spec, self._last_layer, steps_of(self.spec)
-        _, a, b = self.sums.gram.shape[:3]
-        width = float(np.ptp(self.seen[1]) or abs(self.seen).max() or 1.0)
-        heads, bonus = np.zeros((steps, a, b, self.network.design.size)), None
-        if lean:
-            jitter = 1e-4 * width * self.rng.random((steps, a * b))
-            slope = lean * self.exploration * NOVELTY * width
-            bonus = Bonus(fit.inverses, np.zeros(steps), slope, jitter)
-        deviations = np.zeros(steps)
-        policy = NeuralPolicy(spec, seat, self.network, heads, bonus, against)
-        values = self.values[1].copy() if final else self.values[1 - lean]
-        ranges, slack = replace(spec, reward_range=tuple(self.seen[0])), 2 * width * abs(lean)
-
-        def backup(step: int) -> float:
-            layer, target = step % self.layers, self._target(values, step)
-            heads[step] = (fit.settled if final else fit.solutions)[layer] @ target
-            deviations[step] = self.sums.deviation(layer, target, heads[step])
-            if bonus is not None:
-                bonus.roots[step] = lean * self.exploration * deviations[step]
-            if (stage := self._stages.get(layer)) is None:
-                return 0.0
-            low, high = ranges.value_range(step) or (0, 0)
-            found = policy.play(stage.seen, step)[0].clip(low - slack, high + slack)
-            before, values[step] = values[step].copy(), stage.projection @ found
-            return abs(stage.features @ (values[step] - before)).max()
-
-        if is_stationary(spec):
-            for _ in range(spec.cutoff + 1 if final else _SWEEPS_PER_ROUND):
-                if backup(0) <= _TOLERANCE * width * (1 - spec.discount):
-                    break
-        else:
-            for step in reversed(range(steps)):
-                backup(step)
-        # Hedging takes the payoffs' errors as independent, which under shifts they are not.
-        if final and against is None and self.network.shifts is None:
-            policy.doubt = Doubt(fit.inverses, deviations)
-        return Member(policy, float(self.starts[:-1] @ values[0] / self.starts[-1]))
-
-    def _target(self, values: Floats, step: int) -> Floats:
-        """What multiplies a move's outcome to give its reward plus the value that follows."""
-        following = step if is_stationary(self.spec) else step + 1
-        later = values[following] if following < len(values) else np.zeros(values.shape[1])
-        return np.append(self.spec.discount * later, 1.0)
+    def _begin(self) -> None:
+        rows = self.replay.take(slice(len(self.replay)))
+        self.novelty = Novelty.fitted(rows.seen, steps_of(self.spec), self.rng)
+        self.novelty.count(self.novelty.tiles(rows.seen))
+        self.descent.build(rows, self.replay.origin, self.rng)
 
     def _train(self) -> None:
-        neutral = self._plan(MAX, 0, None).policy
-        assert isinstance(neutral, NeuralPolicy)
-        reward, last = np.eye(self.network.design.size + 1)[-1], len(neutral.heads) - 1
-        mixes, anchors = [], []
-        for layer in range(self.layers):
-            if self.layers == 1 and last:  # one layer serves every step, so it learns several
-                steps = np.linspace(0, last, TARGETS).round().astype(int).tolist()
-                backups = [self._target(self.values[1], step) for step in steps[:-1]]
-            else:
-                steps = [layer] * TARGETS
-                backups = [self._target(values, layer) for values in self.values]
-            mixes.append(np.column_stack([reward, *backups]))
-            if (stage := self._stages.get(layer)) is not None:
-                found = {step: neutral.play(stage.seen, step)[0] for step in set(steps)}
-                values = np.column_stack([found[step] for step in steps])
-                anchors.append(Valued(stage.seen.view.states, values, stage.projection))
-        lesson = Lesson(self.replay, self.network, self.training, self.rng)
-        cells = self._cells(np.arange(len(self.replay)))
-        self.network = lesson.teach(self._last_layer, cells, np.array(mixes), anchors)
+        if self.novelty is None:
+            return
+        stride = STRIDE * self.descent.batch_size
+        while (count := stride * min(int(self.owed // stride), _STRIDES_AT_ONCE)) > 0:
+            self._descend(count, self.novelty)
+            self.owed -= count
+            self.trained += count
+        if self.trained and self.steps >= (1 + SNAPSHOT_GROWTH) * self.snapshot_at:
+            assert self.descent.network is not None
+            self.snapshots = [*self.snapshots, self.descent.network][-SNAPSHOTS:]
+            self.snapshot_at = self.steps
+
+    def _descend(self, count: int, novelty: Novelty) -> None:
+        assert self.descent.network is not None
+        rows = self.replay.sample(count // targets.RUN, targets.RUN, self.rng)
+        found, values = targets.targets_of(
+            rows,
+            self.descent.network,
+            novelty.of(novelty.tiles(rows.seen)),
+            self.spec.discount,
+            self._value_range(),
+            self._seat,
+        )
+        if (starts := rows.seen.steps == 0).any():
+            self.start_value = float(values[starts].mean())
+        found["bonus_weight"] = np.full(count, BONUS_LOSS * self.curiosity, np.float32)
+        order = np.resize(self.rng.permutation(np.flatnonzero(targets.has_target(rows))), count)
+        rate = LAST_RATE + (RATE - LAST_RATE) * (1 - self.spent)
+        rate *= min((self.trained + count) / _RAMP, 1)
+        self.descent.descend(rows.seen.take(order), {k: x[order] for k, x in found.items()}, rate)
+
+    def _value_range(self) -> Range:
+        """What the rewards seen allow: a last one, after any number of the others."""
+        last, others = self.rewards
+        low, high = replace(self.spec, reward_range=others).value_range() or (0.0, 0.0)
+        return low + last.low, high + last.high
+
+    def optimistic(self, seat: int) -> Member:
+        return self._member(seat, None)
+
+    def pessimistic(self, policy: Policy) -> Member:
+        return self._member(1 - policy.seat, policy)
+
+    def _member(self, seat: int, against: Policy | None) -> Member:
+        if (network := self.descent.network) is None:
+            return Member(UniformPolicy(self.spec, seat), self.start_value)
+        if self._estimator is None:
+            self._estimator = Estimator(
+                network, Slots(self.spec), self.exploration, self.curiosity, self.rounds
+            )
+        return Member(ExploringPolicy(self._estimator, seat, against), self.start_value)
+
+    def q_function(self) -> NeuralQ | None:
+        if not self.trained:
+            return None
+        return NeuralQ(Slots(self.spec), [*self.snapshots, self.descent.latest()])
+
+    def recommend(self, seat: int) -> Policy:
+        q = self.q_function()
+        return UniformPolicy(self.spec, seat) if q is None else NeuralPolicy(q, seat)
+
+    def exploiter(self, policy: Policy) -> Policy:
+        q, seat = self.q_function(), 1 - policy.seat
+        return UniformPolicy(self.spec, seat) if q is None else NeuralPolicy(q, seat, policy)
 
     def to_arrays(self) -> Arrays:
-        arrays = nest("network", self.network.to_arrays())
-        if not len(self.replay):
-            return arrays
-        view, layers, luck = self.anchors
-        anchors = {"states": view.states, "a": view.legal[0], "b": view.legal[1]}
-        return {
-            **arrays,
-            **{name: getattr(self, name).copy() for name in _SAVED},
-            **nest("replay", self.replay.to_arrays()),
-            **nest("sums", {name: x.copy() for name, x in vars(self.sums).items()}),
-            **nest("anchors", {**anchors, "layers": layers, "luck": luck}),
-        }
+        arrays = {name: np.array(getattr(self, name)) for name in (*_COUNTERS, "rewards")}
+        arrays |= nest("descent", self.descent.to_arrays()) | nest("ring", self.replay.to_arrays())
+        for place, network in enumerate(self.snapshots):
+            arrays |= nest(f"snapshot{place}", network.to_arrays())
+        return arrays | nest("novelty", {} if self.novelty is None else self.novelty.arrays)
 
     def restore(self, arrays: Arrays) -> None:
-        self.network = Network.from_arrays(part("network", arrays), self.network.design)
-        self.replay.restore(part("replay", arrays))
-        if not len(self.replay):
+        if "owed" not in arrays:  # version 0.1 had another network, so only its data carry over
+            if saved := part("replay", arrays):
+                self._count(self.replay.add(released_transitions(saved, self.spec)), None)
             return
-        for name in _SAVED:
-            setattr(self, name, arrays[name].copy())
-        self.sums = Sums(**{name: x.copy() for name, x in part("sums", arrays).items()})
-        anchors = part("anchors", arrays)
-        view = View(self.spec, anchors["states"], (anchors["a"], anchors["b"]))
-        self.anchors = Anchors(view, anchors["layers"], anchors["luck"])
+        for name in _COUNTERS:
+            setattr(self, name, arrays[name].item())
+        self.rewards = list(map(SeenRange.from_array, arrays["rewards"]))
+        self.descent.restore(part("descent", arrays))
+        self.replay.restore(part("ring", arrays))
+        self.snapshots = [
+            Network.from_arrays(saved, lambda: self.descent.trunk)
+            for place in range(SNAPSHOTS)
+            if (saved := part(f"snapshot{place}", arrays))
+        ]
+        if saved := part("novelty", arrays):
+            self.novelty = Novelty(saved, steps_of(self.spec))
 
 
-_SAVED = ("trained_on", "seen", "starts", "values")
+_COUNTERS = ("steps", "trained", "snapshot_at", "rounds", "owed", "start_value")

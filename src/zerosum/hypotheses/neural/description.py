@@ -1,61 +1,42 @@
-"""The neural class: a network's features of the state, and a linear last layer per joint action."""
+"""The neural class: a network gives each state's whole stage game."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zerosum.errors import InputError
 from zerosum.games import Spec
-from zerosum.games.spec import check_count, check_number
+from zerosum.games.spec import check_number
+from zerosum.hypotheses.neural.options import TrunkOptions
 from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses
-
-if TYPE_CHECKING:
-    from zerosum.hypotheses.neural.network import Design
-
-MAX_WIDTH = 4096
 
 
 @dataclass(frozen=True)
-class Neural(Hypotheses):
-    """Functions of a state vector, through features that a network learns.
+class Neural(TrunkOptions, Hypotheses):
+    """Q functions given by a neural network, for games whose states seldom repeat.
 
-    network(inputs, key) builds an Equinox module from one standardised state to its features.
-    Without it, two hidden layers of `width` end in a softmax over `features`.
-    exploration is the confidence ellipsoid's radius in standard errors.
-    training multiplies the number of gradient steps.
+    It needs the `neural` extra.
+
+    Args:
+        network: Your own trunk: an Equinox module from one standardised state to a vector of
+            features, or a function `(inputs, key)` that builds one.
+        width: Units in each of the default trunk's two hidden layers.
+        features: The default trunk's number of outputs.
+        exploration: Multiplies the bonus for novelty.
+        training: Multiplies the number of gradient steps.
+
+    Example:
+        >>> zs.Neural(width=256, training=2).features
+        128
     """
 
-    network: Callable[[int, Any], Any] | None = None
-    width: int = 64
-    features: int = 32
     exploration: float = 1.0
     training: float = 1.0
 
     def start(
         self, spec: Spec, failure_probability: float, rng: np.random.Generator
     ) -> ConfidenceSet:
-        from zerosum.hypotheses.neural.confidence import NeuralSet
+        from zerosum.hypotheses.neural.confidence import NeuralSet  # JAX loads slowly
 
         exploration = check_number("exploration", self.exploration, 0, 1e6)
         training = check_number("training", self.training, 0, 100)
-        return NeuralSet(spec, self.design(spec), exploration, training, rng)
-
-    def design(self, spec: Spec) -> "Design":
-        from zerosum.hypotheses.neural.network import Perceptron, design_of, is_module
-
-        if spec.vector_size is None:
-            raise InputError(
-                "a network needs states that are NumPy vectors: for these, use the tabular class"
-            )
-        if self.network is None:
-            width = check_count("width", self.width, most=MAX_WIDTH)
-            features = check_count("features", self.features, 2, MAX_WIDTH)
-            return design_of(Perceptron(width, features), spec.vector_size)
-        if not callable(self.network) or is_module(self.network):
-            raise InputError(
-                "network must be a function (inputs, key) that builds an Equinox module, "
-                f"not a {type(self.network).__name__}"
-            )
-        return design_of(self.network, spec.vector_size)
+        return NeuralSet(spec, self.trunk(spec), exploration, training, rng)

@@ -1,195 +1,198 @@
-"""All that touches JAX: the network from a state to its features, and gradient descent on it."""
+"""A network: standardised inputs, a trunk, and one linear head that gives named outputs."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
+from zerosum.arrays import Array, Arrays, Floats, nest, part
 from zerosum.errors import InputError
-from zerosum.extras import require
+from zerosum.hypotheses.neural.libraries import jax, jnp
+from zerosum.hypotheses.neural.observations import Moments, Observations
+from zerosum.hypotheses.neural.trunks import DefaultTrunk, Inputs, Shape, Trunk, dense
 
-jax, eqx, optax = (require(name, "neural") for name in ("jax", "equinox", "optax"))
-
-Builder = Callable[[int, Any], Any]  # (number of inputs, JAX key) -> an Equinox module
-
-BATCH = 256  # moves in a gradient step
-STRIDE = 25  # gradient steps in a call of the compiled loop
-_FEW, _MANY = 128, 1024  # states in a forward pass; each number is one compilation
+MOST_OUTPUTS = 2**16
 _FARTHEST = 1e4  # in deviations; single precision would overflow on wilder inputs
-_ADAM = optax.scale_by_adam()
+_CLOCK_KNOTS = 16  # more tell more steps apart, and slow the first layer
+_NUMBERS_AT_ONCE = 2**21  # of a forward pass's inputs and outputs: fewer calls against more memory
 
 
 @dataclass(frozen=True)
-class Perceptron:
-    """Builds the default network. Its softmax shares each state out among the features."""
+class Architecture:
+    """All that is fixed when a network is compiled."""
 
-    width: int
-    features: int
+    trunk: Trunk
+    shapes: tuple[Shape, ...]  # of a state's flat vector, then of its planes and pictures
+    steps: int  # how many have values of their own
+    coded: tuple[tuple[int, int], ...]  # flat columns that are also given one-hot, and their bins
+    outputs: tuple[tuple[str, Shape], ...]
 
-    def __call__(self, inputs: int, key: Any) -> Any:
-        layers = eqx.nn.MLP(inputs, self.features, self.width, depth=2, key=key)
-        return eqx.nn.Sequential([eqx.nn.Lambda(layers), eqx.nn.Lambda(jax.nn.softmax)])
+    def __call__(self, weights: Arrays, scales: Arrays, seen: Observations) -> dict[str, Any]:
+        head = dense(weights, "head", self.trunk(weights, self._inputs(scales, seen)))
+        return {name: _output(block) for name, block in self.blocks(head).items()}
 
+    def _inputs(self, scales: Arrays, seen: Observations) -> Inputs:
+        flat, *shaped = (
+            jnp.clip((x - scales[f"centre{i}"]) / scales[f"spread{i}"], -_FARTHEST, _FARTHEST)
+            for i, x in enumerate(seen.fields())
+        )
+        codes = [jax.nn.one_hot(seen.flat[:, i] % bins, bins) for i, bins in self.coded]
+        return Inputs(
+            flat, tuple(shaped), jnp.hstack([flat[:, :0], *codes]), self._clock(seen.steps)
+        )
 
-def is_module(thing: Any) -> bool:
-    return isinstance(thing, eqx.Module)
+    def _clock(self, steps: Any) -> Any:
+        """The share of the horizon that has passed, as a number and as hat functions."""
+        if self.steps == 1:
+            return jnp.zeros((len(steps), 0))
+        passed = jnp.minimum(steps[:, None] / (self.steps - 1), 1)
+        gaps = min(self.steps, _CLOCK_KNOTS) - 1
+        hats = jax.nn.relu(1 - abs(passed * gaps - jnp.arange(gaps + 1)))
+        return jnp.hstack([3 * (passed - 0.5), hats])
 
+    def blocks(self, head: Any) -> dict[str, Any]:
+        """The head's last axis, cut into each output's block."""
+        blocks, first = {}, 0
+        for name, shape in self.outputs:
+            shape = _block_shape(shape)
+            last = first + math.prod(shape)
+            blocks[name], first = head[..., first:last].reshape(*head.shape[:-1], *shape), last
+        return blocks
 
-class Examples(NamedTuple):
-    """A multiple of STRIDE * BATCH moves to fit."""
+    @property
+    def head_size(self) -> int:
+        return sum(math.prod(_block_shape(shape)) for _, shape in self.outputs)
 
-    inputs: Array  # standardised
-    cells: Ints
-    targets: Floats  # [n, k]
+    @property
+    def state_size(self) -> int:
+        return sum(map(math.prod, self.shapes))
 
+    def drawn(self, scales: Arrays, rng: np.random.Generator) -> Arrays:
+        """First weights. The head is zero, so every output is."""
+        flat, *shaped = (np.zeros((1, *shape), np.float32) for shape in self.shapes)
+        seen = Observations(np.zeros(1, np.int32), flat, tuple(shaped))
+        example = jax.eval_shape(self._inputs, scales, seen)
+        weights = self.trunk.drawn(example, rng)
+        features = jax.eval_shape(self.trunk.__call__, weights, example).shape[1]
+        head = np.zeros((features, self.head_size), np.float32)
+        return weights | {"head/matrix": head, "head/bias": head[0].copy()}
 
-class Design:
-    """A network's shape, with its compiled functions. Its weights are a list of arrays."""
+    def with_head_edited(self, weights: Arrays, edit: Callable[[str, Array], Array]) -> Arrays:
+        """`edit` gets each output's name and block [features + 1, ...]. The bias is last."""
+        head = np.vstack([weights["head/matrix"], weights["head/bias"]])
+        blocks = [edit(*named).reshape(len(head), -1) for named in self.blocks(head).items()]
+        head = np.hstack(blocks, dtype=np.float32)
+        return weights | {"head/matrix": head[:-1], "head/bias": head[-1]}
 
-    def __init__(self, build: Builder, inputs: int) -> None:
-        self.build, self.inputs = build, inputs
-        try:
-            module = build(inputs, jax.random.key(0))
-        except TypeError as error:
-            raise InputError(f"network(inputs, key) failed: {error}") from error
-        weights, self._fixed = eqx.partition(module, eqx.is_inexact_array)
-        leaves, self._tree = jax.tree.flatten(weights)
-        self.shapes = [leaf.shape for leaf in leaves]
-        if not (leaves and callable(module)):
-            raise InputError(f"network must return an Equinox module with weights, not {module!r}")
-        try:
-            output = jax.eval_shape(self._apply, leaves, np.zeros((1, inputs), np.float32))
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise InputError(
-                f"the network fails on a state of {inputs} numbers: {error}"
-            ) from error
-        if len(getattr(output, "shape", ())) != 2:
-            raise InputError("the network must turn one state into one vector of features")
-        self.size: int = output.shape[1]
-        self.forward, self._stride = jax.jit(self._apply), jax.jit(self._steps)
+    def widened(self, weights: Arrays, outputs: dict[str, Shape]) -> Arrays:
+        """The weights for larger outputs, with zeros for the new actions."""
 
-    def _apply(self, weights: list[Array], inputs: Array) -> Any:
-        return jax.vmap(eqx.combine(self._tree.unflatten(weights), self._fixed))(inputs)
+        def pad(name: str, block: Array) -> Array:
+            sizes = zip(_block_shape(outputs[name]), block.shape[1:], strict=True)
+            return np.pad(block, [(0, 0), *((0, new - old) for new, old in sizes)])
 
-    def descend(self, descent: "Descent", examples: Examples, rates: Floats) -> "Descent":
-        """AdamW on the squared error of features @ heads[cell].
-
-        rates [steps, 3]: the weights' step size, the heads', and the weights' decay.
-        """
-        inputs, cells, targets = (x.reshape(-1, BATCH, *x.shape[1:]) for x in examples)
-        batches = rates.astype("f4"), inputs, cells.astype("i4"), targets.astype("f4")
-        for first in range(0, len(rates), STRIDE):
-            descent = self._stride(descent, [x[first : first + STRIDE] for x in batches])
-        return jax.tree.map(np.asarray, descent)
-
-    def _steps(self, descent: "Descent", batches: Any) -> Any:
-        def loss(trained: Any, inputs: Array, cells: Array, targets: Array) -> Any:
-            weights, heads = trained
-            predicted = (self._apply(weights, inputs)[:, :, None] * heads[cells]).sum(axis=1)
-            return ((predicted - targets) ** 2).mean()
-
-        def step(now: Descent, batch: Any) -> Any:
-            rates, *examples = batch
-            slopes = jax.grad(loss)((now.weights, now.heads), *examples)
-            (moves, head_moves), momenta = _ADAM.update(slopes, now.momenta)
-            weights = [
-                x - rates[0] * (move + rates[2] * x)
-                for x, move in zip(now.weights, moves, strict=True)
-            ]
-            return Descent(weights, now.heads - rates[1] * head_moves, momenta), None
-
-        return jax.lax.scan(step, descent, batches)[0]
+        return self.with_head_edited(weights, pad)
 
 
-design_of = lru_cache(maxsize=16)(Design)  # the runs of one process share their compilations
+def _block_shape(shape: Shape) -> Shape:
+    return (shape[0] + 1, shape[1] + 1) if len(shape) == 2 else shape
 
 
-class Descent(NamedTuple):
-    """Where gradient descent stands."""
+def _output(block: Any) -> Any:
+    """A matrix is a state term, a row term, a column term and an interaction.
 
-    weights: list[Array]
-    heads: Array  # [cells, d, k]
-    momenta: Any
+    So what is learned of one joint action serves the others, as in a dueling network (Wang et al.).
+    """
+    if block.ndim < 3:
+        return block
+    return block[:, :1, :1] + block[:, 1:, :1] + block[:, :1, 1:] + block[:, 1:, 1:]
 
-    @staticmethod
-    def at_rest(weights: list[Array], heads: Array) -> "Descent":
-        heads = heads.astype(np.float32)
-        zeros = jax.tree.map(np.zeros_like, (weights, heads))  # Optax's own would compile each
-        return Descent(weights, heads, optax.ScaleByAdamState(np.int32(0), zeros, zeros))
 
-    def to_arrays(self) -> Arrays:
-        return {str(number): np.asarray(x) for number, x in enumerate(jax.tree.leaves(self))}
+def scales_of(moments: Sequence[Moments]) -> Arrays:
+    scales = {}
+    for place, field in enumerate(moments):
+        scales[f"centre{place}"] = field.mean.astype(np.float32)
+        scales[f"spread{place}"] = field.spread.astype(np.float32)
+    return scales
 
-    def restored(self, arrays: Arrays) -> "Descent":
-        tree = jax.tree.structure(self)
-        return tree.unflatten([arrays[str(number)] for number in range(tree.num_leaves)])
+
+@lru_cache(maxsize=32)  # the runs of one process share their compilations
+def _compiled(architecture: Architecture) -> Any:
+    return jax.jit(architecture.__call__)
 
 
 @dataclass(frozen=True)
 class Network:
-    """Standardises states, and gives their features. It never changes."""
+    """It never changes. A value is `offset` plus `unit` times an output."""
 
-    design: Design
-    weights: list[Array]
-    centre: Floats
-    spread: Floats
-    shifts: Array | None = None  # [A, B, inputs]: what each joint action adds to the inputs
+    architecture: Architecture
+    weights: Arrays
+    scales: Arrays
+    origin: Floats
+    offset: float = 0.0
+    unit: float = 1.0
 
-    @staticmethod
-    def drawn(design: Design, rng: np.random.Generator) -> "Network":
-        module = design.build(design.inputs, jax.random.key(rng.integers(2**31)))
-        weights = [np.asarray(x) for x in jax.tree.leaves(eqx.filter(module, eqx.is_inexact_array))]
-        return Network(design, weights, np.zeros(design.inputs), np.ones(design.inputs))
+    @property
+    def most_rows(self) -> int:
+        """In one forward pass: a power of two."""
+        numbers = self.architecture.state_size + self.architecture.head_size
+        return 2 ** int(np.log2(np.clip(_NUMBERS_AT_ONCE / numbers, 16, 2048)))
 
-    def standardised(self, states: Array, origin: Floats | None = None) -> Array:
-        """The network's inputs. With an origin, the states are single-precision offsets from it."""
-        centre = self.centre if origin is None else (self.centre - origin).astype(np.float32)
-        scaled = states - centre
-        scaled /= self.spread.astype(scaled.dtype)
-        return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled).astype(np.float32, copy=False)
+    def outputs(self, seen: Observations) -> Arrays:
+        """Each output [n, ...] in float32. Few batch sizes are used, as each is compiled."""
+        count, forward = len(seen.steps), _compiled(self.architecture)
+        size = min(16 if count <= 32 else 256 if count <= 768 else 2048, self.most_rows)
+        passes = []
+        for first in range(0, max(count, 1), size):
+            rows = slice(first, first + size)
+            some = seen.take(rows if first + size <= count else np.r_[rows] % count)
+            passes.append(forward(self.weights, self.scales, some))
+        outputs = {name: np.concatenate([x[name] for x in passes])[:count] for name in passes[0]}
+        if not all(np.isfinite(x).all() for x in outputs.values()):
+            raise InputError("the network gave an output that is not a finite number")
+        return outputs
 
-    def features(self, inputs: Array) -> Array:
-        """[n, d] float32, of standardised states."""
-        features, first = np.empty((len(inputs), self.design.size), np.float32), 0
-        while first < len(inputs):
-            rows = _MANY if len(inputs) - first > _MANY // 2 else _FEW
-            block = inputs[first : first + rows]
-            if (count := len(block)) < rows:
-                block = np.concatenate([block, block[:1].repeat(rows - count, axis=0)])
-            found = np.asarray(self.design.forward(self._on_device, block))
-            features[first : first + rows] = found[:count]
-            first += rows
-        if not np.isfinite(features).all():
-            raise InputError("the network gave a feature that is not a finite number")
-        return features
-
-    def move_features(self, states: Array) -> Array:
-        """[A * B, n, d], or [1, n, d] if all joint actions share the state's features."""
-        inputs = self.standardised(states)[None]
-        if self.shifts is not None:
-            inputs = inputs + self.shifts.reshape(-1, 1, self.design.inputs)
-        features = self.features(inputs.reshape(-1, self.design.inputs))
-        return features.reshape(*inputs.shape[:2], -1)
-
-    @cached_property
-    def _on_device(self) -> Any:
-        return jax.device_put(self.weights)
+    def values(self, outputs: Array) -> Floats:
+        return self.offset + self.unit * outputs.astype(np.float64)
 
     def to_arrays(self) -> Arrays:
-        numbered = {str(number): x for number, x in enumerate(self.weights)}
-        shifts = {} if self.shifts is None else {"shifts": self.shifts}
-        return {"centre": self.centre, "spread": self.spread, **shifts, **nest("weights", numbered)}
+        architecture, trunk = self.architecture, self.architecture.trunk
+        sizes = [trunk.width, trunk.features] if isinstance(trunk, DefaultTrunk) else None
+        described = {"trunk": sizes} | {name: getattr(architecture, name) for name in _DESCRIBED}
+        return {
+            "architecture": np.frombuffer(json.dumps(described).encode(), np.uint8),
+            "origin": self.origin,
+            "units": np.array([self.offset, self.unit]),
+            **nest("weights", jax.device_get(self.weights)),
+            **nest("scales", jax.device_get(self.scales)),
+        }
 
-    @staticmethod
-    def from_arrays(arrays: Arrays, design: Design) -> "Network":
-        centre, spread = arrays["centre"], arrays["spread"]
-        numbered = part("weights", arrays)
-        weights = [numbered[str(number)] for number in range(len(numbered))]
-        if [x.shape for x in weights] != design.shapes:
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, own_trunk: Callable[[], Trunk]) -> "Network":
+        """`own_trunk` is called only if the saved trunk is the user's."""
+        saved = json.loads(arrays["architecture"].tobytes())
+        trunk = DefaultTrunk(*saved["trunk"]) if saved["trunk"] else own_trunk()
+        architecture = Architecture(trunk, *(_as_tuples(saved[name]) for name in _DESCRIBED))
+        weights, scales = part("weights", arrays), part("scales", arrays)
+        expected = architecture.drawn(scales, np.random.default_rng(0))
+        if {k: x.shape for k, x in weights.items()} != {k: x.shape for k, x in expected.items()}:
             raise InputError("the saved weights do not fit this network: give the one that learned")
-        if not centre.shape == spread.shape == (design.inputs,):
-            raise ValueError("its scales do not fit the states")
-        return Network(design, weights, centre, spread, arrays.get("shifts"))
+        if not all(np.isfinite(x).all() for x in weights.values()):
+            raise ValueError("its weights are not finite")
+        offset, unit = arrays["units"].tolist()
+        return cls(architecture, weights, scales, arrays["origin"], offset, unit).on_device()
+
+    def on_device(self) -> "Network":
+        weights, scales = jax.device_put((self.weights, self.scales))
+        return replace(self, weights=weights, scales=scales)
+
+
+_DESCRIBED = ("shapes", "steps", "coded", "outputs")
+
+
+def _as_tuples(saved: Any) -> Any:
+    return tuple(map(_as_tuples, saved)) if isinstance(saved, list) else saved

@@ -1,96 +1,149 @@
-"""Every move played so far, kept for gradient descent."""
+"""The latest positions played, in bounded memory.
 
-from dataclasses import replace
+Each row is a position, with the joint action played there. The rows of an episode lie together, so
+a run of rows gives multi-step targets. An episode that pauses ends in a row without an action.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Array, Arrays, Floats, Ints
-from zerosum.games import END, PAD, Transitions
-from zerosum.hypotheses.neural.network import Network
-from zerosum.hypotheses.neural.shifts import fit_shifts
+from zerosum.arrays import Array, Arrays, Bools, Floats, Ints, nest, part
+from zerosum.games import END, PAD, SEATS, Policy, Transitions
+from zerosum.hypotheses.neural.observations import Observations, observations_of, origin_of
 
-_MOST_SAMPLED = 2**15  # states that set the inputs' scales
+# More remembers more of what the current policies no longer visit.
+MOST_ROWS = 2**22
+MOST_BYTES, MOST_BYTES_WITH_PICTURES = 3 * 2**28, 2**31
+_PICTURE = 2048  # bytes of a row, at least
 
 
-class Replay:
-    """Columns that grow. `source` and `target` are rows of `states`; the others are per move."""
+class Rows(NamedTuple):
+    seen: Observations
+    masks: tuple[Bools, Bools]  # [n, actions], by code
+    actions: Ints  # [n, 2]; PAD where none was played
+    rewards: Floats
+    goes_on: Bools  # the next row is the position that followed
+    opposed: Array  # [n, actions or 0]: the strategy of the policy being exploited
+
+    @property
+    def played(self) -> Bools:
+        return self.actions[:, 0] != PAD
+
+    def fitted(self, payoffs: Array) -> Array:
+        """Without a network's spare room for actions."""
+        return payoffs[:, : self.masks[0].shape[1], : self.masks[1].shape[1]]
+
+    def to_arrays(self) -> Arrays:
+        return {
+            "steps": self.seen.steps,
+            "flat": self.seen.flat,
+            **nest("shaped", {str(place): x for place, x in enumerate(self.seen.shaped)}),
+            **{f"mask{seat}": self.masks[seat] for seat in SEATS},
+            **{name: getattr(self, name) for name in self._fields[2:]},
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Rows":
+        shaped = part("shaped", arrays)
+        fields = tuple(shaped[str(place)] for place in range(len(shaped)))
+        seen = Observations(arrays["steps"], arrays["flat"], fields)
+        return cls(seen, (arrays["mask0"], arrays["mask1"]), *(arrays[x] for x in cls._fields[2:]))
+
+
+def rows_of(played: Transitions, origin: Floats, against: Policy | None = None) -> Rows:
+    """In order of episode, then of step."""
+    moves = np.argsort(played.episode, kind="stable")
+    target, horizon = played.target[moves], played.view.spec.horizon or np.inf
+    alive = (played.steps < horizon) & (played.view.legal[0] != PAD).any(axis=1)
+    goes_on = (target != END) & alive[target]
+    pauses = goes_on & (played.following[moves] < 0)
+    rows = np.arange(len(moves)) + pauses.cumsum() - pauses
+    count = len(moves) + int(pauses.sum())
+
+    def column(values: Array, otherwise: int) -> Array:
+        filled = np.full((count, *values.shape[1:]), otherwise, values.dtype)
+        filled[rows] = values
+        return filled
+
+    positions = column(played.source[moves], 0)
+    positions[rows[pauses] + 1] = target[pauses]
+    view, steps = played.view.take(positions), played.steps[positions]
+    opposed = np.zeros((count, 0), np.float32)
+    if against is not None:
+        table = np.zeros((count, len(view.spec.actions[against.seat]) + 1), np.float32)
+        np.put_along_axis(table, view.legal[against.seat], against.batch(view, steps), axis=1)
+        opposed = table[:, :-1]
+    return Rows(
+        observations_of(view, steps, origin),
+        (view.mask(0), view.mask(1)),
+        column(np.column_stack(played.actions)[moves].astype(np.int32), PAD),
+        column(played.rewards[moves], 0),
+        column(goes_on, False),
+        opposed,
+    )
+
+
+class RingReplay:
+    """When it is full, new rows replace the oldest."""
 
     def __init__(self) -> None:
-        self._buffers: Arrays = {}
+        self.origin = np.zeros(0)
+        self.added = 0  # rows, ever
         self._columns: Arrays = {}
 
     def __len__(self) -> int:
-        return len(self._columns.get("rewards", ()))
+        return min(self.added, len(self._columns.get("steps", ())))
 
-    def __getitem__(self, name: str) -> Array:
-        return self._columns[name]
+    def add(self, played: Transitions, against: Policy | None = None) -> Rows:
+        """Returns the new rows."""
+        if not self.added:
+            self.origin = origin_of(played.view)
+        rows = rows_of(played, self.origin, against)
+        self._write(rows.to_arrays())
+        return rows
 
-    def add(self, transitions: Transitions, **per_state: Array) -> None:
-        states = transitions.view.states
-        # Offsets from the first state keep their digits in single precision.
-        origin = self._columns.setdefault("origin", states[0].astype(np.float64))
-        known, target = len(self._columns.get("states", ())), transitions.target
-        columns = {
-            "states": (states - origin).astype(np.float32),
-            "source": transitions.source + known,
-            "target": np.where(target == END, END, target + known),
-            "steps": transitions.steps[transitions.source].astype(np.int32),
-            "a": transitions.actions[0].astype(np.int32),
-            "b": transitions.actions[1].astype(np.int32),
-            "rewards": transitions.rewards,
-        }
-        for name, rows in (columns | per_state).items():
-            self._append(name, rows)
+    def _write(self, new: Arrays) -> None:
+        count, capacity = len(new["steps"]), self._make_room(new)
+        kept = np.arange(max(count - capacity, 0), count)
+        places = (self.added + kept) % capacity
+        for name, values in new.items():
+            self._columns[name][places] = values[kept]
+        self.added += count
 
-    def _append(self, name: str, rows: Array) -> None:
-        old = self._columns.get(name, rows[:0])
-        buffer, end = self._buffers.get(name, old), len(old) + len(rows)
-        width = tuple(map(max, old.shape[1:], rows.shape[1:]))  # lists of legal actions may widen
-        if end > len(buffer) or width != buffer.shape[1:]:
-            buffer = self._buffers[name] = np.full((end + end // 2, *width), PAD, rows.dtype)
-            buffer[tuple(map(slice, old.shape))] = old
-        buffer[len(old) :][tuple(map(slice, rows.shape))] = rows
-        self._columns[name] = buffer[:end]
+    def _make_room(self, new: Arrays) -> int:
+        """Returns the capacity. Masks widen as actions appear, and untouched zeros cost nothing."""
+        if not self._columns:
+            size = sum(x[0].nbytes for x in new.values())
+            most = MOST_BYTES if size < _PICTURE else MOST_BYTES_WITH_PICTURES
+            self._columns = {"steps": np.zeros(max(min(MOST_ROWS, most // size), 2), np.int32)}
+        capacity = len(self._columns["steps"])
+        for name, values in new.items():
+            old = self._columns.get(name)
+            if old is None or old.shape[1:] != values.shape[1:]:
+                self._columns[name] = np.zeros((capacity, *values.shape[1:]), values.dtype)
+                if old is not None:
+                    self._columns[name][: len(self), : old.shape[1]] = old[: len(self)]
+        return capacity
 
-    def inputs(self, network: Network, rows: Ints | slice) -> Array:
-        return network.standardised(self["states"][rows], self["origin"])
+    def take(self, places: Ints | slice) -> Rows:
+        return Rows.from_arrays({name: x[places] for name, x in self._columns.items()})
 
-    def move_inputs(self, network: Network, moves: Ints) -> Array:
-        inputs = self.inputs(network, self["source"][moves])
-        if network.shifts is not None:
-            inputs += network.shifts[self["a"][moves], self["b"][moves]]
-        return inputs
-
-    def features(self, network: Network, first: int = 0) -> tuple[Array, Array]:
-        """Those of the states from move `first`'s on, and those of the moves from it on."""
-        sources = self["source"][first:]
-        features = network.features(self.inputs(network, slice(sources[0], None)))
-        if network.shifts is None:
-            return features, features[sources - sources[0]]
-        return features, network.features(self.move_inputs(network, np.arange(first, len(self))))
-
-    def outcomes(self, moves: Ints, features: Array, offset: int = 0) -> Floats:
-        """The next state's features, then the reward. `features` start at state `offset`."""
-        targets = self["target"][moves]
-        following = features[np.maximum(targets - offset, 0)] * (targets != END)[:, None]
-        return np.column_stack([following, self["rewards"][moves]])
-
-    def shifted(self, network: Network, counts: tuple[int, int]) -> Network:
-        """The network with the shifts that the moves so far suggest, if any."""
-        moves = np.flatnonzero(self["target"] != END)
-        moves = moves[:: 1 + len(moves) // _MOST_SAMPLED]
-        before, after = (self.inputs(network, self[end][moves]) for end in ("source", "target"))
-        shifts = fit_shifts(before, after, (self["a"][moves], self["b"][moves]), counts)
-        return replace(network, shifts=None if shifts is None else shifts.astype(np.float32))
-
-    def rescaled(self, network: Network) -> Network:
-        """The network with each input's mean and deviation; 1 for an input that never varied."""
-        sample = self["states"][:: 1 + len(self["states"]) // _MOST_SAMPLED].astype(np.float64)
-        spread = np.where(np.ptp(sample, axis=0) > 0, sample.std(axis=0), 1.0)
-        return replace(network, centre=self["origin"] + sample.mean(axis=0), spread=spread)
+    def sample(self, runs: int, length: int, rng: np.random.Generator) -> Rows:
+        """So many runs of neighbouring rows, end to end. Every row is equally likely."""
+        firsts = rng.integers(len(self), size=(runs, 1))
+        return self.take((firsts + np.arange(length)).ravel() % len(self))
 
     def to_arrays(self) -> Arrays:
-        return dict(self._columns)
+        if not self.added:
+            return {}
+        rows = nest("rows", {name: x[: len(self)] for name, x in self._columns.items()})
+        capacity = len(self._columns["steps"])
+        return {"origin": self.origin, "counts": np.array([self.added, capacity]), **rows}
 
     def restore(self, arrays: Arrays) -> None:
-        self._buffers, self._columns = {}, dict(arrays)
+        if arrays:
+            added, capacity = arrays["counts"].tolist()
+            self._columns, self.added = {"steps": np.zeros(capacity, np.int32)}, 0
+            self._write(part("rows", arrays))
+            self.origin, self.added = arrays["origin"], added

@@ -206,6 +206,11 @@ class _Dithered(Policy):
         self.policy, self.epsilon = policy, epsilon
 
     def weights(self, view: View, step: int) -> Floats:
-        weights = self.policy.weights(view, step)
+        return self._dithered(self.policy.batch(view, step), view)
+
+    def weights_by_row(self, view: View, steps: Ints) -> Floats:
+        return self._dithered(self.policy.batch(view, steps), view)
+
+    def _dithered(self, weights: Floats, view: View) -> Floats:
         tabular_kernels.dither(weights, view.legal[self.seat], self.epsilon)
         return weights

@@ -1,0 +1,10 @@
+"""The `neural` extra. Importing this says how to install it, if it is missing."""
+
+from typing import Any
+
+from zerosum.extras import require
+
+jax: Any = require("jax", "neural")
+jnp: Any = require("jax.numpy", "neural")
+eqx: Any = require("equinox", "neural")
+optax: Any = require("optax", "neural")

@@ -1,0 +1,96 @@
+"""How novel a state is, by counts in hashed tiles (Tang et al. 2017).
+
+A tiling cuts one, two or three of a state's numbers into bins, at each step apart. So a state is
+novel if it shows a rare value, or a rare pair or triple, however many other numbers are noise.
+"""
+
+import numpy as np
+
+from zerosum.arrays import Array, Arrays, Floats, Ints
+from zerosum.compiling import kernel
+from zerosum.hypotheses.neural.observations import Observations
+
+# More of each tell more states apart, and take longer to look up.
+_MOST_SINGLES, _COMBINATIONS, _PROJECTIONS, _PERIODS = 128, 8, 8, 32
+_COUNTERS, _VISIT_COUNTERS = 2**19, 2**21 - 9  # more collide less, and take more memory
+_MOST_WHOLE_BINS = 64  # a whole number with no more values gets a bin for each
+
+
+class Novelty:
+    """1 / sqrt(n) for a state whose tiles were each met n times."""
+
+    def __init__(self, arrays: Arrays, steps: int) -> None:
+        self.arrays, self.steps = {name: x.copy() for name, x in arrays.items()}, steps
+
+    @classmethod
+    def fitted(cls, seen: Observations, steps: int, rng: np.random.Generator) -> "Novelty":
+        """With bins about one deviation of these states wide, and no counts yet."""
+        projections = {
+            f"projection{place}": rng.standard_normal((x[0].size, _PROJECTIONS), np.float32)
+            for place, x in enumerate(seen.shaped)
+        }
+        numbers = _numbers(seen, projections).astype(np.float64)
+        size, spans = numbers.shape[1], np.ptp(numbers, axis=0)
+        whole = (numbers == numbers.round()).all(axis=0) & (spans < _MOST_WHOLE_BINS)
+        singles = rng.permutation(size)[:_MOST_SINGLES, None].repeat(3, axis=1)
+        pairs, triples = rng.integers(size, size=(2, _COMBINATIONS, 3))
+        columns = np.vstack([singles, pairs[:, [0, 1, 1]], triples])
+        arrays = {
+            "columns": columns,
+            "widths": np.where(whole | (spans == 0), 1.0, numbers.std(axis=0)),
+            "shifts": rng.random(len(columns)),
+            "mixer": rng.random(size) / np.where(spans > 0, spans, 1),
+            "visits": np.zeros(_VISIT_COUNTERS, np.float32),
+            "counters": np.zeros(_COUNTERS, np.float32),
+        }
+        return cls(arrays | projections, steps)
+
+    def tiles(self, seen: Observations) -> Ints:
+        """[n, tilings]: each state's counters."""
+        periods = seen.steps.astype(np.int64) * min(self.steps, _PERIODS) // self.steps
+        layout = (self.arrays[name] for name in ("columns", "widths", "shifts"))
+        return _hashed(_numbers(seen, self.arrays), periods * (self.steps > 1), *layout)
+
+    def count(self, tiles: Ints) -> None:
+        np.add.at(self.arrays["counters"], tiles.ravel(), np.float32(1))
+
+    def visit(self, seen: Observations) -> Array:
+        """Count each whole state, and say how often it has now been met."""
+        keys = (_numbers(seen, self.arrays) * self.arrays["mixer"]).sum(axis=1)
+        places = keys.view(np.int64) % _VISIT_COUNTERS
+        np.add.at(self.arrays["visits"], places, np.float32(1))
+        return self.arrays["visits"][places]
+
+    def of(self, tiles: Ints) -> Floats:
+        return _novelty(tiles, self.arrays["counters"])
+
+
+def _numbers(seen: Observations, arrays: Arrays) -> Array:
+    """Single pixels say little, so planes and pictures give random projections."""
+    projected = [
+        x.reshape(len(x), -1).astype(np.float32) @ arrays[f"projection{place}"]
+        for place, x in enumerate(seen.shaped)
+    ]
+    return np.hstack([seen.flat, *projected])
+
+
+@kernel
+def _hashed(numbers: Array, periods: Ints, columns: Ints, widths: Floats, shifts: Floats) -> Ints:
+    tiles, densities = np.empty((len(numbers), len(columns)), np.int32), 1 / widths
+    for row in range(len(numbers)):
+        for tiling in range(len(columns)):
+            key = periods[row] * len(columns) + tiling
+            for column in columns[tiling]:
+                place = numbers[row, column] * densities[column] + shifts[tiling]
+                key = key * 1_000_003 + int(np.floor(min(max(place, -1e15), 1e15)))
+            tiles[row, tiling] = (key * -7046029254386353131 >> 40) & (_COUNTERS - 1)  # Fibonacci
+    return tiles
+
+
+@kernel
+def _novelty(tiles: Ints, counters: Array) -> Floats:
+    novelty = np.zeros(len(tiles))
+    for row in range(len(tiles)):
+        for tile in tiles[row]:
+            novelty[row] += 1 / max(counters[tile], 1)
+    return np.sqrt(novelty / tiles.shape[1])

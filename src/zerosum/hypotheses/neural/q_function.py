@@ -1,0 +1,157 @@
+"""The Q function of a few networks, and the policy that hedges against their disagreement."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from zerosum.arrays import Array, Arrays, Bools, Floats, Ints, nest, part
+from zerosum.games import PAD, SEATS, Policy, Spec, View
+from zerosum.games.labels import keys_from_array
+from zerosum.hypotheses.hedging import hedge_padded
+from zerosum.hypotheses.neural.network import Network
+from zerosum.hypotheses.neural.observations import observations_of
+from zerosum.hypotheses.neural.options import own_trunk
+from zerosum.planning.padded import StageGames, in_columns
+from zerosum.planning.q_functions import QFunction, is_stationary
+
+# A payoff's error, in deviations among the networks, which share much of it. More mixes among
+# nearly equal actions, and gives away more where they truly differ.
+HEDGE = 2.0
+_PAYOFFS_AT_ONCE = 2**18
+
+
+class Slots:
+    """Where each action lies in a network's outputs. By default, at its code."""
+
+    def __init__(self, spec: Spec, codes: Sequence[Sequence[int]] | None = None) -> None:
+        self.spec = spec
+        self.codes = codes or [range(len(labels)) for labels in spec.actions]  # by slot
+        self._by_code = [np.full(len(labels) + 1, PAD) for labels in spec.actions]
+        for table, own in zip(self._by_code, self.codes, strict=True):
+            table[list(own)] = np.arange(len(own))
+
+    def of(self, view: View) -> tuple[Ints, Ints]:
+        """For the view's columns. An action that the network never met has PAD."""
+        first, second = (
+            table[labels.translate(legal, theirs).clip(PAD, len(table) - 1)]
+            for table, labels, legal, theirs in zip(
+                self._by_code, self.spec.actions, view.legal, view.spec.actions, strict=True
+            )
+        )
+        return first, second
+
+    def to_arrays(self) -> Arrays:
+        return {f"actions/{s}": self.spec.actions[s].to_array(self.codes[s]) for s in SEATS}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, spec: Spec) -> "Slots":
+        codes = []
+        for seat, labels in enumerate(spec.actions):
+            keys = keys_from_array(arrays[f"actions/{seat}"])
+            labels.add_keys(keys)
+            codes.append([labels.find_key(key) for key in keys])
+        return cls(spec, codes)
+
+
+def known_games(view: View, slots: tuple[Ints, Ints]) -> StageGames:
+    """The view's games without the actions that have no slot, unless a seat has no other."""
+    first, second = (
+        np.where((own != PAD) | (own == PAD).all(axis=1, keepdims=True), legal, PAD)
+        for own, legal in zip(slots, view.legal, strict=True)
+    )
+    return StageGames(view.with_actions(view.spec, (first, second)))
+
+
+def masks_of(games: StageGames) -> tuple[Bools, Bools]:
+    return games.view.legal[0] != PAD, games.view.legal[1] != PAD
+
+
+class NeuralQ(QFunction):
+    """The mean of the networks' payoffs."""
+
+    kind = "network-q"
+
+    def __init__(self, slots: Slots, networks: Sequence[Network], output: str = "payoffs") -> None:
+        super().__init__(slots.spec)
+        self.slots, self.networks, self.output = slots, networks, output
+
+    def samples(self, view: View, steps: int | Ints, slots: tuple[Ints, Ints]) -> Floats:
+        """[networks, n, A, B], in the view's columns."""
+        seen = observations_of(view, steps, self.networks[0].origin)
+        return np.stack(
+            [x.values(by_column(x.outputs(seen)[self.output], slots)) for x in self.networks]
+        )
+
+    def payoffs(self, view: View, step: int) -> Floats:
+        return self.samples(view, step, self.slots.of(view)).mean(axis=0)
+
+    def to_arrays(self) -> Arrays:
+        arrays = self.slots.to_arrays() | {"networks": np.array(len(self.networks))}
+        for place, network in enumerate(self.networks):
+            arrays |= nest(str(place), network.to_arrays())
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, spec: Spec, hypotheses: Any = None) -> "NeuralQ":
+        networks = [
+            read_network(part(str(place), arrays), spec, hypotheses)
+            for place in range(int(arrays["networks"]))
+        ]
+        return cls(Slots.from_arrays(arrays, spec), networks)
+
+
+def read_network(arrays: Arrays, spec: Spec, hypotheses: Any) -> Network:
+    return Network.from_arrays(arrays, lambda: own_trunk(hypotheses, spec))
+
+
+def by_column(table: Array, slots: tuple[Ints, Ints]) -> Array:
+    """An older network may have fewer slots; it then answers for its last."""
+    rows, columns = table.shape[1:]
+    return in_columns(table, (slots[0].clip(0, rows - 1), slots[1].clip(0, columns - 1)))
+
+
+class NeuralPolicy(Policy):
+    """Plays each of Q's stage games, hedged against its errors, or answers `against` in them."""
+
+    kind = "network"
+
+    def __init__(self, q: NeuralQ, seat: int, against: Policy | None = None) -> None:
+        stationary = is_stationary(q.spec) and (against is None or against.stationary)
+        super().__init__(q.spec, seat, stationary=stationary)
+        self.q, self.against = q, against
+
+    def _in_own_actions(self, view: View) -> View:
+        return view  # the slots translate
+
+    def weights(self, view: View, step: int) -> Floats:
+        return self.weights_by_row(view, np.full(len(view), step))
+
+    def weights_by_row(self, view: View, steps: Ints) -> Floats:
+        weights = np.empty(view.legal[self.seat].shape)
+        size = max(_PAYOFFS_AT_ONCE // (view.legal[0].shape[1] * view.legal[1].shape[1]), 1)
+        size = min(size, 2 * self.q.networks[0].most_rows)
+        for first in range(0, len(view), size):
+            rows = slice(first, first + size)
+            weights[rows] = self._strategies(view.take(rows), steps[rows])
+        return weights
+
+    def _strategies(self, view: View, steps: Ints) -> Floats:
+        slots = self.q.slots.of(view)
+        games, samples = known_games(view, slots), self.q.samples(view, steps, slots)
+        payoffs = samples.mean(axis=0)
+        if self.against is not None:
+            theirs = self.against.batch(view, steps)
+            return games.reply(payoffs, theirs, self.against.seat).strategies[self.seat]
+        if len(samples) == 1:
+            return games.equilibrium(payoffs).strategies[self.seat]
+        return hedge_padded(payoffs, HEDGE * samples.std(axis=0), masks_of(games), self.seat)
+
+    def to_arrays(self) -> Arrays:
+        return self.q.to_arrays() if self.against is None else super().to_arrays()
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Arrays, spec: Spec, seat: int, hypotheses: Any = None
+    ) -> "NeuralPolicy":
+        return cls(NeuralQ.from_arrays(arrays, spec, hypotheses), seat)

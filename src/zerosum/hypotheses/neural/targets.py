@@ -1,0 +1,104 @@
+"""What the neural class's network is fitted to: multi-step returns of rewards and of bonuses."""
+
+from typing import Any
+
+import numpy as np
+
+from zerosum.arrays import Array, Arrays, Bools, Floats
+from zerosum.games import SEATS
+from zerosum.games.spec import Range
+from zerosum.hypotheses.neural.network import Network
+from zerosum.hypotheses.neural.replay import Rows
+from zerosum.hypotheses.neural.trunks import Shape
+from zerosum.matrix import solve_matrix
+from zerosum.planning.padded import best_reply
+
+RUN = 16  # neighbouring rows that are sampled together. More lengthen returns, and are more alike.
+TRACE = 0.5  # λ. More carries values back faster, with more noise.
+BONUS_DISCOUNT = 0.9  # more foresees novelty from further away, and less sharply
+FAMILIAR = 0.1  # novelty below this earns no bonus. Less goes on exploring for longer.
+
+
+def outputs(rows: int, columns: int) -> dict[str, Shape]:
+    """A joint action's bonus is a state term plus a term for each seat's action."""
+    return {"payoffs": (rows, columns), "bonus": (), "bonus0": (rows,), "bonus1": (columns,)}
+
+
+def loss(predicted: dict[str, Any], targets: Arrays) -> Any:
+    payoffs, bonuses = _of_played(predicted, targets["actions"])
+    bonus_errors = targets["bonus_weight"] * (bonuses - targets["bonus"]) ** 2
+    return ((payoffs - targets["payoffs"]) ** 2 + bonus_errors).mean()
+
+
+def _of_played(predicted: dict[str, Any], actions: Array) -> tuple[Any, Any]:
+    rows, (a, b) = np.arange(len(actions)), actions.T
+    bonuses = predicted["bonus"] + predicted["bonus0"][rows, a] + predicted["bonus1"][rows, b]
+    return predicted["payoffs"][rows, a, b], bonuses
+
+
+def targets_of(
+    rows: Rows,
+    network: Network,
+    novelty: Floats,
+    discount: float,
+    limits: Range,
+    against: int | None,
+) -> tuple[Arrays, Floats]:
+    """The targets and the positions' values, for runs of RUN rows.
+
+    `against` is the seat whose stored strategies are to be exploited, if any.
+    """
+    predicted, masks = network.outputs(rows.seen), rows.masks
+    values = network.values(stage_values(predicted["payoffs"], rows, against)).clip(*limits)
+    payoffs, bonuses = _of_played(predicted, rows.actions)
+
+    best = predicted["bonus"].astype(np.float64)
+    for seat in SEATS:
+        terms = predicted[f"bonus{seat}"][:, : masks[seat].shape[1]]
+        best += np.where(masks[seat], terms, -np.inf).max(axis=1)
+    arrival = (novelty / max(novelty.mean(), FAMILIAR) - 1).clip(0)
+    paid = (1 - BONUS_DISCOUNT) * np.roll(arrival, -1) * rows.goes_on
+    foreseen = returns(rows, paid, best.clip(0, 1 / FAMILIAR), bonuses, BONUS_DISCOUNT)
+    targets = {
+        "actions": rows.actions,
+        "payoffs": returns(rows, rows.rewards, values, network.values(payoffs), discount),
+        "bonus": foreseen.astype(np.float32),
+    }
+    return targets, values
+
+
+def surprises(rows: Rows, network: Network, discount: float, against: int | None) -> Floats:
+    """The size of each row's temporal-difference error, in the network's units."""
+    predicted = network.outputs(rows.seen)
+    values = network.values(stage_values(predicted["payoffs"], rows, against))
+    found = rows.rewards + discount * rows.goes_on * np.roll(values, -1)
+    return abs(found - network.values(_of_played(predicted, rows.actions)[0])) / network.unit
+
+
+def stage_values(payoffs: Array, rows: Rows, against: int | None = None) -> Floats:
+    """Each row's minimax value, or its value when one seat's strategies meet a best reply."""
+    masks, payoffs = rows.masks, rows.fitted(payoffs)
+    if against is not None:
+        return best_reply(payoffs, rows.opposed, against, masks[1 - against])[0]
+    return solve_matrix(payoffs, *(() if all(x.all() for x in masks) else masks)).value
+
+
+def returns(rows: Rows, paid: Floats, values: Floats, estimates: Array, discount: float) -> Floats:
+    """Harutyunyan et al.'s Q*(λ): G = r + discount (V' + λ (G' - Q')).
+
+    Each later action enters less its own estimate Q', so exploring actions bias the return little.
+    """
+    columns: list[Array] = [paid, values, estimates, rows.goes_on, has_target(rows)]
+    paid, values, estimates, goes_on, usable = (x.reshape(-1, RUN).T for x in columns)
+    found, surprise = paid.copy(), np.zeros(paid.shape[1])
+    for row in reversed(range(RUN)):
+        if row + 1 < RUN:
+            found[row] += discount * goes_on[row] * (values[row + 1] + TRACE * surprise)
+        surprise = (found[row] - estimates[row]) * usable[row]
+    return found.T.ravel()
+
+
+def has_target(rows: Rows) -> Bools:
+    """The last row of a run lacks the position that follows it."""
+    last = np.arange(len(rows.rewards)) % RUN == RUN - 1
+    return rows.played & ~(last & rows.goes_on)

@@ -1,0 +1,191 @@
+"""Trunks turn a batch of standardised states into features. Weights are arrays by name."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zerosum.arrays import Arrays
+from zerosum.errors import InputError
+from zerosum.hypotheses.neural.libraries import eqx, jax, jnp
+
+Shape = tuple[int, ...]
+
+# More channels see more patterns in a plane, at a cost that grows with their square.
+_CHANNELS = 16
+_LARGEST_GRID = 12  # cells a side. A picture is cut into patches, so that its grid is no larger.
+_WIDEST_FLATTENED = 1024  # features of a grid; past this, its last convolution has stride 2
+
+
+class Inputs(NamedTuple):
+    """A batch, as a trunk takes it."""
+
+    flat: Any  # [n, d]
+    shaped: tuple[Any, ...]
+    codes: Any  # [n, c]: one-hot codes of small whole numbers
+    clock: Any  # [n, k]: features of the step
+
+
+def dense_weights(name: str, inputs: int, outputs: int, rng: np.random.Generator) -> Arrays:
+    matrix = rng.standard_normal((inputs, outputs), np.float32) / np.float32(math.sqrt(inputs))
+    return {f"{name}/matrix": matrix, f"{name}/bias": np.zeros(outputs, np.float32)}
+
+
+def dense(weights: Arrays, name: str, x: Any) -> Any:
+    return x @ weights[f"{name}/matrix"] + weights[f"{name}/bias"]
+
+
+def _layer(weights: Arrays, name: str, x: Any) -> Any:
+    """Normalisation (RMSNorm) keeps bootstrapped values from running away."""
+    x = dense(weights, name, x)
+    return jax.nn.relu(x * jax.lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + 1e-5))
+
+
+@dataclass(frozen=True)
+class DefaultTrunk:
+    """Two convolutions for each plane or picture, then three dense layers."""
+
+    width: int
+    features: int
+
+    def drawn(self, example: Inputs, rng: np.random.Generator) -> Arrays:
+        weights: Arrays = {}
+        numbers = example.flat.shape[1]
+        for place, array in enumerate(example.shaped):
+            grid = _Grid(array.shape[1:])
+            weights |= grid.drawn(f"grid{place}", rng)
+            numbers += grid.features
+        numbers += example.codes.shape[1] + example.clock.shape[1]
+        weights["gains"] = np.ones(numbers, np.float32)  # learn which inputs matter
+        sizes = numbers, self.width, self.width, self.features
+        for depth in range(3):
+            weights |= dense_weights(f"layer{depth}", sizes[depth], sizes[depth + 1], rng)
+        return weights
+
+    def __call__(self, weights: Arrays, inputs: Inputs) -> Any:
+        grids = [_Grid(x.shape[1:])(weights, f"grid{i}", x) for i, x in enumerate(inputs.shaped)]
+        x = jnp.concatenate([inputs.flat, *grids, inputs.codes, inputs.clock], axis=1)
+        x = x * weights["gains"]
+        for depth in range(3):
+            x = _layer(weights, f"layer{depth}", x)
+        return x
+
+
+class _Grid:
+    """The convolutions of one array. Its channels are whichever end of its shape is shorter."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.size = math.prod(shape)
+        self.channels_last = len(shape) > 2 and shape[-1] < shape[0]
+        self.sides = shape[:2] if self.channels_last else shape[-2:]
+        self.channels = self.size // math.prod(self.sides)
+        self.is_grid = min(self.sides) >= 3  # a narrower array is a list of records
+        self.patch = math.ceil(max(self.sides) / _LARGEST_GRID)
+        rows, columns = (math.ceil(side / self.patch) for side in self.sides)
+        self.stride = 1 if rows * columns * _CHANNELS <= _WIDEST_FLATTENED else 2
+        cells = math.ceil(rows / self.stride) * math.ceil(columns / self.stride)
+        self.features = cells * _CHANNELS if self.is_grid else self.size
+
+    def drawn(self, name: str, rng: np.random.Generator) -> Arrays:
+        if not self.is_grid:
+            return {}
+        seen = self.channels * (9 if self.patch == 1 else self.patch**2)
+        first = dense_weights(f"{name}/first", seen, _CHANNELS, rng)
+        return first | dense_weights(f"{name}/second", 9 * _CHANNELS, _CHANNELS, rng)
+
+    def __call__(self, weights: Arrays, name: str, x: Any) -> Any:
+        count = len(x)
+        if not self.is_grid:
+            return x.reshape(count, -1)
+        if self.channels_last:
+            x = x.reshape(count, *self.sides, self.channels)
+        else:
+            x = x.reshape(count, self.channels, *self.sides).transpose(0, 2, 3, 1)
+        x = _neighbourhoods(x, 1) if self.patch == 1 else _patches(x, self.patch)
+        x = jax.nn.relu(dense(weights, f"{name}/first", x))
+        x = jax.nn.relu(dense(weights, f"{name}/second", _neighbourhoods(x, self.stride)))
+        return x.reshape(count, -1)
+
+
+def _neighbourhoods(x: Any, stride: int) -> Any:
+    """Each cell's 3 x 3 block as channels (im2col), so that a convolution is a matrix product."""
+    _, rows, columns, _ = x.shape
+    x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    blocks = [x[:, i : i + rows : stride, j : j + columns : stride] for i, j in np.ndindex(3, 3)]
+    return jnp.concatenate(blocks, axis=-1)
+
+
+def _patches(x: Any, side: int) -> Any:
+    x = jnp.pad(x, ((0, 0), (0, -x.shape[1] % side), (0, -x.shape[2] % side), (0, 0)))
+    count, rows, columns = len(x), x.shape[1] // side, x.shape[2] // side
+    x = x.reshape(count, rows, side, columns, side, -1).swapaxes(2, 3)
+    return x.reshape(count, rows, columns, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnTrunk:
+    """The user's Equinox module. It sees the state alone, so the step joins in one more layer."""
+
+    network: Callable[..., Any]  # the module, or a function (inputs, key) that builds it
+    shape: Shape  # of the one array that it is given
+    width: int
+
+    def drawn(self, example: Inputs, rng: np.random.Generator) -> Arrays:
+        leaves = jax.tree.leaves(self._built(int(rng.integers(2**31)))[0])
+        weights = {f"own/{place}": np.asarray(x, np.float32) for place, x in enumerate(leaves)}
+        if clock := example.clock.shape[1]:
+            weights |= dense_weights("timed", self.features + clock, self.width, rng)
+        return weights
+
+    def __call__(self, weights: Arrays, inputs: Inputs) -> Any:
+        parts = [x.reshape(len(x), math.prod(x.shape[1:])) for x in (inputs.flat, *inputs.shaped)]
+        states = jnp.concatenate(parts, axis=1).reshape(-1, *self.shape)
+        features = self.apply([weights[f"own/{i}"] for i in range(len(self.leaves))], states)
+        if not inputs.clock.shape[1]:
+            return features
+        return _layer(weights, "timed", jnp.concatenate([features, inputs.clock], axis=1))
+
+    def apply(self, leaves: list[Any], states: Any) -> Any:
+        trained, fixed = self._first
+        return jax.vmap(eqx.combine(jax.tree.structure(trained).unflatten(leaves), fixed))(states)
+
+    @property
+    def leaves(self) -> list[Any]:
+        return jax.tree.leaves(self._first[0])
+
+    @cached_property
+    def features(self) -> int:
+        """How many it gives. Raises InputError unless it turns one state into one vector."""
+        leaves, state = self.leaves, np.zeros((1, *self.shape), np.float32)
+        try:
+            output = jax.eval_shape(self.apply, leaves, state)
+        except (TypeError, ValueError, RuntimeError) as error:
+            what = f"{self.shape[0]} numbers" if len(self.shape) == 1 else f"shape {self.shape}"
+            raise InputError(f"the network fails on a state of {what}: {error}") from error
+        if len(getattr(output, "shape", ())) != 2:
+            raise InputError("the network must turn one state into one vector of features")
+        return int(output.shape[1])
+
+    @cached_property
+    def _first(self) -> tuple[Any, Any]:
+        return self._built(0)
+
+    def _built(self, seed: int) -> tuple[Any, Any]:
+        """The module's weights, and the rest of it. Dropout is off, as targets must be steady."""
+        module = self.network
+        if not isinstance(module, eqx.Module):
+            inputs = self.shape[0] if len(self.shape) == 1 else self.shape
+            try:
+                module = module(inputs, jax.random.key(seed))
+            except TypeError as error:
+                raise InputError(f"network(inputs, key) failed: {error}") from error
+        trained, fixed = eqx.partition(eqx.nn.inference_mode(module), eqx.is_inexact_array)
+        if not (callable(module) and jax.tree.leaves(trained)):
+            raise InputError(f"network must return an Equinox module with weights, not {module!r}")
+        return trained, fixed
+
+
+Trunk = DefaultTrunk | OwnTrunk
