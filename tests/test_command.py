@@ -321,3 +321,14 @@ def test_a_full_disk_gives_one_message(saving, tmp_path):
         done = in_a_process("solve", "big-match", *options, stdout=output, preexec_fn=fill_the_disk)
     assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("error: cannot write")
     assert "Traceback" not in done.stderr and (not saving or "value" in done.stdout)
+
+
+def test_budgets_of_steps_and_seconds(capsys):
+    def learn(*budget):
+        main(["learn", "random:horizon=3", "--json", *budget])
+        return json.loads(capsys.readouterr().out)
+
+    assert learn("--steps", "100")["steps"] == 99
+    assert learn("--steps", "100", "--episodes", "20")["episodes"] == 20
+    timed = learn("--seconds", "0.001")
+    assert (timed["settings"]["seconds"], timed["settings"]["episodes"]) == (0.001, None)

@@ -77,7 +77,9 @@ def learn(
     *,
     algorithm: str = "aove",
     hypotheses: str | None = None,
-    episodes: int = 200_000,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
     seed: int = 0,
     settings: _Settings = (),
     out: Path | None = None,
@@ -94,7 +96,12 @@ def learn(
     hypotheses
         tabular, linear, kernel, neural or my_class.py:name; by default one that suits the states.
     episodes
-        How many to play, for both players together.
+        How many to play, for both players together. The first budget that is spent ends the run;
+        with none, a table plays 200,000 episodes.
+    steps
+        How many steps to simulate.
+    seconds
+        How long to learn.
     seed
         The same seed repeats a run.
     settings
@@ -106,20 +113,23 @@ def learn(
     """
     more = parse_options(",".join(settings))
     given: dict[str, Any] = {"algorithm": algorithm, "hypotheses": hypotheses, "episodes": episodes}
-    given |= {"seed": seed, "out": out, "resume": resume}
+    given |= {"steps": steps, "seconds": seconds, "seed": seed, "out": out, "resume": resume}
     if twice := more.keys() & {*given, "game", "progress"}:
         raise zs.InputError(f"{min(twice)} cannot be given by --set")
-    with working(), progress_bar("learning", episodes) as update:
+    with working(), progress_bar("learning", 1) as update:
 
         def progress(played: int, row: dict[str, float]) -> None:
-            update(played, f"NashConv {row['nash_conv']:.4g}" if "nash_conv" in row else "")
+            gap = f", NashConv {row['nash_conv']:.4g}" if "nash_conv" in row else ""
+            update(row["spent"], f"{played:,} episodes{gap}")
 
         run = zs.learn(options.load(game), progress=progress, **given, **more)
     figures = run.figures()
     if json:
-        print_json({**figures, "settings": run.settings}, run.game)
+        print_json({**figures, "steps": run.steps, "settings": run.settings}, run.game)
         return
     details = figures.pop("details")
+    if steps is not None or seconds is not None:
+        figures = {"episodes": run.episodes, "steps": run.steps} | figures
     print_figures(run.title(), figures | details, run.game)
     if out is not None:
         print(f"Saved in {out}")

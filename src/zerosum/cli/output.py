@@ -123,13 +123,13 @@ def working() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int, str], None]]:
-    """A bar on standard error, with a function that takes the count done and a note."""
+def progress_bar(label: str, total: int | None) -> Iterator[Callable[[float, str], None]]:
+    """A bar on standard error, with a function that takes the amount done and a note."""
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
-    counted = [MofNCompleteColumn()] if total else []
+    counted = [TaskProgressColumn()] if total else []
     note = TextColumn("{task.fields[note]}", markup=False)
     columns = [TextColumn(label), BarColumn(), *counted, TimeElapsedColumn(), note]
     with Progress(

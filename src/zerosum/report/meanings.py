@@ -6,6 +6,7 @@ _WIDEST = 1000  # a wider range of rewards may be due to one penalty, which must
 
 MEANINGS = {
     "episodes": "played",
+    "steps": "simulated",
     "value": "of the game, to max",
     "lower": "what max's policy secures",
     "upper": "what min's policy concedes",

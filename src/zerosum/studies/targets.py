@@ -1,5 +1,6 @@
 """When a learner has reached a target NashConv."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -33,8 +34,11 @@ class _Held(Exception):
 def learn_until(game: Any, target: float | None, **settings: Any) -> dict[str, Any]:
     """A run's history and details, as JSON values. The run ends once it has reached the target."""
     history: list[Row] = []
+    shares = [0.0]  # of the budget, after each round
 
-    def watch(_: int, row: Row) -> None:
+    def watch(_: int, progress: Row) -> None:
+        row = dict(progress)
+        shares.append(row.pop("spent"))
         if target is not None and "nash_conv" in row and row not in history[-1:]:
             history.append(row)
             if episodes_to_target(history, target) is not None:
@@ -42,7 +46,9 @@ def learn_until(game: Any, target: float | None, **settings: Any) -> dict[str, A
 
     with suppress(_Held):
         run = learn(game, progress=watch, **settings)
-        final = run.episodes < run.settings["episodes"]
+        # A budget of steps may also end short of its last step, if no whole episode fits.
+        room = run.steps + run.game.spec.cutoff <= (run.settings["steps"] or math.inf)
+        final = room and shares[-1] < 1
         return {
             "history": run.history,
             "final": final,
