@@ -96,9 +96,8 @@ def compared(groups, rows):
     report("episodes over the best baseline's, geometric mean", mean, "x", most=0.5)
     report("episodes over the best baseline's, worst game", worst, "x", most=1.1)
     return (
-        f"{markdown(rows)}\n\nThe geometric mean of the ratios is **{mean:.3f}**, where the aim is "
-        f"at most 0.5; resampling the seeds\ngives {interval}. "
-        f"The worst ratio is **{worst:.2f}**, where the aim is at most 1.1."
+        f"{markdown(rows)}\n\nThe geometric mean of the ratios is **{mean:.3f}**, "
+        f"and the worst ratio is **{worst:.2f}**.\nResampling the seeds gives the mean {interval}."
     )
 
 

@@ -22,7 +22,7 @@ from zerosum.hypotheses.tabular.transition_prior import estimate_transitions
 _EFFECT_PRIOR, _VARIANCE_PRIOR = 2.0, 3.0
 
 
-class Estimates(NamedTuple):
+class CellEstimates(NamedTuple):
     means: Floats  # [cells]
     errors: Floats  # [cells]
 
@@ -35,7 +35,7 @@ class Posterior:
         self.model, self.width = model, width
         self._figures = (*estimate_transitions(model), *estimate_rewards(model))
 
-    def of(self, block: TableBlock, following: Floats) -> Estimates:
+    def of(self, block: TableBlock, following: Floats) -> CellEstimates:
         table, (rows, columns) = self.model.table, (legal.lengths for legal in block.legal)
         firsts, offsets = table.cell_offsets[block.nodes], table.lotteries.offsets
         means, errors = _of_tried(
@@ -43,7 +43,7 @@ class Posterior:
             block.discount * following,
         )  # fmt: skip
         _guess_untried(firsts, rows, columns, offsets, means, errors)
-        return Estimates(means, np.minimum(errors, self.width / 2, out=errors))
+        return CellEstimates(means, np.minimum(errors, self.width / 2, out=errors))
 
 
 @kernel
