@@ -82,6 +82,8 @@ class SequentialWitness(Rule):
         self.limit = math.log(max(models.count - 1, 1) * count / failure_probability)
         self.state = {"plan": np.full(3, -1), "totals": np.zeros((3, count, models.count))}
         self._prepared: Plan | None = None
+        if len(tests):  # a faulty test is then refused before any episode
+            Witnesses.of_user(models.stack, tests).widest(models.stack.everyone[:1])
 
     def propose(
         self, plan: Plan, policies: tuple[Policy, Policy], survivors: Ints, episodes: int
