@@ -13,7 +13,7 @@ from zerosum.arrays import Arrays, nest, part
 from zerosum.games import Policy, Spec, Transitions, UniformPolicy
 from zerosum.games.spec import Range
 from zerosum.hypotheses.neural import targets
-from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective
+from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective, Rates
 from zerosum.hypotheses.neural.exploring import Estimator, ExploringPolicy
 from zerosum.hypotheses.neural.network import Network
 from zerosum.hypotheses.neural.novelty import Novelty
@@ -33,8 +33,10 @@ REPLAYS, MOST_REPLAYS, EARLY_STEPS = 6.0, 32.0, 100_000
 # The step size falls linearly over the budget. A larger one fits sharper functions, less exactly.
 RATE, LAST_RATE = 0.012, 0.0004
 _RAMP = 2**15  # examples, over which the step size first rises
-# Weight decay generalises better and blurs values. Averaging steadies targets and delays them.
-OBJECTIVE = Objective(targets.outputs, targets.loss, ("payoffs",), decay=0.06, averaging=0.95)
+# Weight decay generalises better and blurs values. Like a prior, it fades as the steps grow.
+DECAY_STEPS, LEAST_DECAY, MOST_DECAY = 50_000, 0.04, 1.0
+# Averaging the weights steadies the targets, and delays them.
+OBJECTIVE = Objective(targets.outputs, targets.loss, ("payoffs",), averaging=0.95)
 # The answer hedges among networks that each saw this share more data than the one before. More of
 # them, further apart, show more of the error; they are also slower to ask, and older.
 SNAPSHOTS, SNAPSHOT_GROWTH = 7, 0.02
@@ -156,9 +158,13 @@ class NeuralSet(ConfidenceSet):
             self.start_value = float(values[starts].mean())
         found["bonus_weight"] = np.full(count, BONUS_LOSS * self.curiosity, np.float32)
         order = np.resize(self.rng.permutation(np.flatnonzero(targets.has_target(rows))), count)
+        batches = {name: x[order] for name, x in found.items()}
+        self.descent.descend(rows.seen.take(order), batches, self._rates(count))
+
+    def _rates(self, count: int) -> Rates:
         rate = LAST_RATE + (RATE - LAST_RATE) * (1 - self.spent)
         rate *= min((self.trained + count) / _RAMP, 1)
-        self.descent.descend(rows.seen.take(order), {k: x[order] for k, x in found.items()}, rate)
+        return Rates(rate, rate, min(max(DECAY_STEPS / self.steps, LEAST_DECAY), MOST_DECAY))
 
     def _value_range(self) -> Range:
         """What the rewards seen allow: a last one, after any number of the others."""

@@ -48,8 +48,15 @@ class Objective:
     loss: Callable[[dict[str, Any], Arrays], Any]  # of the outputs and a batch of targets
     valued: tuple[str, ...]  # the outputs, and targets, that are in units of reward
     muon: bool = True  # Muon (Jordan et al. 2024) for matrices; otherwise AdamW
-    decay: float = 0.0
     averaging: float = 0.0  # the share of the averaged weights that a gradient step keeps
+
+
+class Rates(NamedTuple):
+    """The step sizes, and the weight decay, which they multiply."""
+
+    trunk: float
+    head: float
+    decay: float = 0.0
 
 
 class _State(NamedTuple):
@@ -122,9 +129,7 @@ class Descent:
         assert self.network is not None
         return replace(self.network, weights=self._finished().average)
 
-    def descend(
-        self, seen: Observations, targets: Arrays, rate: float, head_rate: float | None = None
-    ) -> None:
+    def descend(self, seen: Observations, targets: Arrays, rates: Rates) -> None:
         """Start on a multiple of STRIDE batches, once the earlier ones are done."""
         self._adapt_unit(np.concatenate([targets[name] for name in self.objective.valued]))
         scales = jax.device_put(scales_of(self.moments))
@@ -133,7 +138,7 @@ class Descent:
             name: ((targets[name] - network.offset) / network.unit).astype(np.float32)
             for name in self.objective.valued
         }
-        rates = np.array([rate, rate if head_rate is None else head_rate], np.float32)
+        rates = jax.tree.map(np.float32, rates)
         steps, size = _compiled(network.architecture, self.objective)[1], self.batch_size
 
         def run(state: _State) -> _State:
@@ -191,29 +196,21 @@ class Descent:
 @lru_cache(maxsize=32)
 def _compiled(architecture: Architecture, objective: Objective) -> tuple[Any, Any]:
     """What makes the first momenta, and what takes STRIDE gradient steps."""
-    decay = objective.decay
+    optimiser = optax.adam(1.0)
     if objective.muon:
-        optimiser = optax.contrib.muon(
-            1.0,
-            ns_steps=_NEWTON_SCHULZ_STEPS,
-            weight_decay=decay,
-            adam_weight_decay=decay,
-            adam_b2=0.99,
-        )
-    else:
-        optimiser = optax.adamw(1.0, weight_decay=decay)
+        optimiser = optax.contrib.muon(1.0, ns_steps=_NEWTON_SCHULZ_STEPS, adam_b2=0.99)
 
-    def steps(state: _State, scales: Arrays, rates: Any, batches: Any) -> _State:
+    def steps(state: _State, scales: Arrays, rates: Rates, batches: Any) -> _State:
         def loss(weights: Arrays, seen: Observations, targets: Arrays) -> Any:
             return objective.loss(architecture(weights, scales, seen), targets)
 
         def step(state: _State, batch: Any) -> tuple[_State, None]:
             slopes = jax.grad(loss)(state.weights, *batch)
             updates, momenta = optimiser.update(slopes, state.momenta, state.weights)
-            weights = {
-                name: x + rates[int(name.startswith("head/"))] * updates[name]
-                for name, x in state.weights.items()
-            }
+            weights = {}
+            for name, x in state.weights.items():
+                rate = rates.head if name.startswith("head/") else rates.trunk
+                weights[name] = x + rate * (updates[name] - rates.decay * x)
             average = optax.incremental_update(weights, state.average, 1 - objective.averaging)
             return _State(weights, average, momenta), None
 

@@ -9,7 +9,7 @@ import numpy as np
 from zerosum.arrays import Arrays, nest, part
 from zerosum.games import MAX, MIN, SEATS, Transitions, UniformPolicy
 from zerosum.games.spec import check_count, check_flag, check_number
-from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective
+from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective, Rates
 from zerosum.hypotheses.neural.network import Network
 from zerosum.hypotheses.neural.options import TrunkOptions
 from zerosum.hypotheses.neural.q_function import NeuralPolicy, NeuralQ, Slots
@@ -73,8 +73,8 @@ class NashDQN(Learner):
         self.rates = check_number("rate", rate, 0, 1), check_number("head_rate", head_rate, 0, 1)
         self.replays = check_number("replays", replays, 0, 10_000)
         self.period = max(round(check_count("period", period, most=1000) / STRIDE), 1) * STRIDE
-        decay = check_number("decay", decay, 0, 1)
-        objective = Objective(heads.outputs, heads.loss, heads.names, muon=False, decay=decay)
+        self.decay = check_number("decay", decay, 0, 1)
+        objective = Objective(heads.outputs, heads.loss, heads.names, muon=False)
         trunk = TrunkOptions(network, width, features).trunk(self.spec)
         self.descent, self.replay = Descent(self.spec, trunk, objective), RingReplay()
         self.played = self.rounds = 0
@@ -128,8 +128,9 @@ class NashDQN(Learner):
             values[name] = best_reply(tables[name], strategies[seat], seat, masks[1 - seat])[0]
         carried = self.spec.discount * rows.goes_on
         targets = {name: rows.rewards + carried * network.values(x) for name, x in values.items()}
-        rates = (rate * (1 - self.spent) for rate in self.rates)
-        self.descent.descend(rows.seen, targets | {"actions": rows.actions}, *rates)
+        trunk, head = (rate * (1 - self.spent) for rate in self.rates)
+        rates = Rates(trunk, head, self.decay)
+        self.descent.descend(rows.seen, targets | {"actions": rows.actions}, rates)
 
     def to_arrays(self) -> Arrays:
         arrays = {"tallies": np.array([self.played, self.rounds]), "owed": np.array(self.owed)}

@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
 from zerosum.games import PAD, SEATS, SIGNS, Policy, Spec, Transitions, UniformPolicy, View
 from zerosum.games.spec import check_count, check_flag, check_number
-from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective
+from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective, Rates
 from zerosum.hypotheses.neural.libraries import jax, jnp
 from zerosum.hypotheses.neural.network import Network
 from zerosum.hypotheses.neural.observations import observations_of, origin_of
@@ -156,7 +156,8 @@ class PPO(Learner):
         order = np.concatenate([rng.permutation(played) for _ in range(self.epochs)])
         order = np.resize(order, max(round(len(order) / stride), 1) * stride)
         batches = {name: x[order] for name, x in targets.items()}
-        descent.descend(rows.seen.take(order), batches, self.rate * (1 - self.spent))
+        rate = self.rate * (1 - self.spent)
+        descent.descend(rows.seen.take(order), batches, Rates(rate, rate))
 
     def _targets(self, rows: Rows, network: Network) -> Arrays:
         outputs = network.outputs(rows.seen)
