@@ -13,6 +13,7 @@ from pytest import approx
 
 import zerosum as zs
 from zerosum import catalog
+from zerosum.catalog.arena.simulator import ArenaGame
 from zerosum.games import END, PAD, SEATS, Policy, play
 from zerosum.games.drawing import MOVES
 from zerosum.games.episodes.probing import digest_of_play
@@ -27,6 +28,13 @@ SMALL = {
     "big-match": "discount=0.5",
     "linear": "states=9,dimension=3",
     "continuous-pursuit": "horizon=3",
+    "field": "rows=3,columns=4,discount=0.6",
+    "tron": "rows=4,columns=4",
+    "sumo": "coins=7,size=1,most=4",
+    "bids": "cards=4",
+    "gate": "width=5,length=3,spare=1,reach=0",
+    "chauffeur": "horizon=12,capture=1,grid=31",
+    "pendulum": "horizon=10,grid=31",
 }
 VARIANTS = [
     "oshi-zumo:coins=4,size=1,min_bid=0,horizon=3,alesia=true",
@@ -60,13 +68,14 @@ def test_conformance(name):
         ((first, second), evaluator.expected_return(first, second)),
     ]:
         played = joined(list(play(game.environment(), pair, EPISODES, np.random.default_rng(0))))
-        limits = spec.return_range or spec.value_range()
+        limits = spec.return_range or spec.value_range() or (-1, 1)
         # The second term is for a return too rare to have been drawn, as in the lock.
         error = 4 * played.returns.std() / np.sqrt(EPISODES) + 2 * np.ptp(limits) / EPISODES
         cut_off = 2e-3 if spec.steps is None else 1e-9
         assert played.returns.mean() == approx(expected, abs=error + cut_off)
-        assert within(played.rewards, spec.reward_range)
-        assert within(played.returns, limits, cut_off)
+        if not isinstance(game, ArenaGame):  # which declares no ranges
+            assert within(played.rewards, spec.reward_range)
+            assert within(played.returns, limits, cut_off)
     if isinstance(game, zs.Game):
         check_moves_against_the_table(game, played)
 

@@ -19,6 +19,13 @@ GAMES = {
     "rich-lock": "rich:rich_lock",
     "rich-random": "rich:rich_random",
     "continuous-pursuit": "continuous_pursuit:continuous_pursuit",
+    "field": "arena.boards:field",
+    "tron": "arena.boards:tron",
+    "sumo": "arena.auctions:sumo",
+    "bids": "arena.auctions:bids",
+    "gate": "arena.boards:gate",
+    "chauffeur": "arena.continuous:chauffeur",
+    "pendulum": "arena.continuous:pendulum",
 }
 
 

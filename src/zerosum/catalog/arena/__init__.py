@@ -1,0 +1,1 @@
+"""Simulators too large for a table to learn, which can still measure a policy's NashConv."""
