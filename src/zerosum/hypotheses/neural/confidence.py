@@ -33,8 +33,10 @@ REPLAYS, MOST_REPLAYS, EARLY_STEPS = 6.0, 32.0, 100_000
 # The step size falls linearly over the budget. A larger one fits sharper functions, less exactly.
 RATE, LAST_RATE = 0.012, 0.0004
 _RAMP = 2**15  # examples, over which the step size first rises
-# Weight decay generalises better and blurs values. Like a prior, it fades as the steps grow.
-DECAY_STEPS, LEAST_DECAY, MOST_DECAY = 50_000, 0.04, 1.0
+# Weight decay generalises better and blurs values. Like a prior, it fades as the steps grow. It
+# also fades where states repeat, as learning each by heart is then no harm.
+DECAY_STEPS, LEAST_DECAY, MOST_DECAY = 100_000, 0.04, 1.0
+_NEW_STATES_ROUNDS = 8  # over which their share is averaged: steadier, or more current
 # Averaging the weights steadies the targets, and delays them.
 OBJECTIVE = Objective(targets.outputs, targets.loss, ("payoffs",), averaging=0.95)
 # The answer hedges among networks that each saw this share more data than the one before. More of
@@ -65,6 +67,7 @@ class NeuralSet(ConfidenceSet):
         self.spent = 0.0
         self.steps = self.trained = self.snapshot_at = self.rounds = 0
         self.owed = 0.0  # examples
+        self.new_states = 1.0  # their share of recent steps
         self.start_value = 0.0  # without a bonus
         self.rewards = [SeenRange(0, 0), SeenRange(0, 0)]  # of last steps, and of the others
         self._estimator: Estimator | None = None
@@ -111,11 +114,13 @@ class NeuralSet(ConfidenceSet):
         seen = rows.seen.take(played)
         tiles = self.novelty.tiles(seen)
         self.novelty.count(tiles)
+        visits = self.novelty.visit(seen)
+        self.new_states += (float(np.mean(visits == 1)) - self.new_states) / _NEW_STATES_ROUNDS
         if transitions is not None and (raw := transitions.view.raw) is not None:
             assert self.descent.network is not None
             errors = targets.surprises(rows, self.descent.network, self.spec.discount, self._seat)
             # Where a state is met often, surprise is more likely chance than ignorance.
-            priorities = (errors[played] + _LEAST_SURPRISE) / self.novelty.visit(seen) ** VISITS
+            priorities = (errors[played] + _LEAST_SURPRISE) / visits**VISITS
             states = raw[transitions.source[np.argsort(transitions.episode, kind="stable")]]
             self.restarts.add(Positions(states, seen.steps, tiles), priorities, self.novelty)
 
@@ -164,7 +169,8 @@ class NeuralSet(ConfidenceSet):
     def _rates(self, count: int) -> Rates:
         rate = LAST_RATE + (RATE - LAST_RATE) * (1 - self.spent)
         rate *= min((self.trained + count) / _RAMP, 1)
-        return Rates(rate, rate, min(max(DECAY_STEPS / self.steps, LEAST_DECAY), MOST_DECAY))
+        decay = DECAY_STEPS / self.steps * self.new_states**2
+        return Rates(rate, rate, min(max(decay, LEAST_DECAY), MOST_DECAY))
 
     def _value_range(self) -> Range:
         """What the rewards seen allow: a last one, after any number of the others."""
@@ -226,4 +232,4 @@ class NeuralSet(ConfidenceSet):
             self.novelty = Novelty(saved, steps_of(self.spec))
 
 
-_COUNTERS = ("steps", "trained", "snapshot_at", "rounds", "owed", "start_value")
+_COUNTERS = ("steps", "trained", "snapshot_at", "rounds", "owed", "start_value", "new_states")

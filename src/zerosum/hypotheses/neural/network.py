@@ -18,6 +18,9 @@ from zerosum.hypotheses.neural.trunks import DefaultTrunk, Inputs, Shape, Trunk,
 MOST_OUTPUTS = 2**16
 _FARTHEST = 1e4  # in deviations; single precision would overflow on wilder inputs
 _CLOCK_KNOTS = 16  # more tell more steps apart, and slow the first layer
+_CODE_SIZE = (
+    4.0  # beside standardised numbers. More learns each value sooner, and generalises less.
+)
 _NUMBERS_AT_ONCE = 2**21  # of a forward pass's inputs and outputs: fewer calls against more memory
 
 
@@ -40,7 +43,7 @@ class Architecture:
             jnp.clip((x - scales[f"centre{i}"]) / scales[f"spread{i}"], -_FARTHEST, _FARTHEST)
             for i, x in enumerate(seen.fields())
         )
-        codes = [jax.nn.one_hot(seen.flat[:, i] % bins, bins) for i, bins in self.coded]
+        codes = [_CODE_SIZE * jax.nn.one_hot(seen.flat[:, i] % n, n) for i, n in self.coded]
         return Inputs(
             flat, tuple(shaped), jnp.hstack([flat[:, :0], *codes]), self._clock(seen.steps)
         )
