@@ -35,7 +35,10 @@ def with_memory(kind):
 
 @pytest.mark.parametrize("kind", ["clock", "noisy clock", "door", "wrapped", "batched"])
 def test_a_step_function_with_hidden_memory_is_refused(kind):
-    for call in check_assumptions, lambda game: zs.evaluate(game, "uniform", episodes=10):
+    def evaluate(game):
+        zs.evaluate(game, "uniform", episodes=10)
+
+    for call in check_assumptions, evaluate, lambda game: zs.learn(game, episodes=20_000):
         with pytest.raises(zs.InputError, match="remembers something outside the state"):
             call(with_memory(kind))
 

@@ -106,7 +106,10 @@ def test_unsound_masks_fail(extra, text):
         (simulator(lambda s, a, b, rng: s), {"play": "failed"}),
         (simulator(reward_range=(0, 0.5)), {"ranges": "failed"}),
         (simulator(lambda s, a, b, rng: (s, 0)), {"ends": "warning"}),
-        (simulator(lambda s, a, b, rng: (rng.random(), a)), {"states": "warning"}),
+        (
+            simulator(lambda s, a, b, rng: (str(rng.random()), a), lambda rng: ""),
+            {"states": "warning"},
+        ),
         (simulator(lambda s, a, b, rng: (complex(a), b)), {"states": "warning"}),
         (Repeated([[1]], steps=np.inf), {"ends": "failed"}),
     ],

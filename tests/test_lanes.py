@@ -206,6 +206,6 @@ def test_a_stateful_environment_pauses_and_survives_other_play_in_between(copies
             assert seeds.setdefault(serial, seed) == seed
         if stretch % 3 == 0:
             list(play(environment if stretch % 2 else game.environment(), pair, 3, rng))
-    assert resumed > 5 and list(lanes.to_arrays()) == ["begun"]
+    assert resumed > 5 and list(lanes.to_arrays()) == ["begun", "count"]
     with pytest.raises(zs.InputError, match="only be played from the start"):
         lanes.play(pair, 5, rng, lambda free: None)

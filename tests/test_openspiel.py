@@ -316,7 +316,7 @@ def test_huge_games_are_refused_without_a_walk_and_learned(name, monkeypatch, tm
     monkeypatch.delattr("zerosum.interop.openspiel.Walk")
     with pytest.raises(TooLargeError, match="limit of 500,000 states"):
         zs.solve(load(name))
-    zs.learn(load(name), episodes=5, out=tmp_path / "run")
+    zs.learn(load(name), hypotheses="tabular", episodes=5, out=tmp_path / "run")
     run, state = zs.load_run(tmp_path / "run"), position(name)
     state = state.child(0) if state.is_chance_node() else state
     seat = max(state.current_player(), 0)

@@ -174,5 +174,5 @@ def test_the_command_takes_a_seat_and_an_opponent(capsys):
 def test_faulty_opponents_are_refused_before_any_move(options, message):
     played = []
     with pytest.raises(zs.InputError, match=message):
-        zs.learn(recorded(played), "onemg", **options)
+        zs.learn(recorded(played), "onemg", episodes=20, **options)  # too few for a check of memory
     assert not played

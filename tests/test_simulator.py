@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import zerosum as zs
-from zerosum.api import classes
 from zerosum.games import END, UniformPolicy, play
 from zerosum.games.episodes.probing import random_play
 
@@ -143,21 +142,13 @@ def test_a_function_policy_sees_objects_as_they_were_before_step_changed_them():
     assert found.min_exploited.mean == exact.upper == 9
 
 
-def test_learn_says_which_class_it_chose_and_warns_of_states_that_never_repeat():
+def test_a_named_table_warns_of_states_that_never_repeat():
     drift = zs.Simulator(lambda rng: 0.0, lambda x, a, b, rng: (x + rng.random(), a - b), (2, 2), 4)
-    details = zs.learn(drift, episodes=300, replan=1).details
-    assert details["hypotheses"].startswith("tabular")
-    assert "NumPy vector" in details["warning"]
+    details = zs.learn(drift, hypotheses="tabular", episodes=400, replan=1).details
+    assert "a table learns little" in details["warning"]
     assert not {"hypotheses", "warning"} & set(
         zs.learn(batched_toll(), episodes=900, hypotheses="tabular", replan=1).details
     )
-
-
-def test_float_vectors_get_a_class_that_generalises(monkeypatch):
-    spec = zs.Simulator(lambda rng: rng.random(2), toll, (2, 2), 3).spec
-    assert classes.default_class(spec)[0] == "neural"
-    monkeypatch.setattr(classes, "find_spec", lambda name: None)
-    assert classes.default_class(spec)[0] == "kernel"
 
 
 @pytest.mark.parametrize(

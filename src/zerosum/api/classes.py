@@ -49,6 +49,16 @@ def option_names(kind: type[Learner], given: Iterable[str]) -> list[str]:
     return [parameter.name for parameter in parameters]
 
 
+def check_suits(name: str, kind: type[Learner], spec: Spec, hypotheses: Any) -> None:
+    if not (spec.shared_view or kind.takes_private_views):
+        raise InputError(
+            f"the seats observe different things, which {name} cannot take into account: "
+            "use aove or onemg with a function class, or load the game with observe='both'"
+        )
+    if hypotheses is not None and not kind.takes_hypotheses:
+        raise InputError(f"{name} takes no hypotheses")
+
+
 def check_options(name: str, kind: type[Learner], options: dict[str, Any]) -> None:
     check_names(f"option of {name}", options, option_names(kind, options))
     try:
@@ -73,12 +83,14 @@ def with_named_opponents(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def default_class(spec: Spec) -> tuple[str, str]:
-    """The name of the class that suits the states, and why. "automatic" decides during the run."""
+    """The name of the class that a run will use, and why. "automatic" decides during the run."""
     if spec.encoding is None:
-        return "tabular", "the states are discrete"
-    if spec.continuous and not has_neural_extra():
+        return "tabular", "a network cannot take these states"
+    if has_neural_extra():
+        return "automatic", "a table if the states repeat often enough, and otherwise a network"
+    if spec.continuous:
         return "kernel", "the states are continuous and the neural extra is not installed"
-    return "automatic", "a table if the states repeat often enough, and otherwise a network"
+    return "tabular", "the neural extra is not installed"
 
 
 def sparse_states(distinct: int, steps: int) -> str | None:
@@ -95,12 +107,11 @@ def sparse_states(distinct: int, steps: int) -> str | None:
 def function_class(given: Any, spec: Spec, budget: Budget | None = None) -> Any:
     if given is not None:
         return _built(given)
-    name = default_class(spec)[0]
-    if name == "kernel":
+    if default_class(spec)[0] == "kernel":
         warnings.warn(f"a network would suit these states better: {INSTALL}", stacklevel=3)
-    if name == "automatic":
-        return Automatic(**vars(budget or Budget.default(spec, in_steps=False)))
-    return named_hypotheses(name)
+        return named_hypotheses("kernel")
+    # Where only a table can be had, it is still watched for states that never repeat.
+    return Automatic(**vars(budget or Budget.default(spec, in_steps=False)))
 
 
 def _built(given: Any) -> Any:

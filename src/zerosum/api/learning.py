@@ -7,6 +7,7 @@ import numpy as np
 
 from zerosum.api.classes import (
     check_options,
+    check_suits,
     default_class,
     function_class,
     learner_class,
@@ -15,15 +16,15 @@ from zerosum.api.classes import (
 )
 from zerosum.api.loading import load
 from zerosum.api.saving import load_run
-from zerosum.errors import InputError
 from zerosum.evaluation.assumptions import MOST_STEPS, check_assumptions
-from zerosum.games import Game, Playable, Policy
+from zerosum.games import Game, Playable, Policy, Spec
 from zerosum.games.labels import CodedLabels
 from zerosum.games.spec import check_count, check_flag, check_number
 from zerosum.hypotheses.automatic import Automatic
+from zerosum.hypotheses.neural import Neural
 from zerosum.learners.budget import Budget
-from zerosum.learners.protocol import Setting
-from zerosum.learners.scoring import Evaluator, evaluator_of
+from zerosum.learners.protocol import Learner, Setting
+from zerosum.learners.scoring import evaluator_of
 from zerosum.learners.training import Pace, Training
 from zerosum.planning import best_response
 from zerosum.results.checkpoints import Progress, as_started, run_folder, train
@@ -86,48 +87,34 @@ def learn(
     """
     game = load(game)
     environment = game.environment()
-    algorithm, kind = learner_class(algorithm)
+    spec, (algorithm, kind) = environment.spec, learner_class(algorithm)
     check_options(algorithm, kind, options)
-    if not (environment.spec.shared_view or kind.takes_private_views):
-        raise InputError(
-            f"the seats observe different things, which {algorithm} cannot take into account: "
-            "use aove or onemg with a function class, or load the game with observe='both'"
-        )
-    if hypotheses is not None and not kind.takes_hypotheses:
-        raise InputError(f"{algorithm} takes no hypotheses")
-    spec, budget = environment.spec, Budget.named(episodes, steps, seconds)
-    chosen = hypotheses is None and kind.takes_hypotheses
+    check_suits(algorithm, kind, spec, hypotheses)
+    budget, named = Budget.named(episodes, steps, seconds), hypotheses is not None
     hypotheses = function_class(hypotheses, spec, budget) if kind.takes_hypotheses else None
     if resume:
         hypotheses, budget = as_started(hypotheses, budget, out)
     pace = Pace(budget, check_number("replan", replan, 0, 1000), check_number("record", record))
     seeds = np.random.SeedSequence(check_count("seed", seed, least=0)).spawn(2)
     play_rng, learner_rng = map(np.random.default_rng, seeds)
-    setting = Setting(
-        spec,
-        hypotheses,
-        check_number("failure_probability", failure_probability, 1e-100, 0.5),
-        (budget or Budget()).expected_episodes(spec),
-        learner_rng,
-        _exploiter(game),
-    )
-    own = with_named_opponents(options)
-    learner = kind(setting, **own)
+    risk = check_number("failure_probability", failure_probability, 1e-100, 0.5)
+    expected, own = (budget or Budget()).expected_episodes(spec), with_named_opponents(options)
+    learner = kind(Setting(spec, hypotheses, risk, expected, learner_rng, _exploiter(game)), **own)
     regret = learner.regret == "value" if regret is None else check_flag("regret", regret)
     score = check_flag("score", score)
-    if budget is None and learner.stream() is None and not isinstance(hypotheses, Automatic):
-        budget = Budget.default(spec, in_steps=False)
+    limits = _recorded(budget, spec, learner, hypotheses)
     settings = (
-        {"algorithm": algorithm, "hypotheses": hypotheses, **(budget or Budget()).to_json()}
-        | {"seed": seed}
-        | {"failure_probability": failure_probability, "replan": replan, "record": record}
-        | {"score": score, "regret": regret, **options}
+        {"algorithm": algorithm, "hypotheses": hypotheses, **limits}
+        | {"seed": seed, "failure_probability": failure_probability}
+        | {"replan": replan, "record": record, "score": score, "regret": regret, **options}
     )
     described = describe(settings)
     parts = {"algorithm": kind, "hypotheses": hypotheses, **own}
     with run_folder(out, resume, game, settings, learn.__kwdefaults__ or {}, parts) as folder:
         if folder is not None and folder.finished:
-            return load_run(folder.path, game, hypotheses, kind)
+            # The neural baselines take a user's network as an option of their own.
+            reader = hypotheses if kind.takes_hypotheses else Neural(options.get("network"))
+            return load_run(folder.path, game, reader, kind)
         evaluator = evaluator_of(game, hypotheses) if score else None
         ranged = bool(spec.reward_range or spec.return_range)
         training = Training(
@@ -136,35 +123,50 @@ def learn(
         )  # fmt: skip
         training.steps = check_assumptions(game, int(min(training.steps_for_checks, MOST_STEPS)))
         train(training, folder, progress)
-        policies, history = training.finish()
-        last = history[-1]
-        run = Run(
-            policies[0],
-            policies[1],
-            training.played,
-            (last["floor"], last["ceiling"]) if "floor" in last else learner.bounds(policies),
-            None if evaluator is None else evaluator.value(),
-            lower=last.get("lower"),
-            upper=last.get("upper"),
-            nash_conv=last.get("nash_conv"),
-            history=history,
-            settings=described,
-            details=_remarks(game, training, hypotheses, chosen, evaluator) | learner.details(),
-            game=game,
-            q_function=learner.q_function(),
-        )
+        run = _result(game, training, described, _remarks(game, training, hypotheses, named))
         if folder is not None:
             folder.save(run)
     return run
 
 
-def _remarks(
-    game: Playable, training: Training, hypotheses: Any, chosen: bool, evaluator: Evaluator | None
-) -> dict[str, str]:
-    spec, remarks = training.environment.spec, {}
+def _recorded(
+    budget: Budget | None, spec: Spec, learner: Learner, hypotheses: Any
+) -> dict[str, Any]:
+    """The budget's settings. A default that a network sets, or may set, is left open."""
+    if not (budget or learner.stream() or isinstance(hypotheses, Automatic)):
+        budget = Budget.default(spec, in_steps=False)
+    return (budget or Budget()).to_json()
+
+
+def _result(
+    game: Playable, training: Training, settings: dict[str, Any], remarks: dict[str, str]
+) -> Run:
+    learner, evaluator = training.learner, training.evaluator
+    policies, history = training.finish()
+    last = history[-1]
+    return Run(
+        policies[0],
+        policies[1],
+        training.played,
+        (last["floor"], last["ceiling"]) if "floor" in last else learner.bounds(policies),
+        None if evaluator is None else evaluator.value(),
+        lower=last.get("lower"),
+        upper=last.get("upper"),
+        nash_conv=last.get("nash_conv"),
+        history=history,
+        settings=settings,
+        details=remarks | learner.details(),
+        game=game,
+        q_function=learner.q_function(),
+    )
+
+
+def _remarks(game: Playable, training: Training, hypotheses: Any, named: bool) -> dict[str, str]:
+    spec, evaluator, remarks = training.environment.spec, training.evaluator, {}
     automatic = isinstance(hypotheses, Automatic)  # which makes its own remarks
-    if chosen and not automatic:
-        remarks["hypotheses"] = "{}, as {}".format(*default_class(spec))
+    if not (named or automatic or hypotheses is None):
+        name, (default, reason) = type(hypotheses).__name__.lower(), default_class(spec)
+        remarks["hypotheses"] = f"{name}, as {reason if name == default else 'the run began so'}"
     if evaluator is not None and evaluator.basis:
         remarks["scored_on"] = evaluator.basis
     # A table's labels list all of its states, whether they were met or not.

@@ -76,7 +76,7 @@ def check_game(
         _markov(game, own, repeats, leaks),
         _ends(game, played),
         _ranges(played),
-        _states(game, played, own[0], default_class(game.spec), sparse_states),
+        _states(game, played, own[0], default_class(played.view.spec), sparse_states),
     )
     return Checkup(tuple(Finding(t, *verdict) for t, verdict in zip(TOPICS, verdicts, strict=True)))
 

@@ -11,6 +11,7 @@ from zerosum.arrays import Arrays, nest, part
 from zerosum.errors import InputError
 from zerosum.games import Policy, Spec, Transitions
 from zerosum.hypotheses.neural import Neural
+from zerosum.hypotheses.neural.options import check_joint_actions
 from zerosum.hypotheses.neural.replay import RingReplay
 from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member, Stream
 from zerosum.hypotheses.repeats import Repeats
@@ -20,6 +21,10 @@ from zerosum.planning.q_functions import QFunction
 # A table that lasts so many steps is kept for good. More would notice a late widening of the game,
 # and keep a second copy of the data for longer.
 TRIAL_STEPS = 2**19
+_NUMBERS_KEPT = 2**25  # of the trial's states. More hand a network more pictures, and take memory.
+# Where no network can be used, a run is refused if after so many steps no more than this share of
+# its states have come again. More steps are surer that they never will, and say so later.
+_STEPS_TO_REFUSE, _HARDLY_ANY = 5000, 0.005
 _STEPS_PER_SECOND = 100_000  # a guess, to compare a budget of time with a table's size
 
 INSTALL = 'install the neural extra, by `pip install ".[neural]"` in a clone of zerosum'
@@ -49,6 +54,8 @@ class Automatic(Hypotheses):
 
 
 class _ChangingSet(ConfidenceSet):
+    """During the table's trial, it counts repeats and keeps the data for a network."""
+
     def __init__(
         self, budget: Automatic, spec: Spec, failure_probability: float, rng: np.random.Generator
     ) -> None:
@@ -57,91 +64,114 @@ class _ChangingSet(ConfidenceSet):
         self.set: ConfidenceSet = Tabular().start(discrete, failure_probability, rng)
         self.changed_at = 0  # steps; 0 while the table stays
         self.repeats: Repeats | None = Repeats()  # None once the choice is made
-        self.remarks: dict[str, str] = {}
+        self.obstacle = ""  # why no network can be used
+        self.warning = ""
         self.against: Policy | None = None
+        self.spent = 0.0
         # The data are encoded for a network only if it is needed, or for a checkpoint.
         self.replay, self.unencoded = RingReplay(), list[Transitions]()
+        if spec.encoding is None:
+            self.obstacle = spec.unencodable or "a network cannot take these states"
+        elif not has_neural_extra():
+            self.obstacle = INSTALL
 
     def observe(self, transitions: Transitions) -> None:
-        if (repeats := self.repeats) is not None:
-            repeats.add(transitions)
-            self.unencoded.append(transitions)
-            if self._outgrown(repeats) and self._change_over(repeats):
-                return
-            if repeats.steps >= TRIAL_STEPS:
-                self._settle()
+        if self.repeats is not None and self._changes_over(self.repeats, transitions):
+            return
         self.set.observe(transitions)
 
-    def _outgrown(self, repeats: Repeats) -> bool:
-        budget, length = self.budget, repeats.steps / repeats.episodes
-        steps = min(budget.episodes * length, budget.steps, budget.seconds * _STEPS_PER_SECOND)
-        return repeats.outgrow(steps) or (self.spec.continuous and repeats.never)
+    def _changes_over(self, repeats: Repeats, transitions: Transitions) -> bool:
+        """Whether a network has now taken over, with these transitions."""
+        repeats.add(transitions)
+        outgrown = bool(self.warning) or repeats.outgrow(self._expected_steps(repeats))
+        if not self.obstacle and (outgrown or repeats.steps * self._state_size <= _NUMBERS_KEPT):
+            self.unencoded.append(transitions)
+        if outgrown and self._encode():
+            self._start_network(repeats.steps).observe_rows(self.replay)
+            self._end_trial()
+            return True
+        if outgrown:
+            self._object(repeats)
+        elif repeats.steps >= TRIAL_STEPS:
+            self._end_trial()
+        return False
 
-    def _change_over(self, repeats: Repeats) -> bool:
-        """Whether it could. Otherwise the table goes on, unless it cannot learn at all."""
+    @property
+    def _state_size(self) -> int:
+        return sum(x.size for x in self.spec.encoding.fields) if self.spec.encoding else 0
+
+    def _expected_steps(self, repeats: Repeats) -> float:
+        budget, length = self.budget, repeats.steps / repeats.episodes
+        return min(budget.episodes * length, budget.steps, budget.seconds * _STEPS_PER_SECOND)
+
+    def _object(self, repeats: Repeats) -> None:
+        """A network is needed and cannot be had. The table goes on, unless it cannot learn."""
         found = f"{repeats.steps:,} steps met {len(repeats.keys):,} different states"
-        obstacle = "" if has_neural_extra() else INSTALL
-        if not obstacle and not self._encode():
-            obstacle = self.remarks["unencodable"]
-        if obstacle and repeats.never:
+        if repeats.steps >= _STEPS_TO_REFUSE and repeats.share_repeated <= _HARDLY_ANY:
             raise InputError(
-                f"{found}, and a table cannot learn states that never repeat: {obstacle}. "
+                f"{found}, and a table cannot learn states that never repeat: {self.obstacle}. "
                 "To use one all the same, give hypotheses='tabular'"
             )
-        if obstacle:
-            self.remarks = {"warning": f"{found}, so a table will learn slowly: {obstacle}"}
-            warnings.warn(self.remarks["warning"], stacklevel=2)
-        else:
-            self._start_network(repeats.steps).observe_rows(self.replay)
-        self._settle()
-        return not obstacle
+        if not self.warning:
+            self.warning = f"{found}, so a table will learn slowly: {self.obstacle}"
+            warnings.warn(self.warning, stacklevel=2)
+        if repeats.steps >= _STEPS_TO_REFUSE:
+            self._end_trial()
 
     def _encode(self) -> bool:
-        """A state may turn out to have no encoding, such as a tuple that changes its length."""
+        """Whether it could. Play may show too many actions, or a tuple that changes its length."""
         try:
-            while self.unencoded and "unencodable" not in self.remarks:
+            while self.unencoded:
+                check_joint_actions(*map(len, self.spec.actions))
                 self.replay.add(self.unencoded.pop(0), self.against)
         except InputError as error:
-            self.remarks["unencodable"] = str(error)
-        return "unencodable" not in self.remarks
+            self.obstacle, self.replay, self.unencoded = str(error), RingReplay(), []
+        return not self.obstacle
 
     def _start_network(self, steps: int) -> Any:
         self.set, self.changed_at = Neural().start(self.spec, 0.0, self.rng), steps
+        self.set.pace(self.spent)
         if self.against is not None:
             self.set.focus(self.against)
         return self.set
 
-    def _settle(self) -> None:
+    def _end_trial(self) -> None:
         self.repeats, self.replay, self.unencoded = None, RingReplay(), []
 
     def details(self) -> dict[str, Any]:
-        choice = "tabular, as the states repeat often enough for the budget"
         if self.changed_at:
             choice = f"neural, as the states of the first {self.changed_at:,} steps seldom repeated"
-        elif "warning" in self.remarks:
-            return {"hypotheses": "tabular, as no network could be used", **self.remarks}
+        elif self.warning:
+            return {"hypotheses": "tabular, as no network could be used", "warning": self.warning}
+        elif self.repeats is not None and self.repeats.share_repeated < 0.1:
+            choice = "tabular, as the run was too short to tell whether its states repeat"
+        else:
+            choice = "tabular, as the states repeat often enough for the budget"
         return {"hypotheses": choice} | self.set.details()
 
     def to_arrays(self) -> Arrays:
         arrays = nest("set", self.set.to_arrays()) | {"changed_at": np.array(self.changed_at)}
-        if self.repeats is not None and self._encode():
+        if self.repeats is not None:
+            self._encode()
             arrays |= nest("repeats", self.repeats.to_arrays())
             arrays |= nest("ring", self.replay.to_arrays())
-        return arrays | {name: np.array(text) for name, text in self.remarks.items()}
+        return arrays | {"obstacle": np.array(self.obstacle), "warning": np.array(self.warning)}
 
     def restore(self, arrays: Arrays) -> None:
         if changed_at := int(arrays["changed_at"]):
             self._start_network(changed_at)
         self.set.restore(part("set", arrays))
-        self.remarks = {x: str(arrays[x]) for x in ("warning", "unencodable") if x in arrays}
+        self.obstacle = self.obstacle or str(arrays["obstacle"])
+        self.warning = str(arrays["warning"])
         if self.repeats is not None and (saved := part("repeats", arrays)):
             self.repeats.restore(saved)
             self.replay.restore(part("ring", arrays))
         else:
-            self._settle()
+            self._end_trial()
 
     def focus(self, policy: Policy) -> None:
         self.against = policy
+        self.set.focus(policy)
 
     def optimistic(self, seat: int) -> Member:
         return self.set.optimistic(seat)
@@ -171,4 +201,5 @@ class _ChangingSet(ConfidenceSet):
         return self.set.stream()
 
     def pace(self, spent: float) -> None:
+        self.spent = spent
         self.set.pace(spent)

@@ -1,9 +1,11 @@
 """Whether play repeats its state-action pairs often enough for a table to learn them."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from zerosum.arrays import Array, Arrays, Floats
-from zerosum.games import PAD, Transitions, View
+from zerosum.games import PAD, Transitions
 
 # A table needs about this many steps for each state-action pair. More turns to a network sooner.
 STEPS_PER_PAIR = 10
@@ -11,7 +13,10 @@ STEPS_PER_PAIR = 10
 # saves; a large one takes long to fill, whatever the budget.
 ALWAYS_A_TABLE, NEVER_A_TABLE = 20_000, 1_000_000
 _DOUBT = 3  # added to the states met twice. More keeps a table longer when they are few by chance.
-_FEWEST_EPISODES = 10  # before floats that have not repeated count as continuous
+# One episode with a clock in its state repeats nothing, so it is judged alone only if it is longer
+# than this. More would have a table plan over every step of a very long one.
+_LONG_EPISODE = 500
+_SIZES_SAMPLED = 256  # of a batch's stage games: more measure their mean size better, and slower
 
 
 class Repeats:
@@ -23,30 +28,33 @@ class Repeats:
         self.episodes = self.steps = self.pairs = 0  # `pairs` sums each step's joint actions
 
     def add(self, transitions: Transitions) -> None:
-        view = transitions.view.take(transitions.source)
-        rows, columns = ((legal != PAD).sum(axis=1) for legal in view.legal)
-        self.keys, places = np.unique(np.append(self.keys, _keys(view)), return_inverse=True)
-        self.visits = np.bincount(places, np.append(self.visits, np.ones(len(view))))
+        view, source = transitions.view, transitions.source
+        keys, visits = np.unique(_keys(view.states)[source], return_counts=True)
+        self.keys, places = np.unique(np.append(self.keys, keys), return_inverse=True)
+        self.visits = np.bincount(places, np.append(self.visits, visits))
+        sampled = source[:: 1 + len(source) // _SIZES_SAMPLED]
+        rows, columns = ((legal[sampled] != PAD).sum(axis=1) for legal in view.legal)
         self.episodes += transitions.episodes
-        self.steps += len(view)
-        self.pairs += int(rows @ columns)
+        self.steps += len(source)
+        self.pairs += int(rows @ columns) * len(source) // len(sampled)
 
     @property
     def states(self) -> float:
         """Those met, and those still to come by Chao's (1984) estimate."""
-        once, twice = (int((self.visits == count).sum()) for count in (1, 2))
-        return len(self.keys) + once * (once - 1) / (2 * (twice + _DOUBT))
+        once, twice = (np.count_nonzero(self.visits == count) for count in (1, 2))
+        return float(len(self.keys) + once * (once - 1) / (2 * (twice + _DOUBT)))
 
     @property
-    def never(self) -> bool:
-        """Whether only the odd state, such as a fixed start, has come again."""
-        once = int((self.visits == 1).sum())
-        return once >= _FEWEST_EPISODES <= self.episodes and len(self.keys) - once <= 1
+    def share_repeated(self) -> float:
+        """Of the states met."""
+        return float((self.visits > 1).mean()) if self.steps else 0.0
 
     def outgrow(self, steps: float) -> bool:
         """Whether a table would be too large for a budget of so many steps."""
-        most = np.clip(steps / STEPS_PER_PAIR, ALWAYS_A_TABLE, NEVER_A_TABLE)
-        return bool(self.states * self.pairs / self.steps > most)
+        if self.episodes < 2 and self.steps < _LONG_EPISODE:
+            return False
+        most = min(max(steps / STEPS_PER_PAIR, ALWAYS_A_TABLE), NEVER_A_TABLE)
+        return self.states * self.pairs / self.steps > most
 
     def to_arrays(self) -> Arrays:
         totals = np.array([self.episodes, self.steps, self.pairs])
@@ -57,9 +65,11 @@ class Repeats:
         self.episodes, self.steps, self.pairs = arrays["totals"].tolist()
 
 
-def _keys(view: View) -> Floats:
+def _keys(states: Array) -> Array:
     """A number for each state: its code, or a random projection of its vector."""
-    states = view.states
-    if states.ndim == 1:
-        return states.astype(np.float64)
-    return (states * np.random.default_rng(0).random(states.shape[1])).sum(axis=1)
+    return states if states.ndim == 1 else (states * _direction(states.shape[1])).sum(axis=1)
+
+
+@lru_cache(maxsize=8)
+def _direction(size: int) -> Floats:
+    return np.random.default_rng(0).random(size)

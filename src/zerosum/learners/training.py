@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from zerosum.arrays import Arrays, nest, part
-from zerosum.games import SEATS, Environment, play
+from zerosum.errors import InputError
+from zerosum.games import SEATS, Environment, Transitions, play
 from zerosum.games.episodes.loop import Lanes
 from zerosum.games.labels import CodedLabels, keys_from_array
 from zerosum.games.spec import check_count
@@ -84,7 +85,7 @@ class Training:
     def rounds(self) -> Iterator[None]:
         """Play on, pausing after each round, until the budget is spent or the learner stops."""
         learner, began = self.learner, time.monotonic() - self.seconds
-        while self._can_go_on():
+        while self.spent < 1:
             learner.pace(self.spent)
             stream, before = learner.stream(), self.played
             proposed = learner.propose(self._suggested_episodes())
@@ -99,20 +100,11 @@ class Training:
                 each = self.evaluator.regret(proposed.policies, proposed.seat, learner.regret)
                 self.regret += (self.played - before) * each
             last = self.history[-1]["episodes"] if self.history else 0
-            if max((1 + self.pace.record) * last, last + 1) <= self.played and self._can_go_on():
+            if max((1 + self.pace.record) * last, last + 1) <= self.played and self.spent < 1:
                 scored = self.evaluator is not None or self.track_bounds
                 self.history.append(self._row(self._recommended() if scored else None))
             self.seconds = time.monotonic() - began
             yield
-
-    def _can_go_on(self) -> bool:
-        return self.spent < 1 and (self.learner.stream() is not None or self._affordable() > 0)
-
-    def _affordable(self) -> float:
-        """How many more whole episodes surely fit the budget. The first is always played."""
-        budget = self.budget
-        by_steps = (budget.steps - self.steps) / self.environment.spec.cutoff
-        return min(budget.episodes - self.played, max(np.floor(by_steps), not self.played))
 
     def _suggested_episodes(self) -> int:
         replan = self.pace.replan
@@ -121,14 +113,30 @@ class Training:
 
     def _play_episodes(self, proposed: Round, began: float) -> None:
         last = self.played + check_count("the episodes of a round", proposed.episodes)
-        budget, rng = self.budget, self.generators[0]
-        while count := int(min(last - self.played, self._affordable())):
-            for transitions in play(self.environment, proposed.policies, count, rng):
-                self.learner.observe(transitions)
-                self.steps += len(transitions.rewards)
-                self.played += transitions.episodes
-                if time.monotonic() - began >= budget.seconds:
+        while self.played < last and self.spent < 1:
+            for transitions in self._episodes(proposed.policies, last - self.played):
+                self._observe(transitions)
+                if time.monotonic() - began >= self.budget.seconds:
                     return
+
+    def _episodes(self, policies: Pair, most: int) -> Iterator[Transitions]:
+        """Those that surely fit the budget, or else one that may: it is dropped if it does not."""
+        budget, environment, rng = self.budget, self.environment, self.generators[0]
+        left = budget.steps - self.steps
+        if count := int(min(most, budget.episodes - self.played, left / environment.spec.cutoff)):
+            yield from play(environment, policies, count, rng)
+            return
+        transitions = Lanes(environment, 1).play(policies, int(left), rng, episodes=1)
+        assert transitions is not None
+        if transitions.finished.all():
+            yield transitions
+        elif self.played:
+            self.steps += len(transitions.rewards)
+        else:
+            raise InputError(
+                f"steps={budget.steps:,} ran out in the first episode, and this learner takes "
+                f"whole ones, of up to {environment.spec.cutoff:,} steps: give more"
+            )
 
     def _play_steps(self, proposed: Round, stream: Stream) -> None:
         budget, environment = self.budget, self.environment
@@ -142,9 +150,12 @@ class Training:
         restarts = stream.restarts if environment.game.restartable else None
         transitions = lanes.play(proposed.policies, steps, self.generators[0], restarts, unbegun)
         if transitions is not None:
-            self.learner.observe(transitions)
-            self.steps += len(transitions.rewards)
-            self.played += int(transitions.finished.sum())
+            self._observe(transitions)
+
+    def _observe(self, transitions: Transitions) -> None:
+        self.learner.observe(transitions)
+        self.steps += len(transitions.rewards)
+        self.played += int(transitions.finished.sum())
 
     def finish(self) -> tuple[Pair, list[Row]]:
         """The policies to hand back, and the history with a last row for them."""

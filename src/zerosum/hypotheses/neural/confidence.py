@@ -95,6 +95,7 @@ class NeuralSet(ConfidenceSet):
         """Begin from the data of another class."""
         self.replay = replay
         self._count(replay.take(slice(len(replay))), None)
+        self._train()
 
     def _count(self, rows: Rows, transitions: Transitions | None) -> None:
         self.descent.note(rows.seen)

@@ -13,15 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zerosum.arrays import Array, Arrays, Floats, nest, part
-from zerosum.errors import TooLargeError
 from zerosum.games import Spec
 from zerosum.hypotheses.neural.libraries import jax, optax
-from zerosum.hypotheses.neural.network import (
-    MOST_OUTPUTS,
-    Architecture,
-    Network,
-    scales_of,
-)
+from zerosum.hypotheses.neural.network import Architecture, Network, scales_of
 from zerosum.hypotheses.neural.observations import (
     Moments,
     Observations,
@@ -29,6 +23,7 @@ from zerosum.hypotheses.neural.observations import (
     moments_to_arrays,
     nominal_columns,
 )
+from zerosum.hypotheses.neural.options import check_joint_actions
 from zerosum.hypotheses.neural.replay import Rows
 from zerosum.hypotheses.neural.trunks import Shape, Trunk
 from zerosum.planning.q_functions import steps_of
@@ -90,15 +85,11 @@ class Descent:
 
     def _room_for(self, counts: tuple[int, int]) -> tuple[int, int]:
         """Each change is compiled anew, so room grows by a quarter at least."""
+        check_joint_actions(*map(len, self.spec.actions))
         first, second = (
             count if len(labels) <= count else max(len(labels), count + count // 4)
             for count, labels in zip(counts, self.spec.actions, strict=True)
         )
-        if first * second > MOST_OUTPUTS:
-            raise TooLargeError(
-                f"the players have {len(self.spec.actions[0]):,} and {len(self.spec.actions[1]):,} "
-                f"actions, past a network's limit of {MOST_OUTPUTS:,} joint actions"
-            )
         return first, second
 
     def build(self, rows: Rows, origin: Floats, rng: np.random.Generator) -> Network:

@@ -13,7 +13,13 @@ from zerosum.arrays import Bools, Floats, Ints
 from zerosum.games import SEATS, SIGNS, Policy, View
 from zerosum.hypotheses.neural.network import Network
 from zerosum.hypotheses.neural.observations import observations_of
-from zerosum.hypotheses.neural.q_function import Slots, by_column, known_games, masks_of
+from zerosum.hypotheses.neural.q_function import (
+    NetworkPolicy,
+    Slots,
+    by_column,
+    known_games,
+    masks_of,
+)
 from zerosum.planning.padded import StageGames, against_each_action
 from zerosum.planning.q_functions import is_stationary
 
@@ -68,7 +74,7 @@ class Estimator:
         return Estimates(games, payoffs, games.equilibrium(payoffs).strategies, draws)
 
 
-class ExploringPolicy(Policy):
+class ExploringPolicy(NetworkPolicy):
     """The max-min policy in the optimistic payoffs, or the reply in them to `against`."""
 
     def __init__(self, estimator: Estimator, seat: int, against: Policy | None = None) -> None:
@@ -76,12 +82,6 @@ class ExploringPolicy(Policy):
         stationary = is_stationary(spec) and (against is None or against.stationary)
         super().__init__(spec, seat, stationary=stationary)
         self.estimator, self.against = estimator, against
-
-    def _in_own_actions(self, view: View) -> View:
-        return view  # the slots translate
-
-    def weights(self, view: View, step: int) -> Floats:
-        return self.weights_by_row(view, np.full(len(view), step))
 
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         seat, against = self.seat, self.against

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from zerosum.errors import InputError
+from zerosum.errors import InputError, TooLargeError
 from zerosum.games import Spec
 from zerosum.games.spec import check_count
 
@@ -12,6 +12,15 @@ if TYPE_CHECKING:
     from zerosum.hypotheses.neural.trunks import OwnTrunk, Trunk
 
 MAX_WIDTH = 4096
+MOST_JOINT_ACTIONS = 2**16  # each is an output of the network
+
+
+def check_joint_actions(rows: int, columns: int) -> None:
+    if rows * columns > MOST_JOINT_ACTIONS:
+        raise TooLargeError(
+            f"the players have {rows:,} and {columns:,} actions, past a network's limit of "
+            f"{MOST_JOINT_ACTIONS:,} joint actions"
+        )
 
 
 @dataclass(frozen=True)

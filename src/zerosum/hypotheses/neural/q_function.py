@@ -1,6 +1,7 @@
 """The Q function of a few networks, and the policy that hedges against their disagreement."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,20 @@ def by_column(table: Array, slots: tuple[Ints, Ints]) -> Array:
     return in_columns(table, (slots[0].clip(0, rows - 1), slots[1].clip(0, columns - 1)))
 
 
-class NeuralPolicy(Policy):
+class NetworkPolicy(Policy):
+    """A network takes positions at any steps at once, so a subclass gives `weights_by_row`."""
+
+    def _in_own_actions(self, view: View) -> View:
+        """Slots translate the actions. A known game's views, when it plans, have no encoding."""
+        if view.spec.encoding is not None:
+            return view
+        return view.with_actions(replace(view.spec, encoding=self.spec.encoding), view.legal)
+
+    def weights(self, view: View, step: int) -> Floats:
+        return self.weights_by_row(view, np.full(len(view), step))
+
+
+class NeuralPolicy(NetworkPolicy):
     """Plays each of Q's stage games, hedged against its errors, or answers `against` in them."""
 
     kind = "network"
@@ -120,12 +134,6 @@ class NeuralPolicy(Policy):
         stationary = is_stationary(q.spec) and (against is None or against.stationary)
         super().__init__(q.spec, seat, stationary=stationary)
         self.q, self.against = q, against
-
-    def _in_own_actions(self, view: View) -> View:
-        return view  # the slots translate
-
-    def weights(self, view: View, step: int) -> Floats:
-        return self.weights_by_row(view, np.full(len(view), step))
 
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         weights = np.empty(view.legal[self.seat].shape)

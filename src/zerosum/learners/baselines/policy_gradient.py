@@ -11,14 +11,14 @@ import numpy as np
 from scipy.special import log_softmax
 
 from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
-from zerosum.games import PAD, SEATS, SIGNS, Policy, Spec, Transitions, UniformPolicy, View
+from zerosum.games import PAD, SEATS, SIGNS, Spec, Transitions, UniformPolicy, View
 from zerosum.games.spec import check_count, check_flag, check_number
 from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective, Rates
 from zerosum.hypotheses.neural.libraries import jax, jnp
 from zerosum.hypotheses.neural.network import Network
 from zerosum.hypotheses.neural.observations import observations_of, origin_of
 from zerosum.hypotheses.neural.options import TrunkOptions
-from zerosum.hypotheses.neural.q_function import Slots, read_network
+from zerosum.hypotheses.neural.q_function import NetworkPolicy, Slots, read_network
 from zerosum.hypotheses.neural.replay import Rows, rows_of
 from zerosum.hypotheses.neural.trunks import Shape
 from zerosum.hypotheses.protocol import Stream
@@ -29,7 +29,7 @@ _VALUE_LOSS = 0.125  # more fits the critic sooner, and leaves less of the trunk
 _ILLEGAL = -1e9  # a logit
 
 
-class LogitPolicy(Policy):
+class LogitPolicy(NetworkPolicy):
     """The softmax of a network's logits, over the legal actions."""
 
     kind = "network-logits"
@@ -37,12 +37,6 @@ class LogitPolicy(Policy):
     def __init__(self, slots: Slots, network: Network, seat: int) -> None:
         super().__init__(slots.spec, seat, stationary=is_stationary(slots.spec))
         self.slots, self.network = slots, network
-
-    def _in_own_actions(self, view: View) -> View:
-        return view  # the slots translate
-
-    def weights(self, view: View, step: int) -> Floats:
-        return self.weights_by_row(view, np.full(len(view), step))
 
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         slots = self.slots.of(view)[self.seat]
@@ -93,11 +87,14 @@ class PPO(Learner):
     rate: the step size, which falls linearly to zero over the budget.
     entropy, last_entropy: the bonus's weight at the start and, if it differs, at the end.
     clip: how far a probability's ratio may move. trace: λ of generalised advantage estimation.
-    batch: steps between updates. epochs: passes over them.
-    proximity: the weight of the KL divergence from the policy that played.
+    batch: the most steps between updates; early ones come sooner, by `replan`.
+    epochs: passes over them, or as many as fill 4 gradient steps.
+    proximity: the weight of the KL divergence from the policy that played; 0, or 0.1 for MMD.
     muon: use the neural class's optimiser in place of Adam.
     network, width, features: as for `Neural`.
     """
+
+    default_proximity = 0.0
 
     def __init__(
         self,
@@ -109,7 +106,7 @@ class PPO(Learner):
         trace: float = 0.9,
         batch: int = 4096,
         epochs: int = 4,
-        proximity: float = 0.0,
+        proximity: float | None = None,
         muon: bool = False,
         network: Callable[..., Any] | None = None,
         width: int = TrunkOptions.width,
@@ -124,6 +121,7 @@ class PPO(Learner):
         self.trace = check_number("trace", trace, 0, 1)
         self.epochs = check_count("epochs", epochs, most=1000)
         self._stream = Stream(check_count("batch", batch, most=2**20))
+        proximity = self.default_proximity if proximity is None else proximity
         loss = _Loss(check_number("clip", clip, 0, 1e6), check_number("proximity", proximity))
         objective = Objective(_outputs, loss, ("value",), check_flag("muon", muon))
         trunk = TrunkOptions(network, width, features).trunk(self.spec)
@@ -183,11 +181,7 @@ class PPO(Learner):
 class MMD(PPO):
     """Magnetic mirror descent with a uniform magnet: PPO with a KL term towards the last policy."""
 
-    def __init__(self, setting: Setting, proximity: float = 0.1, **options: Any) -> None:
-        super().__init__(setting, proximity=proximity, **options)
-
-    # So that a misspelt option is named as such.
-    __init__.__wrapped__ = PPO.__init__  # type: ignore[attr-defined]
+    default_proximity = 0.1
 
 
 def advantages_of(rows: Rows, values: Floats, discount: float, trace: float) -> Floats:
