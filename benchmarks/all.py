@@ -10,7 +10,7 @@ GROUPS = {
     "files finite aoe workers breadth",
     # These count episodes, regret and failures, which the clock does not change.
     "learning": "tabular regret linear omni_vi finite_coverage kernel neural estimates "
-    "pettingzoo_rps pettingzoo_tag studies readme_picture",
+    "arena outside pettingzoo_rps pettingzoo_tag studies readme_picture",
 }
 
 if __name__ == "__main__":

@@ -137,7 +137,8 @@ def test_the_doors_have_the_witness_rank_that_their_study_plots(rank):
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.toml")), ids=lambda path: path.stem)
 def test_shipped_studies_are_valid_and_use_no_seed_of_the_tuning(path):
-    assert {trial.seed for trial in read_study(path).trials} == set(range(10))
+    seeds = range(3 if path.stem == "neural" else 10)  # its runs take minutes each
+    assert {trial.seed for trial in read_study(path).trials} == set(seeds)
 
 
 @pytest.mark.parametrize(
