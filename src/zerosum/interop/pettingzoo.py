@@ -141,6 +141,7 @@ class PettingZooSimulator(Playable):
             continuous=self.seats.size is not None and not _tabular(self.seats.size, pairs),
             at_once=copies if copies > 1 and self._copies_agree(probes[:8]) else 1,
         )
+        self._cutoff = self.spec.cutoff  # asked at every step
         whole = [x.episode for x in probes if self.is_whole(x.episode)]
         self._reference = min(whole, key=lambda episode: abs(episode.total), default=None)
         for episode in whole:
@@ -170,7 +171,7 @@ class PettingZooSimulator(Playable):
         return Copies(self.with_spec(replace(self.spec, states=Labels())), self)
 
     def is_whole(self, episode: Episode) -> bool:
-        return not episode.live or len(episode.steps) == self.spec.cutoff
+        return not episode.live or len(episode.steps) == self._cutoff
 
     def check_sum(self, episode: Episode) -> None:
         """It is whole episodes that must add up alike: a constant for each step is not enough."""

@@ -58,7 +58,7 @@ class Seats(Reader):
             self.spaces = [env.state_space] * 2
         seen = [spaces.Tuple(self.spaces)] * 2 if observe == "both" else self.spaces
         self.size = None if all(map(_countable, seen)) else max(map(_size, seen))
-        self._seen = seen
+        self._seen, self.alike = seen, seen[0] == seen[1]
         first, second = (
             ([_leaf_field((n,), x) for n, x in enumerate(_leaves(own))] for own in seen)
             if self.size
@@ -72,7 +72,7 @@ class Seats(Reader):
             )
         elif self.size is not None:
             self.encoding = Encoding((Field(shape=(self.size,)),))
-        elif seen[0] == seen[1] and not any(isinstance(x, spaces.Text) for x in _leaves(seen[0])):
+        elif self.alike and not any(isinstance(x, spaces.Text) for x in _leaves(seen[0])):
             self.encoding = Encoding(tuple(_key_fields(seen[0], ())))
 
     def state(self, observation: Any, seat: int) -> Any:
@@ -187,7 +187,10 @@ class Episode:
             raise InputError(f"the environment gave no observation at step {len(self.steps)}")
         if seats.observe == "own":
             sources = [seat if present[seat] else 1 - seat for seat in SEATS]
-            states = [seats.state(observations[seats.agents[s]], s) for s in sources]
+            first, second = (observations[seats.agents[s]] for s in sources)
+            states = [seats.state(first, sources[0])] * 2
+            if second is not first or not seats.alike:
+                states[1] = seats.state(second, sources[1])
         else:
             whole = self.env.state() if seats.observe == "state" else self._known
             states = [seats.state(whole, 0)] * 2
