@@ -321,7 +321,7 @@ def show(name, figures, games, combine, most, unit="x"):
         print(f"{name}: NOT MEASURED on {', '.join(missing)}")
     if figures:
         kind = f"worst ({max(figures, key=figures.get)})" if combine is max else "geometric mean"
-        report(f"{name}, {kind}", combine(figures.values()), unit, most=round(most, 4))
+        report(f"{name}, {kind}", combine(figures.values()), unit, most=round(most, 3))
 
 
 @app.default

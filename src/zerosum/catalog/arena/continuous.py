@@ -85,7 +85,8 @@ class _Chauffeur(_PlaneRules):
         x = states[:, 0] + self.tick * (self.walk * np.sin(heading) - np.sin(turn / 2))
         y = states[:, 1] + self.tick * (self.walk * np.cos(heading) - np.cos(turn / 2))
         caught, cos, sin = np.hypot(x, y) < self.capture, np.cos(turn), np.sin(turn)
-        return np.column_stack([x * cos - y * sin, x * sin + y * cos]), 1.0 * caught, caught
+        after = np.column_stack([x * cos - y * sin, x * sin + y * cos])
+        return after, caught.astype(np.float64), caught
 
 
 class _Pendulum(_PlaneRules):
