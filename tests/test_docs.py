@@ -49,6 +49,14 @@ def test_examples_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     assert not wrong, "\n".join(wrong)
 
 
+@each_page
+def test_a_page_shows_what_its_python_prints(page):
+    blocks = [*FENCE.findall(page.read_text(encoding="utf-8")), ("", "", "")]
+    for (language, title, body), (following, *_) in pairwise(blocks):
+        if language == "python" and not title and "print(" in body:
+            assert following == "output", body
+
+
 @pytest.mark.parametrize(
     ("expected", "printed", "agrees"),
     [

@@ -93,7 +93,15 @@ class Solution:
         return summary(self.game.name, figures, self.openings(2), self.game)
 
     def value_at(self, state: Any, step: int = 0) -> float:
-        """The value still to come in that state, discounted from that step."""
+        """The value still to come in that state, discounted from that step.
+
+        Args:
+            state: A state that play can reach at that step.
+            step: The step, from 0.
+
+        Returns:
+            The exact value, in max's rewards.
+        """
         spec = self.game.spec
         if check_step(step, spec.horizon, or_end=True) == spec.horizon:
             return 0.0
