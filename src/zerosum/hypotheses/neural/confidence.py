@@ -29,7 +29,7 @@ from zerosum.planning.q_functions import steps_of
 WARM_UP = 512  # random steps, which shape the network. More see more of the states' range.
 # Each transition is replayed this often. More learns more from a step, and takes longer. Early
 # ones, up to EARLY_STEPS, are replayed more, which is cheap and is all that a short run has.
-REPLAYS, MOST_REPLAYS, EARLY_STEPS = 6.0, 32.0, 100_000
+REPLAYS, MOST_REPLAYS, EARLY_STEPS = 8.0, 32.0, 60_000
 # The step size falls linearly over the budget. A larger one fits sharper functions, less exactly.
 RATE, LAST_RATE = 0.012, 0.0004
 _RAMP = 2**15  # examples, over which the step size first rises
@@ -44,7 +44,6 @@ OBJECTIVE = Objective(targets.outputs, targets.loss, ("payoffs",), averaging=0.9
 SNAPSHOTS, SNAPSHOT_GROWTH = 7, 0.02
 EXPLORING = 0.7  # the share of the budget that seeks novelty. More digs deeper, and polishes less.
 BONUS_LOSS = 0.1  # more follows novelty faster, and leaves less of the trunk to the payoffs
-VISITS = 0.5
 _LEAST_SURPRISE = 1e-3  # more also restarts where the network is right
 _STRIDES_AT_ONCE = 8  # fewer keep the targets fresher, and wait for the other thread more often
 
@@ -121,7 +120,7 @@ class NeuralSet(ConfidenceSet):
             assert self.descent.network is not None
             errors = targets.surprises(rows, self.descent.network, self.spec.discount, self._seat)
             # Where a state is met often, surprise is more likely chance than ignorance.
-            priorities = (errors[played] + _LEAST_SURPRISE) / visits**VISITS
+            priorities = (errors[played] + _LEAST_SURPRISE) / np.sqrt(visits)
             states = raw[transitions.source[np.argsort(transitions.episode, kind="stable")]]
             self.restarts.add(Positions(states, seen.steps, tiles), priorities, self.novelty)
 

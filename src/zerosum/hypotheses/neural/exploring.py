@@ -24,9 +24,9 @@ from zerosum.planning.padded import StageGames, against_each_action
 from zerosum.planning.q_functions import is_stationary
 
 # The largest rates of deviation. More covers more positions, and fewer of those that matter.
-EXPLOITER_DEVIATES, POLICY_DEVIATES = 0.9, 0.09
+EXPLOITER_DEVIATES, POLICY_DEVIATES = 0.9, 0.3
 # Deviations prefer good actions, at this temperature in units of the mean loss; some are uniform.
-TEMPERATURE, UNIFORM = 0.5, 0.2
+TEMPERATURE, UNIFORM = 1.5, 0.02
 REPLY_TEMPERATURE = 0.03  # so that a best reply tries every action that is nearly as good
 # The largest weight of the bonus, in units of value, and the share of episodes that use one.
 BONUS, CURIOUS = 10.0, 0.5

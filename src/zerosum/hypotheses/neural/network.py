@@ -15,7 +15,6 @@ from zerosum.hypotheses.neural.libraries import jax, jnp
 from zerosum.hypotheses.neural.observations import Moments, Observations
 from zerosum.hypotheses.neural.trunks import DefaultTrunk, Inputs, Shape, Trunk, dense
 
-MOST_OUTPUTS = 2**16
 _FARTHEST = 1e4  # in deviations; single precision would overflow on wilder inputs
 _CLOCK_KNOTS = 16  # more tell more steps apart, and slow the first layer
 _CODE_SIZE = (

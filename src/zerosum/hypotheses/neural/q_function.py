@@ -18,7 +18,7 @@ from zerosum.planning.q_functions import QFunction, is_stationary
 
 # A payoff's error, in deviations among the networks, which share much of it. More mixes among
 # nearly equal actions, and gives away more where they truly differ.
-HEDGE = 1.5
+HEDGE = 2.0
 _PAYOFFS_AT_ONCE = 2**18
 
 

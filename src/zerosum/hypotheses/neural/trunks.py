@@ -14,10 +14,8 @@ from zerosum.hypotheses.neural.libraries import eqx, jax, jnp
 
 Shape = tuple[int, ...]
 
-# More channels see more patterns in a plane, at a cost that grows with their square.
-_CHANNELS = 16
+_CHANNELS = 16  # more see more patterns in a plane, and widen the first dense layer
 _LARGEST_GRID = 12  # cells a side. A picture is cut into patches, so that its grid is no larger.
-_WIDEST_FLATTENED = 1024  # features of a grid; past this, its last convolution has stride 2
 
 
 class Inputs(NamedTuple):
@@ -46,7 +44,7 @@ def _layer(weights: Arrays, name: str, x: Any) -> Any:
 
 @dataclass(frozen=True)
 class DefaultTrunk:
-    """Two convolutions for each plane or picture, then three dense layers."""
+    """A convolution for each plane or picture, then three dense layers."""
 
     width: int
     features: int
@@ -75,7 +73,7 @@ class DefaultTrunk:
 
 
 class _Grid:
-    """The convolutions of one array. Its channels are whichever end of its shape is shorter."""
+    """The convolution of one array. Its channels are whichever end of its shape is shorter."""
 
     def __init__(self, shape: Shape) -> None:
         self.size = math.prod(shape)
@@ -84,17 +82,14 @@ class _Grid:
         self.channels = self.size // math.prod(self.sides)
         self.is_grid = min(self.sides) >= 3  # a narrower array is a list of records
         self.patch = math.ceil(max(self.sides) / _LARGEST_GRID)
-        rows, columns = (math.ceil(side / self.patch) for side in self.sides)
-        self.stride = 1 if rows * columns * _CHANNELS <= _WIDEST_FLATTENED else 2
-        cells = math.ceil(rows / self.stride) * math.ceil(columns / self.stride)
+        cells = math.prod(math.ceil(side / self.patch) for side in self.sides)
         self.features = cells * _CHANNELS if self.is_grid else self.size
 
     def drawn(self, name: str, rng: np.random.Generator) -> Arrays:
         if not self.is_grid:
             return {}
         seen = self.channels * (9 if self.patch == 1 else self.patch**2)
-        first = dense_weights(f"{name}/first", seen, _CHANNELS, rng)
-        return first | dense_weights(f"{name}/second", 9 * _CHANNELS, _CHANNELS, rng)
+        return dense_weights(name, seen, _CHANNELS, rng)
 
     def __call__(self, weights: Arrays, name: str, x: Any) -> Any:
         count = len(x)
@@ -104,17 +99,15 @@ class _Grid:
             x = x.reshape(count, *self.sides, self.channels)
         else:
             x = x.reshape(count, self.channels, *self.sides).transpose(0, 2, 3, 1)
-        x = _neighbourhoods(x, 1) if self.patch == 1 else _patches(x, self.patch)
-        x = jax.nn.relu(dense(weights, f"{name}/first", x))
-        x = jax.nn.relu(dense(weights, f"{name}/second", _neighbourhoods(x, self.stride)))
-        return x.reshape(count, -1)
+        x = _neighbourhoods(x) if self.patch == 1 else _patches(x, self.patch)
+        return jax.nn.relu(dense(weights, name, x.reshape(-1, x.shape[-1]))).reshape(count, -1)
 
 
-def _neighbourhoods(x: Any, stride: int) -> Any:
-    """Each cell's 3 x 3 block as channels (im2col), so that a convolution is a matrix product."""
+def _neighbourhoods(x: Any) -> Any:
+    """Each cell's 3 x 3 block as channels (im2col): on a CPU, XLA's convolution trains slower."""
     _, rows, columns, _ = x.shape
     x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    blocks = [x[:, i : i + rows : stride, j : j + columns : stride] for i, j in np.ndindex(3, 3)]
+    blocks = [x[:, i : i + rows, j : j + columns] for i, j in np.ndindex(3, 3)]
     return jnp.concatenate(blocks, axis=-1)
 
 
