@@ -144,8 +144,11 @@ class Training:
         unbegun = budget.episodes - self.played - sum(x.running for x in self.lanes)
         if not (unbegun or lanes.running):
             lanes = max(self.lanes, key=lambda x: x.running)
-        lanes.widen(min(self.played // _EPISODES_PER_LANE, _MOST_LANES))
-        steps = max(self.pace.replan * self.steps, _STEPS_PER_LANE * lanes.count)
+        steps = self.pace.replan * self.steps
+        lanes.widen(
+            int(min(self.played / _EPISODES_PER_LANE, steps / _STEPS_PER_LANE, _MOST_LANES))
+        )
+        steps = max(steps, _STEPS_PER_LANE * lanes.count)
         steps = int(min(steps, stream.steps, budget.steps - self.steps))
         restarts = stream.restarts if environment.game.restartable else None
         transitions = lanes.play(proposed.policies, steps, self.generators[0], restarts, unbegun)

@@ -32,6 +32,7 @@ _NEWTON_SCHULZ_STEPS = 3  # more make Muon's updates more nearly orthogonal, and
 BATCH = 512  # larger batches use the processor better, and smaller ones give more steps
 STRIDE = 4  # gradient steps in a call of the compiled loop
 _MOMENTS_SAMPLE = 2**18  # numbers of a batch that go into the moments: accuracy against time
+_ROUNDING = 1e-12  # values that differ by less than this share are all the same
 _UNIT_SLACK = 1.5  # the unit of values may be off by this factor before the head is rescaled
 
 
@@ -148,7 +149,12 @@ class Descent:
         """PopArt (van Hasselt et al. 2016): the unit follows the targets, and values stay put."""
         assert self.network is not None
         old, offset = self.network, float(values.mean())
-        unit = max(float(values.std()) / 2, float(np.ptp(values)) / 16) or abs(offset) or old.unit
+        unit = max(float(values.std()) / 2, float(np.ptp(values)) / 16)
+        if unit <= _ROUNDING * abs(offset):
+            unit = abs(offset) or old.unit
+        if not np.any(self._finished().weights["head/matrix"]):  # it has no values to keep yet
+            self.network = replace(old, offset=offset, unit=unit)
+            return
         steady = old.unit / _UNIT_SLACK**2 <= unit <= old.unit * _UNIT_SLACK
         if steady and abs(offset - old.offset) <= 2 * old.unit:
             return

@@ -120,7 +120,10 @@ def _patches(x: Any, side: int) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class OwnTrunk:
-    """The user's Equinox module. It sees the state alone, so the step joins in one more layer."""
+    """The user's Equinox module, which sees the state alone.
+
+    One more layer joins the step to its features, and gives them the scale that the head needs.
+    """
 
     network: Callable[..., Any]  # the module, or a function (inputs, key) that builds it
     shape: Shape  # of the one array that it is given
@@ -129,16 +132,13 @@ class OwnTrunk:
     def drawn(self, example: Inputs, rng: np.random.Generator) -> Arrays:
         leaves = jax.tree.leaves(self._built(int(rng.integers(2**31)))[0])
         weights = {f"own/{place}": np.asarray(x, np.float32) for place, x in enumerate(leaves)}
-        if clock := example.clock.shape[1]:
-            weights |= dense_weights("timed", self.features + clock, self.width, rng)
-        return weights
+        inputs = self.features + example.clock.shape[1]
+        return weights | dense_weights("timed", inputs, self.width, rng)
 
     def __call__(self, weights: Arrays, inputs: Inputs) -> Any:
         parts = [x.reshape(len(x), math.prod(x.shape[1:])) for x in (inputs.flat, *inputs.shaped)]
         states = jnp.concatenate(parts, axis=1).reshape(-1, *self.shape)
         features = self.apply([weights[f"own/{i}"] for i in range(len(self.leaves))], states)
-        if not inputs.clock.shape[1]:
-            return features
         return _layer(weights, "timed", jnp.concatenate([features, inputs.clock], axis=1))
 
     def apply(self, leaves: list[Any], states: Any) -> Any:
