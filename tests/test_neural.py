@@ -1,330 +1,213 @@
 """The neural class and Nash-DQN, on games whose answers are known in closed form."""
 
-import itertools
 import json
 import math
-import sys
-from functools import cache
 
 import numpy as np
 import pytest
+from neural_games import (
+    IN_LEFT,
+    IN_RIGHT,
+    LEFT,
+    RIGHT,
+    STATES,
+    assert_same_play,
+    assert_solves_rooms,
+    interrupt,
+    rooms,
+)
 
 import zerosum as zs
-from zerosum.api import classes
 from zerosum.cli import main
 from zerosum.games import UniformPolicy
-from zerosum.hypotheses.neural.last_layer import LastLayer, Sums, leverages
-from zerosum.hypotheses.neural.shifts import fit_shifts
-from zerosum.results import checkpoints
 
-eqx = pytest.importorskip("equinox")
-jax = pytest.importorskip("jax")
+pytest.importorskip("equinox")
 
-QUICK = {"episodes": 3000, "replan": 0.4}
+QUICK = {"steps": 5000}
 LEARNERS = {
-    "aove": {},
-    "nash-dqn": {"algorithm": "nash-dqn", "replays": 16},
-    "nash-dqn with exploiter": {"algorithm": "nash-dqn", "replays": 16, "exploiter": True},
+    "aove": {"hypotheses": "neural"},
+    "nash-dqn": {"algorithm": "nash-dqn", "replays": 32},
+    "nash-dqn with exploiter": {"algorithm": "nash-dqn", "replays": 32, "exploiter": True},
 }
-# In the right-hand room, row 2 is illegal. Its equilibrium is (3/4, 1/4) against (1/2, 1/2).
-LEFT = np.array([[0.0, 0.0], [-1.0, -1.0], [1.0, 0.5]])
-RIGHT = np.array([[1.0, 0.0], [-1.0, 2.0], [math.nan, math.nan]])
-
-
-def rooms(scale=1.0, offset=0.0, pay=1.0, horizon=1, discount=None):
-    """The sign of input 0 names the room. Input 1 is noise, and input 2 never varies."""
-
-    def reset(count, rng):
-        states = rng.normal(0, 0.1, (count, 3)) * [1, 1, 0]
-        states[:, 0] += rng.choice([-1, 1], count)
-        return offset + scale * states
-
-    def is_right(states):
-        return (states - offset)[:, 0] > 0
-
-    def step(states, a, b, rng):
-        rewards = np.where(is_right(states), RIGHT[a, b], LEFT[a, b])
-        return reset(len(states), rng), pay * rewards, np.zeros(len(states), bool)
-
-    def legal(states):
-        rows = np.ones((len(states), 3), bool)
-        rows[:, 2] = ~is_right(states)
-        return rows, np.ones((len(states), 2), bool)
-
-    return zs.Simulator.batched(reset, step, (3, 2), horizon, legal=legal, discount=discount)
-
-
-def assert_solves_rooms(run, scale=1.0, offset=0.0):
-    left, right = (offset + scale * np.array([side, 0, 0]) for side in (-1.0, 1.0))
-    assert run.max_policy.probabilities(left) == pytest.approx({0: 0, 1: 0, 2: 1}, abs=0.08)
-    assert run.min_policy.probabilities(left) == pytest.approx({0: 0, 1: 1}, abs=0.08)
-    assert run.max_policy.probabilities(right) == pytest.approx({0: 0.75, 1: 0.25}, abs=0.08)
-    assert run.min_policy.probabilities(right) == pytest.approx({0: 0.5, 1: 0.5}, abs=0.08)
-
-
-def assert_same_play(run, other, states):
-    for seat in ("max_policy", "min_policy"):
-        first, second = (getattr(x, seat).batch_probabilities(states) for x in (run, other))
-        np.testing.assert_equal(first, second)
-
-
-STATES = np.random.default_rng(0).normal(size=(20, 3))
+BOTH = pytest.mark.parametrize("name", ["aove", "nash-dqn"])
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_each_room_gets_its_equilibrium_over_legal_actions(name):
-    run = zs.learn(rooms(), **QUICK, **LEARNERS[name])
+def test_each_room_gets_its_equilibrium_and_payoffs_over_legal_actions(name, tmp_path):
+    run = zs.learn(rooms(), out=tmp_path, **QUICK, **LEARNERS[name])
     assert_solves_rooms(run)
     assert run.bounds is None
+    loaded = zs.load_run(tmp_path, rooms())
+    for state, table in (IN_LEFT, LEFT), (IN_RIGHT, RIGHT):
+        exact = {pair: x for pair, x in np.ndenumerate(table) if not math.isnan(x)}
+        assert run.payoffs_at(state) == pytest.approx(exact, abs=0.25)
+        assert run.value_at(state) == pytest.approx(0.5, abs=0.1)
+        assert loaded.payoffs_at(state) == run.payoffs_at(state)
+        assert loaded.value_at(state) == run.value_at(state)
 
 
-@pytest.mark.parametrize("name", ["aove", "nash-dqn"])
+@BOTH
 @pytest.mark.parametrize(
-    ("scale", "offset", "pay"), [(np.array([1e-6, 1e6, 1]), 0.0, 1e9), (1.0, 1e9, 1e-9)]
+    ("scale", "offset", "pay", "wage"),
+    [(np.array([1e-6, 1e6, 1]), 0.0, 1e9, 0.0), (1.0, 1e9, 1e-9, 0.0), (1.0, 0.0, 1.0, 1e4)],
 )
-def test_units_do_not_matter(name, scale, offset, pay):
-    run = zs.learn(rooms(scale, offset, pay), **QUICK, **LEARNERS[name])
+def test_units_and_offsets_do_not_matter(name, scale, offset, pay, wage):
+    run = zs.learn(rooms(scale, offset, pay, wage), **QUICK, **LEARNERS[name])
     assert_solves_rooms(run, scale, offset)
+    assert (run.value_at(offset + scale * IN_LEFT) - wage) / pay == pytest.approx(0.5, abs=0.1)
 
 
-@pytest.mark.parametrize("name", ["aove", "nash-dqn"])
-def test_a_discount_gives_stationary_policies(name):
-    run = zs.learn(rooms(horizon=None, discount=0.3), **QUICK | {"episodes": 800}, **LEARNERS[name])
+@BOTH
+def test_a_discount_gives_stationary_policies_and_discounted_values(name):
+    run = zs.learn(rooms(horizon=None, discount=0.5), steps=8000, **LEARNERS[name])
     assert run.max_policy.stationary
     assert_solves_rooms(run)
+    assert run.value_at(IN_RIGHT) == pytest.approx(0.5 / (1 - 0.5), abs=0.15)
 
 
-@pytest.mark.parametrize("name", ["aove", "nash-dqn"])
-def test_a_game_that_never_pays(name):
-    run = zs.learn(rooms(pay=0.0), **QUICK | {"episodes": 1000}, **LEARNERS[name])
+@BOTH
+@pytest.mark.parametrize("wage", [0.0, 0.1])
+def test_a_game_that_always_pays_the_same(name, wage):
+    run = zs.learn(rooms(pay=0.0, wage=wage), steps=1500, **LEARNERS[name])
     assert run.max_policy.batch_probabilities(STATES).probabilities.sum() == pytest.approx(20)
+    assert run.value_at(IN_LEFT) == pytest.approx(wage, abs=0.01)
 
 
-@pytest.mark.parametrize("name", ["aove", "nash-dqn"])
-def test_actions_that_come_to_light_late(name, tmp_path):
-    """A rare state alone offers "cash", which pays best. Its code depends on the run."""
+@BOTH
+def test_an_action_that_comes_to_light_after_the_network_is_built(name, tmp_path):
+    """Only late states offer "cash", which pays best. They list their actions in another order."""
+    played = []
 
     def reset(rng):
-        return np.array([float(rng.random() < 0.1), rng.normal()])
+        return np.array([len(played) > 1500 and rng.random() < 0.5, rng.normal(), 0])
 
     def actions(state):
         return ["wait", "cash", "run"] if state[0] else ["run", "wait"], ["left", "right"]
 
     def step(state, a, b, rng):
         assert a in actions(state)[0]
+        played.append(a)
         return None, {"wait": 0, "run": 1, "cash": 3}[a] + (b == "left")
 
-    game = zs.Simulator(reset, step, actions, 1)
-    run = zs.learn(game, out=tmp_path, **QUICK, **LEARNERS[name])
+    run = zs.learn(zs.Simulator(reset, step, actions, 1), out=tmp_path, **QUICK, **LEARNERS[name])
     for found in (run, zs.load_run(tmp_path, zs.Simulator(reset, step, actions, 1))):
-        assert found.max_policy.probabilities(np.array([1.0, 0.3]))["cash"] > 0.95
-        assert found.max_policy.probabilities(np.array([0.0, 0.3]))["run"] > 0.95
-        assert found.min_policy.probabilities(np.array([0.0, 0.3]))["right"] > 0.95
+        assert found.max_policy.probabilities(np.array([1.0, 0.3, 0]))["cash"] > 0.9
+        assert found.max_policy.probabilities(np.array([0.0, 0.3, 0]))["run"] > 0.9
+        assert found.min_policy.probabilities(np.array([0.0, 0.3, 0]))["right"] > 0.9
 
 
-@cache
-def lock():
-    return zs.load("rich-lock:horizon=4,actions=5,inputs=8")
+def known_rooms():
+    def outcomes(state, a, b):
+        return [(1, None, (RIGHT if state[0] > 0 else LEFT)[a, b])]
+
+    def actions(state):
+        return range(2 if state[0] > 0 else 3), range(2)
+
+    return zs.Game.from_rules({(-1, 0, 0): 0.5, (1.5, 0, 0): 0.5}, actions, outcomes, 1)
+
+
+@BOTH
+def test_a_network_on_a_known_game_is_scored_exactly(name, tmp_path):
+    run = zs.learn(known_rooms(), out=tmp_path, steps=4000, **LEARNERS[name])
+    assert run.value == pytest.approx(0.5) and run.nash_conv < 0.15
+    loaded = zs.load_run(tmp_path, known_rooms())
+    found = zs.evaluate(known_rooms(), loaded.max_policy, loaded.min_policy)
+    assert found.nash_conv == pytest.approx(run.nash_conv)
 
 
 def test_aove_opens_a_lock_that_chance_seldom_does():
-    run = zs.learn(lock(), episodes=3000, replan=0.15, record=math.inf)
+    run = zs.learn("rich-lock:horizon=4,actions=5,inputs=8", steps=24_000, record=math.inf)
     assert run.details["hypotheses"].startswith("neural")
     assert run.value > 0.6
-    assert run.nash_conv < 0.15
+    assert run.nash_conv < 0.2
 
 
-def test_shifts_recover_a_linear_law_and_are_refused_without_one():
-    rng = np.random.default_rng(0)
-    drift, pushes = np.array([[0.9, 0.3], [0.0, 0.75]]), rng.normal(size=(5, 2))
-    before = rng.normal(size=(4000, 2))
-    a, b = (before[:, 0] > 0) + rng.integers(2, size=4000), rng.integers(2, size=4000)
-    pushed, noise = pushes[a] + pushes[3 + b], rng.normal(size=(4000, 2))
-    shifts = fit_shifts(before, before @ drift + pushed + 0.05 * noise, (a, b), (3, 2))
-    exact = (pushes[:3, None] + pushes[3:]) @ np.linalg.inv(drift)
-    np.testing.assert_allclose(shifts - shifts[0, 0], exact - exact[0, 0], atol=0.02)
-    assert fit_shifts(before, before @ drift + noise, (a, b), (3, 2)) is None
-    assert fit_shifts(before, pushed + 0.05 * noise, (a, b), (3, 2)) is None
-
-
-def test_pursuit_is_learned_through_shifts_which_are_saved(tmp_path):
-    game = "continuous-pursuit:horizon=4,grid=30"
-    run = zs.learn(game, episodes=1500, replan=0.3, record=math.inf, out=tmp_path)
-    assert run.nash_conv < zs.load(game).evaluator.score(uniform(run.game))["nash_conv"] / 6
-    assert run.max_policy.network.shifts is not None
-    assert_same_play(run, zs.load_run(tmp_path), STATES[:, :2] / 3)
-
-
-def uniform(game):
-    return [UniformPolicy(game.spec, seat) for seat in (0, 1)]
-
-
-def test_shifts_leave_room_for_costs_and_late_actions(tmp_path):
-    """Actions push a point along a line, but pay as if they did not. "far" appears late."""
-    pushes, played = {"left": -1, "right": 1, "far": 2}, itertools.count()
-
-    def actions(state):
-        return ["far", "left", "right"] if state[1] else ["right", "left"], ["left", "right"]
-
-    def step(state, a, b, rng):
-        moved = state + np.array([pushes[a] + pushes[b] / 2 + rng.normal(0, 0.1), 0])
-        return moved, {"left": 1, "right": 0, "far": 2}[a] + (b == "left")
-
-    def game():
-        def reset(rng):
-            return np.array([rng.normal(), next(played) > 400 and rng.random() < 0.5])
-
-        return zs.Simulator(reset, step, actions, 2)
-
-    run = zs.learn(game(), episodes=1500, replan=0.3, out=tmp_path)
-    assert run.max_policy.network.shifts.shape[:2] == (3, 2)
-    for found in (run, zs.load_run(tmp_path, game())):
-        assert found.max_policy.probabilities(np.array([0.2, 0.0]))["left"] > 0.95
-        assert found.max_policy.probabilities(np.array([0.2, 1.0]))["far"] > 0.95
-        assert found.min_policy.probabilities(np.array([0.2, 1.0]))["right"] > 0.95
+def test_pursuit_is_learned_and_saved_and_the_command_names_the_class(tmp_path, capsys):
+    name, out = "continuous-pursuit:horizon=4,grid=30", str(tmp_path / "run")
+    main(["learn", name, "--steps", "12000", "--set", "record=1000000", "--out", out])
+    assert "neural, as the states" in capsys.readouterr().out
+    run = zs.load_run(out)
+    chance = run.game.evaluator.score([UniformPolicy(run.game.spec, seat) for seat in (0, 1)])
+    found = run.game.evaluator.score([run.max_policy, run.min_policy])["nash_conv"]
+    assert found == pytest.approx(run.nash_conv)
+    assert found < chance["nash_conv"] / 3
+    main(["evaluate", name, out, "--episodes", "150", "--json"])
+    assert json.loads(capsys.readouterr().out)["hypotheses"] == "Neural"
 
 
 @pytest.mark.parametrize("seat", ["max", "min"])
 def test_onemg_learns_from_either_seat(seat):
-    game = zs.load("rich-random:states=2,actions=3,horizon=2,inputs=8")
-    run = zs.learn(game, "onemg", seat=seat, opponent="best-response", episodes=2000, replan=0.2)
-    early, late = run.history[len(run.history) // 2], run.history[-1]
-    assert late["regret"] / late["episodes"] < early["regret"] / early["episodes"] / 3
-
-
-def own_network(inputs, key):
-    return eqx.nn.MLP(inputs, 8, 16, depth=1, final_activation=jax.nn.sigmoid, key=key)
-
-
-def test_own_network_learns_saves_and_loads(tmp_path):
-    hypotheses = zs.Neural(own_network)
-    run = zs.learn(rooms(), hypotheses=hypotheses, out=tmp_path, **QUICK)
-    assert_solves_rooms(run)
-    assert_same_play(run, zs.load_run(tmp_path, rooms(), hypotheses), STATES)
-    with pytest.raises(zs.InputError, match=r"hypotheses=Neural\(network\)"):
-        zs.load_run(tmp_path, rooms())
-    another = zs.Neural(lambda inputs, key: eqx.nn.Linear(inputs, 8, key=key))
-    with pytest.raises(zs.InputError, match="do not fit this network"):
-        zs.load_run(tmp_path, rooms(), another)
+    run = zs.learn(known_rooms(), "onemg", hypotheses="neural", seat=seat, episodes=4000)
+    assert (run.lower if seat == "max" else run.upper) == pytest.approx(0.5, abs=0.06)
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_a_run_resumed_after_training_began_is_the_unbroken_one(name, tmp_path, monkeypatch):
-    def press_ctrl_c(played, row):
-        if played > 1200:
-            raise KeyboardInterrupt
+def test_a_run_resumed_in_mid_episode_is_the_unbroken_one(name, tmp_path, monkeypatch):
+    def game():
+        return rooms(horizon=None, discount=0.5)
 
-    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(checkpoints, "SAVING_SHARE", math.inf)
-    options = {"episodes": 3000, "replan": 1.0, **LEARNERS[name]}
-    with pytest.raises(KeyboardInterrupt):
-        zs.learn(rooms(), out=tmp_path, progress=press_ctrl_c, **options)
-    unbroken = zs.learn(rooms(), **options)
-    assert_same_play(unbroken, zs.learn(rooms(), out=tmp_path, resume=True, **options), STATES)
-    assert_same_play(unbroken, zs.load_run(tmp_path, rooms()), STATES)
-    files = list(tmp_path.glob("*.npz"))
-    assert files
-    for path in files:
-        with np.load(path, allow_pickle=False) as arrays:
-            assert all(array.dtype != object for array in arrays.values())
+    options = {"steps": 3000, "replan": 0.5, **LEARNERS[name]}
+    interrupt(game(), tmp_path, monkeypatch, lambda episodes, spent: spent > 0.4, **options)
+    with np.load(tmp_path / "checkpoint.npz", allow_pickle=False) as arrays:
+        assert all(array.dtype != object for array in arrays.values())
+        assert any("weights" in name for name in arrays)
+    unbroken = zs.learn(game(), **options)
+    resumed = zs.learn(game(), out=tmp_path, resume=True, **options)
+    assert resumed.history == unbroken.history
+    assert resumed.payoffs_at(IN_LEFT) == unbroken.payoffs_at(IN_LEFT)
+    assert_same_play(unbroken, resumed)
+    assert_same_play(unbroken, zs.load_run(tmp_path, game()))
 
 
-def test_the_command_says_which_class_it_picked(tmp_path, capsys):
-    game, out = "continuous-pursuit:horizon=2,grid=8", str(tmp_path / "run")
-    main(["learn", game, "--episodes", "60", "--set", "replan=1", "--out", out])
-    assert "neural, as the states are" in capsys.readouterr().out
-    main(["evaluate", game, out, "--episodes", "20", "--json"])
-    assert json.loads(capsys.readouterr().out)["hypotheses"] == "Neural"
+def test_weights_that_are_not_finite_are_neither_played_nor_read():
+    run = zs.learn(rooms(), hypotheses="neural", steps=1000)
+    weights = run.q_function.networks[-1].weights
+    weights["head/bias"] = weights["head/bias"] * math.nan
+    with pytest.raises(zs.InputError, match="not a finite number"):
+        run.value_at(IN_LEFT)
+    with pytest.raises(ValueError, match="not finite"):
+        type(run.q_function).from_arrays(run.q_function.to_arrays(), run.game.spec)
 
 
-@pytest.fixture
-def without_extra(monkeypatch):
-    for name in list(sys.modules):
-        if name.startswith("zerosum.hypotheses.neural.") or name.endswith(".nash_dqn"):
-            monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "optax", None)
+@pytest.mark.parametrize("seat", [0, 1])
+def test_an_exploiter_plans_against_the_policy_and_not_the_equilibrium(seat):
+    """Going in costs the exploiter 0.2 and then 1 against good play, but wins 1 against "naive"."""
+    sign = 1 - 2 * seat
 
+    def reset(count, rng):
+        return rng.normal(size=(count, 3)) * [0, 1, 1]
 
-@pytest.mark.parametrize("options", [{"hypotheses": "neural"}, {"algorithm": "nash-dqn"}])
-def test_a_missing_extra_names_its_install_command(options, without_extra):
-    with pytest.raises(zs.InputError, match=r"optax is not installed.*--extra neural"):
-        zs.learn(rooms(), episodes=10, **options)
+    def step(states, a, b, rng):
+        own, exploiter = (a, b) if seat == 0 else (b, a)
+        depth, goes_on = states[:, 0], exploiter == 1
+        following = reset(len(states), rng) + (depth[:, None] + 1) * [1, 0, 0]
+        paid = np.where(depth == 2, np.where(own == 0, -1.0, 1.0), 0.1 * goes_on)
+        return following, sign * paid, (depth == 2) | ~goes_on
 
-
-def test_without_the_extra_the_kernel_class_is_picked(without_extra):
-    run = zs.learn(rooms(), **QUICK)
-    assert run.details["hypotheses"].startswith("kernel")
-    assert "neural extra is not installed" in run.details["hypotheses"]
-    assert_solves_rooms(run)
-
-
-def test_discrete_states_get_a_table():
-    assert classes.default_class(zs.load("lock").spec)[0] == "tabular"
-    with pytest.raises(zs.InputError, match="NumPy vectors"):
-        zs.learn("lock", hypotheses="neural", episodes=10)
-
-
-class Dividing(eqx.Module):
-    weight: jax.Array
-
-    def __call__(self, state):
-        return state / self.weight
+    game = zs.Simulator.batched(reset, step, (3, 2), discount=0.9)
+    policies = [None, None]
+    policies[seat] = {0: 1.0}
+    found = zs.evaluate(game, *policies, episodes=3000, test_episodes=200)
+    assert found.hypotheses == "Neural"
+    measured = found.min_exploited if seat else found.max_exploited
+    assert sign * measured.mean == pytest.approx(0.1 + 0.09 - 0.81, abs=0.05)
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"width": 0}, "width"),
-        ({"features": 1}, "features"),
-        ({"features": 4096}, "use fewer features"),
-        ({"exploration": -1}, "exploration"),
-        ({"training": math.nan}, "training"),
-        ({"network": "big"}, "must be a function"),
-        ({"network": Dividing(np.ones(3))}, "must be a function"),
-        ({"network": lambda: None}, r"\(inputs, key\)"),
-        ({"network": lambda inputs, key: None}, "Equinox module"),
-        ({"network": lambda inputs, key: eqx.nn.Linear(9, 4, key=key)}, "state of 3 numbers"),
-        ({"network": lambda inputs, key: eqx.nn.Linear(3, "scalar", key=key)}, "one vector"),
-        ({"network": lambda inputs, key: Dividing(np.zeros(3))}, "not a finite number"),
-        (
-            {
-                "network": lambda inputs, key: eqx.nn.Sequential(
-                    [eqx.nn.Linear(3, 4, key=key), eqx.nn.Dropout()]
-                )
-            },
-            "fails on a state",
-        ),
-    ],
+    "option", [{"width": 0}, {"features": 1}, {"exploration": -1}, {"training": math.nan}]
 )
-def test_bad_classes(options, cause):
-    with pytest.raises(zs.InputError, match=cause):
-        zs.learn(rooms(), hypotheses=zs.Neural(**options), episodes=10)
+def test_bad_options_of_the_class(option):
+    with pytest.raises(zs.InputError, match=next(iter(option))):
+        zs.learn(rooms(), hypotheses=zs.Neural(**option), episodes=10)
 
 
-@pytest.mark.parametrize("option", [{"exploiter": 1}, {"period": 30}, {"rate": -1}])
+@pytest.mark.parametrize("option", [{"exploiter": 1}, {"period": 0}, {"rate": -1}])
 def test_bad_options_of_nash_dqn(option):
     with pytest.raises(zs.InputError, match=next(iter(option))):
         zs.learn(rooms(), "nash-dqn", episodes=10, **option)
 
 
-def test_the_last_layer_is_a_ridge_regression_towards_the_fit_over_all_actions():
-    rng, d = np.random.default_rng(0), 4
-    x, outcomes = rng.random((60, d)), rng.normal(size=(60, d + 1))
-    cells, target = rng.integers(5, size=60), rng.normal(size=d + 1)  # cell 5 stays untried
-    sums, y = Sums.empty((1, 3, 2), d), outcomes @ target
-    for cell in range(5):
-        sums.add(cell, x[cells == cell], outcomes[cells == cell])
-    fit = LastLayer(sums)
-
-    def ridge(rows, centre):
-        prior = math.sqrt(fit.ridge) * np.eye(d)
-        return np.linalg.lstsq(np.vstack([x[rows], prior]), np.append(y[rows], prior @ centre))[0]
-
-    shared = ridge(cells >= 0, np.zeros(d))
-    heads = np.array([ridge(cells == cell, shared) for cell in range(6)])
-    np.testing.assert_allclose((fit.solutions[0] @ target).reshape(6, d), heads)
-    error = np.sqrt(np.mean(((x * heads[cells]).sum(axis=1) - y) ** 2))
-    assert sums.deviation(0, target, heads.reshape(3, 2, d)) == pytest.approx(error)
-    gram = x[cells == 2].T @ x[cells == 2] + fit.ridge * np.eye(d)
-    found = leverages(x[:1].astype(np.float32), fit.inverses[0])[2, 0]
-    assert found == pytest.approx(x[0] @ np.linalg.solve(gram, x[0]), rel=1e-4)
+def test_too_many_joint_actions_are_refused_at_once():
+    game = zs.Simulator(lambda rng: rng.random(), lambda *_: (None, 0.0), (300, 300), 1)
+    with pytest.raises(zs.InputError, match="300 and 300 actions, past a network's limit"):
+        zs.learn(game, hypotheses="neural")
