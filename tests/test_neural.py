@@ -141,13 +141,25 @@ def test_onemg_learns_from_either_seat(seat):
     assert (run.lower if seat == "max" else run.upper) == pytest.approx(0.5, abs=0.06)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("seat", ["max", "min"])
+def test_onemgs_regret_fades_against_a_best_response(seat):
+    """That opponent leaves joint actions unplayed, whose payoffs the network can only guess."""
+    options = {"seat": seat, "opponent": "best-response", "episodes": 6000, "record": 0.3}
+    history = zs.learn(known_rooms(), "onemg", hypotheses="neural", **options).history
+    episodes, regret = (np.diff([row[x] for row in history]) for x in ("episodes", "regret"))
+    assert regret[-2:].sum() / episodes[-2:].sum() < 0.08
+
+
+RESUMED = LEARNERS | {"onemg": {"algorithm": "onemg", "opponent": "uniform"}}
+
+
+@pytest.mark.parametrize("name", RESUMED)
 def test_a_run_resumed_in_mid_episode_is_the_unbroken_one(name, tmp_path, monkeypatch):
     def game():
         return rooms(horizon=None, discount=0.5)
 
-    options = {"steps": 3000, "replan": 0.5, **LEARNERS[name]}
-    interrupt(game(), tmp_path, monkeypatch, lambda episodes, spent: spent > 0.4, **options)
+    options = {"steps": 3000, "replan": 0.2, **RESUMED[name]}
+    interrupt(game(), tmp_path, monkeypatch, lambda episodes, spent: spent > 0.65, **options)
     with np.load(tmp_path / "checkpoint.npz", allow_pickle=False) as arrays:
         assert all(array.dtype != object for array in arrays.values())
         assert any("weights" in name for name in arrays)

@@ -67,6 +67,7 @@ class _ChangingSet(ConfidenceSet):
         self.obstacle = ""  # why no network can be used
         self.warning = ""
         self.against: Policy | None = None
+        self.alone: int | None = None
         self.spent = 0.0
         # The data are encoded for a network only if it is needed, or for a checkpoint.
         self.replay, self.unencoded = RingReplay(), list[Transitions]()
@@ -133,6 +134,8 @@ class _ChangingSet(ConfidenceSet):
         self.set.pace(self.spent)
         if self.against is not None:
             self.set.focus(self.against)
+        if self.alone is not None:
+            self.set.play_alone(self.alone)
         return self.set
 
     def _end_trial(self) -> None:
@@ -172,6 +175,10 @@ class _ChangingSet(ConfidenceSet):
     def focus(self, policy: Policy) -> None:
         self.against = policy
         self.set.focus(policy)
+
+    def play_alone(self, seat: int) -> None:
+        self.alone = seat
+        self.set.play_alone(seat)
 
     def optimistic(self, seat: int) -> Member:
         return self.set.optimistic(seat)

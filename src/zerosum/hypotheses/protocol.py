@@ -114,6 +114,10 @@ class ConfidenceSet(ABC):
         """Told before any play that only best responses to this policy will be asked for."""
         return
 
+    def play_alone(self, seat: int) -> None:
+        """Told before any play that it explores for this seat only, against another's policies."""
+        return
+
     def needs_audit(self) -> bool:
         """Whether AOVE should send the exploiter against `recommend`'s policy now and then."""
         return False

@@ -27,6 +27,8 @@ class ONEMG(SetLearner):
         super().__init__(setting)
         own = {"exploiter": self._exploit, "self-play": self._self_play}
         self.opponent = make_opponent(opponent, setting, 1 - self.seat, own, among, every)
+        if not (isinstance(opponent, str) and opponent in own):
+            self.set.play_alone(self.seat)
 
     def stream(self) -> Stream | None:
         """Online play has no restarts."""

@@ -53,6 +53,9 @@ class SetForEachSeat(ConfidenceSet):
     def focus(self, policy: Policy) -> None:
         self.sets[policy.seat].focus(policy)
 
+    def play_alone(self, seat: int) -> None:
+        self.sets[seat].play_alone(seat)
+
     def needs_audit(self) -> bool:
         return any(own.needs_audit() for own in self.sets)
 

@@ -17,6 +17,7 @@ from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective, Rates
 from zerosum.hypotheses.neural.exploring import Estimator, ExploringPolicy
 from zerosum.hypotheses.neural.network import Network
 from zerosum.hypotheses.neural.novelty import Novelty
+from zerosum.hypotheses.neural.online import JointCounts
 from zerosum.hypotheses.neural.q_function import NeuralPolicy, NeuralQ, Slots
 from zerosum.hypotheses.neural.released import released_transitions
 from zerosum.hypotheses.neural.replay import RingReplay, Rows
@@ -63,6 +64,7 @@ class NeuralSet(ConfidenceSet):
         self.novelty: Novelty | None = None
         self.snapshots: list[Network] = []
         self.against: Policy | None = None
+        self.online: JointCounts | None = None
         self.spent = 0.0
         self.steps = self.trained = self.snapshot_at = self.rounds = 0
         self.owed = 0.0  # examples
@@ -85,6 +87,9 @@ class NeuralSet(ConfidenceSet):
 
     def focus(self, policy: Policy) -> None:
         self.against = policy
+
+    def play_alone(self, seat: int) -> None:
+        self.online = JointCounts(seat)
 
     def observe(self, transitions: Transitions) -> None:
         self._count(self.replay.add(transitions, self.against), transitions)
@@ -114,6 +119,7 @@ class NeuralSet(ConfidenceSet):
         seen = rows.seen.take(played)
         tiles = self.novelty.tiles(seen)
         self.novelty.count(tiles)
+        self.online = self.online and self.online.including(tiles, rows.actions[played])
         visits = self.novelty.visit(seen)
         self.new_states += (float(np.mean(visits == 1)) - self.new_states) / _NEW_STATES_ROUNDS
         if transitions is not None and (raw := transitions.view.raw) is not None:
@@ -191,6 +197,8 @@ class NeuralSet(ConfidenceSet):
             self._estimator = Estimator(
                 network, Slots(self.spec), self.exploration, self.curiosity, self.rounds
             )
+            if (online := self.online) and (novelty := self.novelty):
+                self._estimator.optimism = lambda x, slots: online.bonus(novelty.tiles(x), slots)
         return Member(ExploringPolicy(self._estimator, seat, against), self.start_value)
 
     def q_function(self) -> NeuralQ | None:
@@ -209,6 +217,8 @@ class NeuralSet(ConfidenceSet):
     def to_arrays(self) -> Arrays:
         arrays = {name: np.array(getattr(self, name)) for name in (*_COUNTERS, "rewards")}
         arrays |= nest("descent", self.descent.to_arrays()) | nest("ring", self.replay.to_arrays())
+        if self.online is not None:
+            arrays["online"] = self.online.counters
         for place, network in enumerate(self.snapshots):
             arrays |= nest(f"snapshot{place}", network.to_arrays())
         return arrays | nest("novelty", {} if self.novelty is None else self.novelty.arrays)
@@ -223,6 +233,7 @@ class NeuralSet(ConfidenceSet):
         self.rewards = list(map(SeenRange.from_array, arrays["rewards"]))
         self.descent.restore(part("descent", arrays))
         self.replay.restore(part("ring", arrays))
+        self.online = self.online and JointCounts(self.online.seat, arrays["online"])
         self.snapshots = [
             Network.from_arrays(saved, lambda: self.descent.trunk)
             for place in range(SNAPSHOTS)

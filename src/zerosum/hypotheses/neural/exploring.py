@@ -5,6 +5,7 @@ the bonus and its own rate of deviations, as Ape-X and Agent57 give each actor, 
 rate has to suit every game.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from zerosum.arrays import Bools, Floats, Ints
 from zerosum.games import SEATS, SIGNS, Policy, View
 from zerosum.hypotheses.neural.network import Network
-from zerosum.hypotheses.neural.observations import observations_of
+from zerosum.hypotheses.neural.observations import Observations, observations_of
 from zerosum.hypotheses.neural.q_function import (
     NetworkPolicy,
     Slots,
@@ -52,6 +53,8 @@ class Estimator:
         self.network, self.slots, self.exploration = network, slots, exploration
         self.curious = CURIOUS * curiosity  # the share of episodes
         self.number = number  # of the episode to answer for, when asked outside play
+        # For a seat that plays alone: a bonus for each joint action, in place of deviations.
+        self.optimism: Callable[[Observations, tuple[Ints, Ints]], Floats] | None = None
         self._last: tuple[View, Ints, Estimates] | None = None
 
     def __call__(self, view: View, steps: Ints) -> Estimates:
@@ -63,13 +66,16 @@ class Estimator:
     def _estimates(self, view: View, steps: Ints) -> Estimates:
         episodes = np.full(len(view), self.number) if view.episodes is None else view.episodes
         draws, slots = _DRAWS[episodes % len(_DRAWS)], self.slots.of(view)
-        outputs = self.network.outputs(observations_of(view, steps, self.network.origin))
+        seen = observations_of(view, steps, self.network.origin)
+        outputs = self.network.outputs(seen)
         weight = self.exploration * BONUS * 30.0 ** -draws[:, 2:3] * (draws[:, 3:] < self.curious)
         first, second = (
             weight * np.take_along_axis(outputs[f"bonus{seat}"], slots[seat], axis=1)
             for seat in SEATS
         )
         payoffs = by_column(outputs["payoffs"], slots) + first[:, :, None] - second[:, None]
+        if self.optimism is not None:
+            payoffs = payoffs + self.exploration * self.optimism(seen, slots)
         games = known_games(view, slots)
         return Estimates(games, payoffs, games.equilibrium(payoffs).strategies, draws)
 
@@ -86,6 +92,8 @@ class ExploringPolicy(NetworkPolicy):
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         seat, against = self.seat, self.against
         games, payoffs, strategies, draws = self.estimator(view, steps)
+        if against is None and self.estimator.optimism is not None:
+            return strategies[seat]
         # Against its own kind, the equilibrium of the shared payoffs is already a best reply.
         twin = isinstance(against, ExploringPolicy) and against.estimator is self.estimator
         theirs = strategies[1 - seat] if against is None or twin else against.batch(view, steps)
