@@ -122,7 +122,7 @@ class NeuralSet(ConfidenceSet):
         self.online = self.online and self.online.including(tiles, rows.actions[played])
         visits = self.novelty.visit(seen)
         self.new_states += (float(np.mean(visits == 1)) - self.new_states) / _NEW_STATES_ROUNDS
-        if transitions is not None and (raw := transitions.view.raw) is not None:
+        if self.restarts.wanted and transitions and (raw := transitions.view.raw) is not None:
             assert self.descent.network is not None
             errors = targets.surprises(rows, self.descent.network, self.spec.discount, self._seat)
             # Where a state is met often, surprise is more likely chance than ignorance.

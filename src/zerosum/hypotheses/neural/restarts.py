@@ -38,6 +38,7 @@ class RestartPool(Stream):
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__()
         self.rng, self.curiosity = rng, 1.0  # which scales NOVEL
+        self.wanted = False  # until a restart is asked for: online play and PettingZoo never do
         self.pools: dict[str, Positions] = {}
         self._chances = np.zeros(0)  # of the frontier's positions, cumulative
 
@@ -52,7 +53,7 @@ class RestartPool(Stream):
         self.pools["frontier"], self._chances = rivals.take(best), np.cumsum(scores[best] ** 2)
 
     def restarts(self, lanes: int) -> tuple[Array, Ints] | None:
-        rng = self.rng
+        rng, self.wanted = self.rng, True
         if not self.pools or not (count := rng.binomial(lanes, RESTARTED)):
             return None
         novel, recent = rng.binomial(count, NOVEL * self.curiosity), self.pools["recent"]
@@ -62,7 +63,7 @@ class RestartPool(Stream):
 
     def to_arrays(self, game: Dynamics) -> Arrays:
         """Empty where the game cannot save its states. The pools then fill again."""
-        arrays: Arrays = {"chances": self._chances}
+        arrays: Arrays = {"chances": self._chances, "wanted": np.array(self.wanted)}
         for name, pool in self.pools.items():
             if (states := game.states_to_arrays(pool.states)) is None:
                 return {}
@@ -70,6 +71,7 @@ class RestartPool(Stream):
         return arrays
 
     def restore(self, arrays: Arrays, game: Dynamics) -> None:
+        self.wanted = bool(arrays.get("wanted", False))
         for name in "recent", "frontier":
             if saved := part(name, arrays):
                 states = game.states_from_arrays(part("game", saved))
