@@ -43,6 +43,7 @@ OBJECTIVE = Objective(targets.outputs, targets.loss, ("payoffs",), averaging=0.9
 # The answer hedges among networks that each saw this share more data than the one before. More of
 # them, further apart, show more of the error; they are also slower to ask, and older.
 SNAPSHOTS, SNAPSHOT_GROWTH = 7, 0.02
+_OLDEST_SNAPSHOT = 0.7  # of the data. Where rounds are long, less keeps more but worse ones.
 EXPLORING = 0.7  # the share of the budget that seeks novelty. More digs deeper, and polishes less.
 BONUS_LOSS = 0.1  # more follows novelty faster, and leaves less of the trunk to the payoffs
 _LEAST_SURPRISE = 1e-3  # more also restarts where the network is right
@@ -62,11 +63,11 @@ class NeuralSet(ConfidenceSet):
         self.descent, self.replay = Descent(spec, trunk, OBJECTIVE), RingReplay()
         self.restarts = RestartPool(rng)
         self.novelty: Novelty | None = None
-        self.snapshots: list[Network] = []
+        self.snapshots: dict[int, Network] = {}  # by the steps that they had seen
         self.against: Policy | None = None
         self.online: JointCounts | None = None
         self.spent = 0.0
-        self.steps = self.trained = self.snapshot_at = self.rounds = 0
+        self.steps = self.trained = self.rounds = 0
         self.owed = 0.0  # examples
         self.new_states = 1.0  # their share of recent steps
         self.start_value = 0.0  # without a bonus
@@ -149,10 +150,11 @@ class NeuralSet(ConfidenceSet):
             self._descend(count, self.novelty)
             self.owed -= count
             self.trained += count
-        if self.trained and self.steps >= (1 + SNAPSHOT_GROWTH) * self.snapshot_at:
+        if self.trained and self.steps >= (1 + SNAPSHOT_GROWTH) * max(self.snapshots, default=0):
             assert self.descent.network is not None
-            self.snapshots = [*self.snapshots, self.descent.network][-SNAPSHOTS:]
-            self.snapshot_at = self.steps
+            self.snapshots[self.steps] = self.descent.network
+            recent = [x for x in self.snapshots.items() if x[0] >= _OLDEST_SNAPSHOT * self.steps]
+            self.snapshots = dict(recent[-SNAPSHOTS:])
 
     def _descend(self, count: int, novelty: Novelty) -> None:
         assert self.descent.network is not None
@@ -204,7 +206,7 @@ class NeuralSet(ConfidenceSet):
     def q_function(self) -> NeuralQ | None:
         if not self.trained:
             return None
-        return NeuralQ(Slots(self.spec), [*self.snapshots, self.descent.latest()])
+        return NeuralQ(Slots(self.spec), [*self.snapshots.values(), self.descent.latest()])
 
     def recommend(self, seat: int) -> Policy:
         q = self.q_function()
@@ -219,8 +221,9 @@ class NeuralSet(ConfidenceSet):
         arrays |= nest("descent", self.descent.to_arrays()) | nest("ring", self.replay.to_arrays())
         if self.online is not None:
             arrays["online"] = self.online.counters
-        for place, network in enumerate(self.snapshots):
-            arrays |= nest(f"snapshot{place}", network.to_arrays())
+        arrays["snapshots"] = np.array(list(self.snapshots), np.int64)
+        for steps, network in self.snapshots.items():
+            arrays |= nest(f"snapshot{steps}", network.to_arrays())
         return arrays | nest("novelty", {} if self.novelty is None else self.novelty.arrays)
 
     def restore(self, arrays: Arrays) -> None:
@@ -234,13 +237,12 @@ class NeuralSet(ConfidenceSet):
         self.descent.restore(part("descent", arrays))
         self.replay.restore(part("ring", arrays))
         self.online = self.online and JointCounts(self.online.seat, arrays["online"])
-        self.snapshots = [
-            Network.from_arrays(saved, lambda: self.descent.trunk)
-            for place in range(SNAPSHOTS)
-            if (saved := part(f"snapshot{place}", arrays))
-        ]
+        self.snapshots = {
+            steps: Network.from_arrays(part(f"snapshot{steps}", arrays), lambda: self.descent.trunk)
+            for steps in arrays["snapshots"].tolist()
+        }
         if saved := part("novelty", arrays):
             self.novelty = Novelty(saved, steps_of(self.spec))
 
 
-_COUNTERS = ("steps", "trained", "snapshot_at", "rounds", "owed", "start_value", "new_states")
+_COUNTERS = ("steps", "trained", "rounds", "owed", "start_value", "new_states")
