@@ -24,7 +24,7 @@ GAMES = {
 
 def timed(game, episodes):
     start = time.perf_counter()
-    run = zs.learn(game, episodes=episodes, score=False)
+    run = zs.learn(game, hypotheses="tabular", episodes=episodes, score=False)
     return run.history[-1]["steps"], time.perf_counter() - start
 
 

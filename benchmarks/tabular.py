@@ -52,7 +52,8 @@ def exploration():
         "pursuit": (zs.load("pursuit:size=5,slip=0.3"), 100_000),
     }
     for name, (game, episodes) in cases.items():
-        runs = (zs.learn(game, episodes=episodes, seed=seed, record=1e9) for seed in range(20))
+        options = {"hypotheses": "tabular", "episodes": episodes, "record": 1e9}
+        runs = (zs.learn(game, seed=seed, **options) for seed in range(20))
         report(f"{name}: worst NashConv", max(run.nash_conv for run in runs), "", most=0.05)
 
 

@@ -36,7 +36,7 @@ if __name__ == "__main__":
     ratios = []
     with using_threads(1):
         for entry in STUDY["games"]:
-            ours = seconds_to_target(entry)
+            ours = seconds_to_target(entry, hypotheses="tabular")
             theirs = seconds_to_target(entry, algorithm="nash-vi", **tuned[entry["label"]])
             print(f"{entry['label']:<12}{ours:6.2f} s against {theirs:6.2f} s")
             ratios.append(ours / theirs)
