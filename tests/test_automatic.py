@@ -124,7 +124,7 @@ def test_too_many_actions_for_a_network_keep_the_table():
 
     game = zs.Simulator(lambda rng: int(rng.integers(10**4)), lambda *_: (None, 0.0), actions, 1)
     with pytest.warns(UserWarning, match="past a network's limit"):
-        run = zs.learn(game, episodes=1000, replan=1)
+        run = zs.learn(game, episodes=2000, replan=1)
     assert run.details["hypotheses"] == "tabular, as no network could be used"
 
 

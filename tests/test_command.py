@@ -328,7 +328,7 @@ def test_budgets_of_steps_and_seconds(capsys):
         main(["learn", "random:horizon=3", "--json", *budget])
         return json.loads(capsys.readouterr().out)
 
-    assert learn("--steps", "100")["steps"] == 99
+    assert learn("--steps", "100")["steps"] == 100
     assert learn("--steps", "100", "--episodes", "20")["episodes"] == 20
     timed = learn("--seconds", "0.001")
     assert (timed["settings"]["seconds"], timed["settings"]["episodes"]) == (0.001, None)

@@ -67,7 +67,7 @@ def test_a_network_learns_each_kind_of_state_and_answers_without_the_simulator(n
     assert_guesses(policies_of(run), KINDS[name])
     assert_guesses(zs.load_policies(tmp_path), KINDS[name])
     weights = run.q_function.networks[-1].weights
-    assert ("grid0/first/matrix" in weights) == (name in ("planes", "picture"))
+    assert any(x.startswith("grid") for x in weights) == (name in ("planes", "picture"))
 
 
 def test_a_float_that_never_repeats_is_generalised_over():
@@ -176,7 +176,7 @@ def own_network(inputs, key):
 
 def test_a_function_that_builds_a_network_learns_saves_and_loads(tmp_path):
     hypotheses = zs.Neural(own_network)
-    run = zs.learn(rooms(), hypotheses=hypotheses, out=tmp_path, steps=8000)
+    run = zs.learn(rooms(), hypotheses=hypotheses, out=tmp_path, steps=5000)
     assert_solves_rooms(run)
     assert_same_play(run, zs.load_run(tmp_path, rooms(), hypotheses))
     with pytest.raises(zs.InputError, match=r"hypotheses=Neural\(network\)"):

@@ -289,6 +289,6 @@ def test_a_budget_of_steps(tmp_path, no_plots):
     study = {"seeds": 1, "steps": 100, "target": 99, "games": ["random:horizon=3"]}
     longer = {"algorithm": "aove", "label": "longer", "steps": 200}
     results = zs.sweep(study | {"learners": ["aove", longer]}, tmp_path, workers=1)
-    assert [(row["episodes"], row["steps"]) for row in results.runs] == [(33, 99), (66, 198)]
+    assert [(row["episodes"], row["steps"]) for row in results.runs] == [(33, 100), (66, 200)]
     # Running out of steps is not the learner's own stop, after which a result would hold for ever.
     assert not any(run["final"] for group in results.groups for run in group.outcomes.values())

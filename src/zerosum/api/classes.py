@@ -11,12 +11,11 @@ from zerosum.errors import InputError
 from zerosum.games import Spec
 from zerosum.hypotheses.automatic import INSTALL, Automatic, has_neural_extra
 from zerosum.hypotheses.protocol import Hypotheses
+from zerosum.hypotheses.repeats import sparse
 from zerosum.learners.budget import Budget
 from zerosum.learners.protocol import Learner
 from zerosum.options import check_names, parse_named
 from zerosum.results.saved_policies import Supplied
-
-_ENOUGH_STEPS = 1000
 
 
 def learner_class(given: Any) -> tuple[str, type[Learner]]:
@@ -95,7 +94,7 @@ def default_class(spec: Spec) -> tuple[str, str]:
 
 def sparse_states(distinct: int, steps: int) -> str | None:
     """Advice for discrete states that so many steps have hardly repeated."""
-    if steps < _ENOUGH_STEPS or distinct < steps / 2:
+    if not sparse(distinct, steps):
         return None
     return (
         f"{steps:,} steps met {distinct:,} different states, so a table learns little: use a "

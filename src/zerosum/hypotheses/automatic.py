@@ -14,7 +14,7 @@ from zerosum.hypotheses.neural import Neural
 from zerosum.hypotheses.neural.options import check_joint_actions
 from zerosum.hypotheses.neural.replay import RingReplay
 from zerosum.hypotheses.protocol import ConfidenceSet, Hypotheses, Member, Stream
-from zerosum.hypotheses.repeats import Repeats
+from zerosum.hypotheses.repeats import Repeats, sparse
 from zerosum.hypotheses.tabular import Tabular
 from zerosum.planning.q_functions import QFunction
 
@@ -65,7 +65,7 @@ class _ChangingSet(ConfidenceSet):
         self.changed_at = 0  # steps; 0 while the table stays
         self.repeats: Repeats | None = Repeats()  # None once the choice is made
         self.obstacle = ""  # why no network can be used
-        self.warning = ""
+        self.outgrown, self.warning = False, ""
         self.against: Policy | None = None
         self.alone: int | None = None
         self.spent = 0.0
@@ -84,7 +84,7 @@ class _ChangingSet(ConfidenceSet):
     def _changes_over(self, repeats: Repeats, transitions: Transitions) -> bool:
         """Whether a network has now taken over, with these transitions."""
         repeats.add(transitions)
-        outgrown = bool(self.warning) or repeats.outgrow(self._expected_steps(repeats))
+        outgrown = self.outgrown = self.outgrown or repeats.outgrow(self._expected_steps(repeats))
         if not self.obstacle and (outgrown or repeats.steps * self._state_size <= _NUMBERS_KEPT):
             self.unencoded.append(transitions)
         if outgrown and self._encode():
@@ -113,7 +113,10 @@ class _ChangingSet(ConfidenceSet):
                 f"{found}, and a table cannot learn states that never repeat: {self.obstacle}. "
                 "To use one all the same, give hypotheses='tabular'"
             )
-        if not self.warning:
+        # A user can install the extra, but need not rewrite a game that a table can still learn.
+        if not self.warning and (
+            self.obstacle == INSTALL or sparse(len(repeats.keys), repeats.steps)
+        ):
             self.warning = f"{found}, so a table will learn slowly: {self.obstacle}"
             warnings.warn(self.warning, stacklevel=2)
         if repeats.steps >= _STEPS_TO_REFUSE:
@@ -144,13 +147,14 @@ class _ChangingSet(ConfidenceSet):
     def details(self) -> dict[str, Any]:
         if self.changed_at:
             choice = f"neural, as the states of the first {self.changed_at:,} steps seldom repeated"
-        elif self.warning:
-            return {"hypotheses": "tabular, as no network could be used", "warning": self.warning}
+        elif self.outgrown:
+            choice = "tabular, as no network could be used"
         elif self.repeats is not None and self.repeats.share_repeated < 0.1:
             choice = "tabular, as the run was too short to tell whether its states repeat"
         else:
             choice = "tabular, as the states repeat often enough for the budget"
-        return {"hypotheses": choice} | self.set.details()
+        warning = {"warning": self.warning} if self.warning else {}
+        return {"hypotheses": choice} | warning | self.set.details()
 
     def to_arrays(self) -> Arrays:
         arrays = nest("set", self.set.to_arrays()) | {"changed_at": np.array(self.changed_at)}
@@ -158,14 +162,14 @@ class _ChangingSet(ConfidenceSet):
             self._encode()
             arrays |= nest("repeats", self.repeats.to_arrays())
             arrays |= nest("ring", self.replay.to_arrays())
-        return arrays | {"obstacle": np.array(self.obstacle), "warning": np.array(self.warning)}
+        return arrays | {x: np.array(getattr(self, x)) for x in ("obstacle", "outgrown", "warning")}
 
     def restore(self, arrays: Arrays) -> None:
         if changed_at := int(arrays["changed_at"]):
             self._start_network(changed_at)
         self.set.restore(part("set", arrays))
         self.obstacle = self.obstacle or str(arrays["obstacle"])
-        self.warning = str(arrays["warning"])
+        self.outgrown, self.warning = bool(arrays["outgrown"]), str(arrays["warning"])
         if self.repeats is not None and (saved := part("repeats", arrays)):
             self.repeats.restore(saved)
             self.replay.restore(part("ring", arrays))

@@ -17,6 +17,12 @@ _DOUBT = 3  # added to the states met twice. More keeps a table longer when they
 # than this. More would have a table plan over every step of a very long one.
 _LONG_EPISODE = 500
 _SIZES_SAMPLED = 256  # of a batch's stage games: more measure their mean size better, and slower
+_ENOUGH_STEPS = 1000  # fewer would call the first steps of any game sparse
+
+
+def sparse(distinct: int, steps: int) -> bool:
+    """Whether so many steps have hardly repeated their states."""
+    return steps >= _ENOUGH_STEPS and distinct >= steps / 2
 
 
 class Repeats:
