@@ -49,7 +49,10 @@ GRID = [
     "rate=0.003,entropy=1,last_entropy=0.1",
 ]
 # What `tune` found: {game: a line of GRID}. A game that is missing takes the learner's defaults.
-TUNED = {"ppo": {}, "mmd": {}}
+TUNED = {
+    "ppo": dict(zip(ARENA, (GRID[place] for place in (8, 1, 2, 2, 8, 8, 8)), strict=True)),
+    "mmd": {},
+}
 
 WARM = set()  # the methods that this process has compiled
 app = cyclopts.App(help=__doc__)

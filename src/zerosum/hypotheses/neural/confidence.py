@@ -14,7 +14,7 @@ from zerosum.games import Policy, Spec, Transitions, UniformPolicy
 from zerosum.games.spec import Range
 from zerosum.hypotheses.neural import targets
 from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective, Rates
-from zerosum.hypotheses.neural.exploring import Estimator, ExploringPolicy
+from zerosum.hypotheses.neural.exploring import Estimator, ExploringPolicy, Factors
 from zerosum.hypotheses.neural.network import Network
 from zerosum.hypotheses.neural.novelty import Novelty
 from zerosum.hypotheses.neural.online import JointCounts
@@ -34,17 +34,25 @@ REPLAYS, MOST_REPLAYS, EARLY_STEPS = 8.0, 32.0, 60_000
 # The step size falls linearly over the budget. A larger one fits sharper functions, less exactly.
 RATE, LAST_RATE = 0.012, 0.0004
 _RAMP = 2**15  # examples, over which the step size first rises
-# Weight decay generalises better and blurs values. Like a prior, it fades as the steps grow. It
-# also fades where states repeat, as learning each by heart is then no harm.
-DECAY_STEPS, LEAST_DECAY, MOST_DECAY = 100_000, 0.04, 1.0
-_NEW_STATES_ROUNDS = 8  # over which their share is averaged: steadier, or more current
+# Weight decay keeps a network from fitting noise, and blurs its values. So it is in proportion to
+# the share of the targets' variance that is unexplained, up to NOISY. Where states never repeat,
+# noise could be learned by heart, so there is more of it until about DECAY_STEPS.
+DECAY, MOST_DECAY, NOISY, DECAY_STEPS = 0.04, 1.0, 0.05, 100_000
+_MEMORY = 8  # rounds over which those shares are averaged: steadier, or more current
 # Averaging the weights steadies the targets, and delays them.
 OBJECTIVE = Objective(targets.outputs, targets.loss, ("payoffs",), averaging=0.95)
 # The answer hedges among networks that each saw this share more data than the one before. More of
 # them, further apart, show more of the error; they are also slower to ask, and older.
 SNAPSHOTS, SNAPSHOT_GROWTH = 7, 0.02
 _OLDEST_SNAPSHOT = 0.7  # of the data. Where rounds are long, less keeps more but worse ones.
+# A payoff's error, in deviations among those networks: where states repeat, and where they never
+# do. More mixes among nearly equal actions, and gives away more where they truly differ. An
+# opponent can steer to a state that repeats, while errors over a continuum average out.
+HEDGES = 2.0, 0.75
 EXPLORING = 0.7  # the share of the budget that seeks novelty. More digs deeper, and polishes less.
+# Where states never repeat, deviations and restarts fall by this share over the budget. More makes
+# the policies more exact on their own path, and less so off it.
+SETTLING = 0.8
 BONUS_LOSS = 0.1  # more follows novelty faster, and leaves less of the trunk to the payoffs
 _LEAST_SURPRISE = 1e-3  # more also restarts where the network is right
 _STRIDES_AT_ONCE = 8  # fewer keep the targets fresher, and wait for the other thread more often
@@ -70,6 +78,7 @@ class NeuralSet(ConfidenceSet):
         self.steps = self.trained = self.rounds = 0
         self.owed = 0.0  # examples
         self.new_states = 1.0  # their share of recent steps
+        self.unexplained = 1.0  # share of the targets' variance
         self.start_value = 0.0  # without a bonus
         self.rewards = [SeenRange(0, 0), SeenRange(0, 0)]  # of last steps, and of the others
         self._estimator: Estimator | None = None
@@ -79,12 +88,13 @@ class NeuralSet(ConfidenceSet):
 
     def pace(self, spent: float) -> None:
         self.spent = spent
-        self.restarts.curiosity = self.curiosity
+        self.restarts.factors = self.factors
 
     @property
-    def curiosity(self) -> float:
-        """Falls from 1 to 0: what is found late cannot be learned in time."""
-        return max(1 - self.spent / EXPLORING, 0.0) if self.exploration else 0.0
+    def factors(self) -> Factors:
+        """Curiosity falls to 0, as what is found late cannot be learned in time."""
+        curiosity = max(1 - self.spent / EXPLORING, 0.0) if self.exploration else 0.0
+        return Factors(self.exploration, curiosity, 1 - SETTLING * self.new_states * self.spent)
 
     def focus(self, policy: Policy) -> None:
         self.against = policy
@@ -122,7 +132,7 @@ class NeuralSet(ConfidenceSet):
         self.novelty.count(tiles)
         self.online = self.online and self.online.including(tiles, rows.actions[played])
         visits = self.novelty.visit(seen)
-        self.new_states += (float(np.mean(visits == 1)) - self.new_states) / _NEW_STATES_ROUNDS
+        self.new_states += (float(np.mean(visits == 1)) - self.new_states) / _MEMORY
         if self.restarts.wanted and transitions and (raw := transitions.view.raw) is not None:
             assert self.descent.network is not None
             errors = targets.surprises(rows, self.descent.network, self.spec.discount, self._seat)
@@ -159,7 +169,7 @@ class NeuralSet(ConfidenceSet):
     def _descend(self, count: int, novelty: Novelty) -> None:
         assert self.descent.network is not None
         rows = self.replay.sample(count // targets.RUN, targets.RUN, self.rng)
-        found, values = targets.targets_of(
+        found, values, estimates = targets.targets_of(
             rows,
             self.descent.network,
             novelty.of(novelty.tiles(rows.seen)),
@@ -169,16 +179,21 @@ class NeuralSet(ConfidenceSet):
         )
         if (starts := rows.seen.steps == 0).any():
             self.start_value = float(values[starts].mean())
-        found["bonus_weight"] = np.full(count, BONUS_LOSS * self.curiosity, np.float32)
+        found["bonus_weight"] = np.full(count, BONUS_LOSS * self.factors.curiosity, np.float32)
         order = np.resize(self.rng.permutation(np.flatnonzero(targets.has_target(rows))), count)
+        if spread := found["payoffs"][order].var():
+            unexplained = min((found["payoffs"] - estimates)[order].var() / spread, 1.0)
+            self.unexplained += (float(unexplained) - self.unexplained) / _MEMORY
         batches = {name: x[order] for name, x in found.items()}
         self.descent.descend(rows.seen.take(order), batches, self._rates(count))
 
     def _rates(self, count: int) -> Rates:
         rate = LAST_RATE + (RATE - LAST_RATE) * (1 - self.spent)
         rate *= min((self.trained + count) / _RAMP, 1)
-        decay = DECAY_STEPS / self.steps * self.new_states**2
-        return Rates(rate, rate, min(max(decay, LEAST_DECAY), MOST_DECAY))
+        decay = (DECAY + DECAY_STEPS / self.steps * self.new_states**2) * min(
+            self.unexplained / NOISY, 1
+        )
+        return Rates(rate, rate, min(decay, MOST_DECAY))
 
     def _value_range(self) -> Range:
         """What the rewards seen allow: a last one, after any number of the others."""
@@ -196,9 +211,7 @@ class NeuralSet(ConfidenceSet):
         if (network := self.descent.network) is None:
             return Member(UniformPolicy(self.spec, seat), self.start_value)
         if self._estimator is None:
-            self._estimator = Estimator(
-                network, Slots(self.spec), self.exploration, self.curiosity, self.rounds
-            )
+            self._estimator = Estimator(network, Slots(self.spec), self.factors, self.rounds)
             if (online := self.online) and (novelty := self.novelty):
                 self._estimator.optimism = lambda x, slots: online.bonus(novelty.tiles(x), slots)
         return Member(ExploringPolicy(self._estimator, seat, against), self.start_value)
@@ -209,8 +222,8 @@ class NeuralSet(ConfidenceSet):
         return NeuralQ(Slots(self.spec), [*self.snapshots.values(), self.descent.latest()])
 
     def recommend(self, seat: int) -> Policy:
-        q = self.q_function()
-        return UniformPolicy(self.spec, seat) if q is None else NeuralPolicy(q, seat)
+        q, hedge = self.q_function(), float(np.interp(self.new_states, [0, 1], HEDGES))
+        return UniformPolicy(self.spec, seat) if q is None else NeuralPolicy(q, seat, hedge=hedge)
 
     def exploiter(self, policy: Policy) -> Policy:
         q, seat = self.q_function(), 1 - policy.seat
@@ -245,4 +258,4 @@ class NeuralSet(ConfidenceSet):
             self.novelty = Novelty(saved, steps_of(self.spec))
 
 
-_COUNTERS = ("steps", "trained", "rounds", "owed", "start_value", "new_states")
+_COUNTERS = ("steps", "trained", "rounds", "owed", "start_value", "new_states", "unexplained")

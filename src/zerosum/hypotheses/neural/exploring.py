@@ -35,6 +35,14 @@ BONUS, CURIOUS = 10.0, 0.5
 _DRAWS = np.random.default_rng(0).random((1021, 4))  # by episode, round and round
 
 
+class Factors(NamedTuple):
+    """What multiplies the constants of exploration in one round."""
+
+    bonus: float = 1.0  # on its weight
+    curiosity: float = 1.0  # on the shares of episodes and restarts that seek novelty
+    deviation: float = 1.0  # on the rates of deviations and restarts
+
+
 class Estimates(NamedTuple):
     """Of some positions, in their view's columns and the network's units."""
 
@@ -47,11 +55,8 @@ class Estimates(NamedTuple):
 class Estimator:
     """One network for one round. Both policies ask about the same views, so it keeps the last."""
 
-    def __init__(
-        self, network: Network, slots: Slots, exploration: float, curiosity: float, number: int
-    ) -> None:
-        self.network, self.slots, self.exploration = network, slots, exploration
-        self.curious = CURIOUS * curiosity  # the share of episodes
+    def __init__(self, network: Network, slots: Slots, factors: Factors, number: int) -> None:
+        self.network, self.slots, self.factors = network, slots, factors
         self.number = number  # of the episode to answer for, when asked outside play
         # For a seat that plays alone: a bonus for each joint action, in place of deviations.
         self.optimism: Callable[[Observations, tuple[Ints, Ints]], Floats] | None = None
@@ -68,7 +73,8 @@ class Estimator:
         draws, slots = _DRAWS[episodes % len(_DRAWS)], self.slots.of(view)
         seen = observations_of(view, steps, self.network.origin)
         outputs = self.network.outputs(seen)
-        weight = self.exploration * BONUS * 30.0 ** -draws[:, 2:3] * (draws[:, 3:] < self.curious)
+        curious = draws[:, 3:] < CURIOUS * self.factors.curiosity
+        weight = self.factors.bonus * BONUS * 30.0 ** -draws[:, 2:3] * curious
         first, second = (
             weight * np.take_along_axis(outputs[f"bonus{seat}"], slots[seat], axis=1)
             for seat in SEATS
@@ -104,7 +110,7 @@ class ExploringPolicy(NetworkPolicy):
         uniform = legal / legal.sum(axis=1, keepdims=True)
         deviation = (1 - UNIFORM) * _softmax(losses, TEMPERATURE) + UNIFORM * uniform
         most = POLICY_DEVIATES if against is None else EXPLOITER_DEVIATES
-        rate = most * draws[:, seat, None] ** 2
+        rate = most * self.estimator.factors.deviation * draws[:, seat, None] ** 2
         return (1 - rate) * usual + rate * deviation
 
 

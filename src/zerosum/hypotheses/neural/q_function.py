@@ -16,9 +16,6 @@ from zerosum.hypotheses.neural.options import own_trunk
 from zerosum.planning.padded import StageGames, in_columns
 from zerosum.planning.q_functions import QFunction, is_stationary
 
-# A payoff's error, in deviations among the networks, which share much of it. More mixes among
-# nearly equal actions, and gives away more where they truly differ.
-HEDGE = 2.0
 _PAYOFFS_AT_ONCE = 2**18
 
 
@@ -126,14 +123,19 @@ class NetworkPolicy(Policy):
 
 
 class NeuralPolicy(NetworkPolicy):
-    """Plays each of Q's stage games, hedged against its errors, or answers `against` in them."""
+    """Plays each of Q's stage games, hedged against its errors, or answers `against` in them.
+
+    An error is taken to be `hedge` times the deviation among Q's networks.
+    """
 
     kind = "network"
 
-    def __init__(self, q: NeuralQ, seat: int, against: Policy | None = None) -> None:
+    def __init__(
+        self, q: NeuralQ, seat: int, against: Policy | None = None, hedge: float = 0.0
+    ) -> None:
         stationary = is_stationary(q.spec) and (against is None or against.stationary)
         super().__init__(q.spec, seat, stationary=stationary)
-        self.q, self.against = q, against
+        self.q, self.against, self.hedge = q, against, hedge
 
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         weights = np.empty(view.legal[self.seat].shape)
@@ -151,15 +153,19 @@ class NeuralPolicy(NetworkPolicy):
         if self.against is not None:
             theirs = self.against.batch(view, steps)
             return games.reply(payoffs, theirs, self.against.seat).strategies[self.seat]
-        if len(samples) == 1:
+        if not self.hedge:
             return games.equilibrium(payoffs).strategies[self.seat]
-        return hedge_padded(payoffs, HEDGE * samples.std(axis=0), masks_of(games), self.seat)
+        return hedge_padded(payoffs, self.hedge * samples.std(axis=0), masks_of(games), self.seat)
 
     def to_arrays(self) -> Arrays:
-        return self.q.to_arrays() if self.against is None else super().to_arrays()
+        if self.against is not None:
+            return super().to_arrays()
+        return self.q.to_arrays() | {"hedge": np.array(self.hedge)}
 
     @classmethod
     def from_arrays(
         cls, arrays: Arrays, spec: Spec, seat: int, hypotheses: Any = None
     ) -> "NeuralPolicy":
-        return cls(NeuralQ.from_arrays(arrays, spec, hypotheses), seat)
+        return cls(
+            NeuralQ.from_arrays(arrays, spec, hypotheses), seat, hedge=float(arrays["hedge"])
+        )

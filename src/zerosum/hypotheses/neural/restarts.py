@@ -10,6 +10,7 @@ import numpy as np
 
 from zerosum.arrays import Array, Arrays, Floats, Ints, nest, part
 from zerosum.games.dynamics import Dynamics
+from zerosum.hypotheses.neural.exploring import Factors
 from zerosum.hypotheses.neural.novelty import Novelty
 from zerosum.hypotheses.protocol import Stream
 
@@ -37,7 +38,7 @@ class Positions(NamedTuple):
 class RestartPool(Stream):
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__()
-        self.rng, self.curiosity = rng, 1.0  # which scales NOVEL
+        self.rng, self.factors = rng, Factors()
         self.wanted = False  # until a restart is asked for: online play and PettingZoo never do
         self.pools: dict[str, Positions] = {}
         self._chances = np.zeros(0)  # of the frontier's positions, cumulative
@@ -54,9 +55,9 @@ class RestartPool(Stream):
 
     def restarts(self, lanes: int) -> tuple[Array, Ints] | None:
         rng, self.wanted = self.rng, True
-        if not self.pools or not (count := rng.binomial(lanes, RESTARTED)):
+        if not self.pools or not (count := rng.binomial(lanes, RESTARTED * self.factors.deviation)):
             return None
-        novel, recent = rng.binomial(count, NOVEL * self.curiosity), self.pools["recent"]
+        novel, recent = rng.binomial(count, NOVEL * self.factors.curiosity), self.pools["recent"]
         places = np.searchsorted(self._chances, rng.random(novel) * self._chances[-1])
         drawn = recent.take(rng.integers(len(recent.steps), size=count - novel))
         return drawn.after(self.pools["frontier"].take(places))[:2]

@@ -14,7 +14,9 @@ from zerosum.matrix import solve_matrix
 from zerosum.planning.padded import best_reply
 
 RUN = 16  # neighbouring rows that are sampled together. More lengthen returns, and are more alike.
-TRACE = 0.5  # λ. More carries values back faster, with more noise.
+# λ. More carries values back faster. Off-policy traces weigh λ / (1 - λ) in all, and past 1 they
+# can feed on their own errors and diverge.
+TRACE = 0.45
 BONUS_DISCOUNT = 0.9  # more foresees novelty from further away, and less sharply
 FAMILIAR = 0.1  # novelty below this earns no bonus. Less goes on exploring for longer.
 
@@ -43,8 +45,8 @@ def targets_of(
     discount: float,
     limits: Range,
     against: int | None,
-) -> tuple[Arrays, Floats]:
-    """The targets and the positions' values, for runs of RUN rows.
+) -> tuple[Arrays, Floats, Floats]:
+    """For runs of RUN rows: the targets, the values, and the estimates of the actions played.
 
     `against` is the seat whose stored strategies are to be exploited, if any.
     """
@@ -58,13 +60,14 @@ def targets_of(
         best += np.where(masks[seat], terms, -np.inf).max(axis=1)
     arrival = (novelty / max(novelty.mean(), FAMILIAR) - 1).clip(0)
     paid = (1 - BONUS_DISCOUNT) * np.roll(arrival, -1) * rows.goes_on
+    estimates = network.values(payoffs)
     foreseen = returns(rows, paid, best.clip(0, 1 / FAMILIAR), bonuses, BONUS_DISCOUNT)
     targets = {
         "actions": rows.actions,
-        "payoffs": returns(rows, rows.rewards, values, network.values(payoffs), discount),
+        "payoffs": returns(rows, rows.rewards, values, estimates, discount),
         "bonus": foreseen.astype(np.float32),
     }
-    return targets, values
+    return targets, values, estimates
 
 
 def surprises(rows: Rows, network: Network, discount: float, against: int | None) -> Floats:
