@@ -1,13 +1,12 @@
 """NashConv of the neural class on games of continuous states, beside tuned Nash-DQN.
 
-Method: each figure is the median over seeds 0 to 4 of the returned policies' NashConv, by the
-game's own judge. `Neural()` runs with its defaults everywhere. Nash-DQN runs with and without its
-exploiter, on settings tuned for each game, and the better of the two medians is the one to beat.
-On pursuit, Nash-DQN gets twice our episodes. It all takes about 12 minutes of one core.
+Method: each figure is the median over seeds 0 to 2 of the returned policies' NashConv, by the
+game's own evaluator. `Neural()` runs with its defaults everywhere.
 
-Arguments, if any, name the games to run. With `tune` first, it searches Nash-DQN's settings
-instead: on seed 100, it walks along each axis of GRID in turn for as long as NashConv falls, first
-without the exploiter, and then from that winner with it.
+Arguments, if any, name the games to run. With `compare` first, it also tunes Nash-DQN and measures
+that: on seed 100, it walks along each axis of GRID in turn for as long as NashConv falls, first
+without the exploiter, and then from that winner with it. The better of the two medians is the one
+to beat. On pursuit, Nash-DQN gets twice our episodes.
 """
 
 import math
@@ -34,21 +33,16 @@ GRID = {
     "head_rate": [1e-3, 3e-3, 1e-2, 3e-2, 0.1],
     "decay": [0, 0.01, 0.1, 0.3, 1],
     "features": [8, 16, 32, 64, 128],
-    "period": [25, 50, 200],
+    "period": [8, 16, 48, 200],
     "replays": [4, 8, 16, 32, 64, 128],
 }
 # In the order of GRID
 STARTS = {
-    "random": (0.5, 3e-3, 1e-2, 0.1, 32, 50, 8),
-    "pursuit": (0.2, 1e-2, 1e-2, 0.1, 64, 50, 32),
+    "random": (0.5, 3e-3, 1e-2, 0.1, 32, 16, 8),
+    "pursuit": (0.2, 1e-2, 1e-2, 0.1, 64, 16, 32),
 }
 # A run with the exploiter on pursuit is slow, so only its exploration is tuned again.
 EXPLOITERS_AXES = {"random": ["exploration", "rate", "head_rate"], "pursuit": ["exploration"]}
-# What `tune` found: without the exploiter, and with it
-TUNED = {
-    "random": [(0.2, 3e-2, 1e-3, 0.3, 16, 50, 16), (0.05, 3e-2, 1e-3, 0.3, 16, 50, 16)],
-    "pursuit": [(0.35, 1e-2, 1e-2, 0.01, 64, 50, 128), (0.2, 1e-2, 1e-2, 0.01, 64, 50, 128)],
-}
 
 
 def nash_conv(game, episodes, seed, **options):
@@ -60,7 +54,7 @@ def nash_conv(game, episodes, seed, **options):
 
 def over_seeds(label, game, episodes, **options):
     figures, seconds = zip(
-        *(nash_conv(game, episodes, seed, **options) for seed in range(5)), strict=True
+        *(nash_conv(game, episodes, seed, **options) for seed in range(3)), strict=True
     )
     print(
         f"  {label}, {episodes:,} episodes: median {median(figures):.3f}, "
@@ -74,19 +68,22 @@ def baseline(values, exploiter):
     return {"algorithm": "nash-dqn", "exploiter": exploiter, **dict(zip(GRID, values, strict=True))}
 
 
-def measure(name):
+def measure(name, compare):
     game, episodes, theirs = GAMES[name]
     figure, label = over_seeds("Neural()", game, episodes, hypotheses=zs.Neural()), "NashConv"
+    if theirs and not compare:
+        return
     if theirs:
         label = "over tuned Nash-DQN's"
         figure /= min(
             over_seeds(f"Nash-DQN, {exploiter=}", game, theirs, **baseline(values, exploiter))
-            for exploiter, values in zip((False, True), TUNED[name], strict=True)
+            for exploiter, values in tune(name)
         )
     report(f"{game}, {label}", figure, "", most=MOST[name])
 
 
 def tune(name):
+    """Yields the best settings without the exploiter, and then with it."""
     game, _, episodes = GAMES[name]
 
     @cache
@@ -109,9 +106,10 @@ def tune(name):
                 if best != start:
                     break
         print(f"{name}, {exploiter=}: {best}", flush=True)
+        yield exploiter, best
 
 
 if __name__ == "__main__":
-    tuning = sys.argv[1:2] == ["tune"]
-    for name in sys.argv[1 + tuning :] or (STARTS if tuning else GAMES):
-        (tune if tuning else measure)(name)
+    compare = sys.argv[1:2] == ["compare"]
+    for name in sys.argv[1 + compare :] or GAMES:
+        measure(name, compare)

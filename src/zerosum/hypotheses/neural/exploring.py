@@ -81,7 +81,7 @@ class Estimator:
         )
         payoffs = by_column(outputs["payoffs"], slots) + first[:, :, None] - second[:, None]
         if self.optimism is not None:
-            payoffs = payoffs + self.exploration * self.optimism(seen, slots)
+            payoffs = payoffs + self.factors.bonus * self.optimism(seen, slots)
         games = known_games(view, slots)
         return Estimates(games, payoffs, games.equilibrium(payoffs).strategies, draws)
 
