@@ -182,4 +182,16 @@ def test_novelty_is_one_over_the_root_of_the_visits_at_that_step():
     np.testing.assert_allclose(found, [1 / 10, 1 / 5, 1 / 2, 1], rtol=1e-6)
     assert novelty.of(novelty.tiles(seen([0], 1))) == 1
     novelty.visit(met)
-    assert novelty.visit(seen([0, 2, 3], 0)).tolist() == [101, 5, 1]
+    visits, new = novelty.visit(seen([0, 2, 3], 0))
+    assert visits.tolist() == [101, 5, 1]
+    assert new == pytest.approx(1 / 3, abs=1e-4)
+
+
+def test_states_that_never_repeat_stay_new_as_the_counters_fill():
+    rng = np.random.default_rng(0)
+
+    def fresh(count):
+        return Observations(np.zeros(count, np.int32), rng.random((count, 3), np.float32), ())
+
+    novelty = Novelty.fitted(fresh(100), 1, rng)
+    assert min(novelty.visit(fresh(50_000))[1] for _ in range(60)) > 0.95

@@ -131,8 +131,8 @@ class NeuralSet(ConfidenceSet):
         tiles = self.novelty.tiles(seen)
         self.novelty.count(tiles)
         self.online = self.online and self.online.including(tiles, rows.actions[played])
-        visits = self.novelty.visit(seen)
-        self.new_states += (float(np.mean(visits == 1)) - self.new_states) / _MEMORY
+        visits, new_states = self.novelty.visit(seen)
+        self.new_states += (new_states - self.new_states) / _MEMORY
         if self.restarts.wanted and transitions and (raw := transitions.view.raw) is not None:
             assert self.descent.network is not None
             errors = targets.surprises(rows, self.descent.network, self.spec.discount, self._seat)

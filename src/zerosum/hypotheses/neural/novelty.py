@@ -54,12 +54,19 @@ class Novelty:
     def count(self, tiles: Ints) -> None:
         np.add.at(self.arrays["counters"], tiles.ravel(), np.float32(1))
 
-    def visit(self, seen: Observations) -> Array:
-        """Count each whole state, and say how often it has now been met."""
+    def visit(self, seen: Observations) -> tuple[Array, float]:
+        """Count each whole state. Returns how often each has now been met, and the share of new.
+
+        A new state may land on a counter in use. The share allows for that, and the counters start
+        afresh when half are in use.
+        """
+        visits = self.arrays["visits"]
+        if (unused := 1 - np.count_nonzero(visits) / len(visits)) < 0.5:
+            visits[:], unused = 0, 1.0
         keys = (_numbers(seen, self.arrays) * self.arrays["mixer"]).sum(axis=1)
-        places = keys.view(np.int64) % _VISIT_COUNTERS
-        np.add.at(self.arrays["visits"], places, np.float32(1))
-        return self.arrays["visits"][places]
+        places = keys.view(np.int64) % len(visits)
+        np.add.at(visits, places, np.float32(1))
+        return visits[places], min(float(np.mean(visits[places] == 1) / unused), 1.0)
 
     def of(self, tiles: Ints) -> Floats:
         return _novelty(tiles, self.arrays["counters"])
