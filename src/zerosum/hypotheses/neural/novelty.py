@@ -61,7 +61,7 @@ class Novelty:
         afresh when half are in use.
         """
         visits = self.arrays["visits"]
-        if (unused := 1 - np.count_nonzero(visits) / len(visits)) < 0.5:
+        if (unused := 1 - int(np.count_nonzero(visits)) / len(visits)) < 0.5:
             visits[:], unused = 0, 1.0
         keys = (_numbers(seen, self.arrays) * self.arrays["mixer"]).sum(axis=1)
         places = keys.view(np.int64) % len(visits)
