@@ -453,3 +453,13 @@ def test_the_command_takes_every_option(tmp_path, capsys):
 def test_faulty_options(options, message, tmp_path):
     with pytest.raises(zs.InputError, match=message):
         load(tmp_path, LABELLED.replace("U", "Ü"), **options)
+
+
+def test_thousands_with_one_sum_may_be_pairs(tmp_path):
+    path = tmp_path / "shares.csv"
+    path.write_text(',L,R\nU,"600,400","300,700"\nD,"200,800","550,450"\n')
+    with pytest.raises(zs.InputError, match="both players' payoffs"):
+        zs.load(path)
+    assert zs.solve(zs.load(path, pairs=True)).value == pytest.approx(270_000 / 650)
+    path.write_text(',L,R\nU,"1,400","3,700"\nD,"1,200","5,450"\n')
+    assert zs.solve(path).value == pytest.approx(1400)

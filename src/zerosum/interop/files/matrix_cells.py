@@ -15,6 +15,7 @@ from zerosum.interop.files.sheets import Sheet
 
 # Numbers that could also be two numbers. No payoff is written 05, and 1,250 is thousands.
 _COMMA = re.compile(r"\(?(-?\d{1,9}),(?!0\d|\d{3}\b)(\d{1,9})\)?")
+_THOUSANDS = re.compile(r"\d{1,3},\d{3}")  # unless all have one sum, as 600,400 and 300,700 do
 _SLASH = re.compile(r"\(?(-?\d{1,9}(?:[.,]\d+)?) */ *(\d{1,9}(?:[.,]\d+)?)\)?")
 _NO_MATCH = re.compile(r"(?i)[-\u2012-\u2015x\u00d7*./\\]*|n/?a|nan|mirror")
 _NOISE = 0.05  # of the largest result: how far a chart's two reports of one match may disagree
@@ -42,6 +43,9 @@ def _hold_pairs(cells: Array, where: Where, sheet: Sheet) -> bool:
     texts = list(dict.fromkeys(str(cell).strip() for cell in cells))
     if not all(map(is_number, texts)):
         return all(map(split_pair, texts))
+    grouped = not sheet.decimal and len(texts) > 1 and all(map(_THOUSANDS.fullmatch, texts))
+    if grouped and len({sum(map(int, text.split(","))) for text in texts}) == 1:
+        raise _pair_or_number(where(0), texts[0])
     halves = {text: both for text in texts if (both := _halves(text, sheet))}
     everywhere = len(halves) == len(texts) > 1
     totals = {round(sum(both), 9) for both in halves.values()} if everywhere else set()
@@ -57,12 +61,15 @@ def _hold_pairs(cells: Array, where: Where, sheet: Sheet) -> bool:
         else:
             in_doubt = everywhere or text[0] == "("
         if in_doubt:
-            raise InputError(
-                f"{where([str(cell).strip() for cell in cells].index(text))}: {text!r} could be "
-                f"one number or both players' payoffs: give {option('pairs', False)} "
-                f"or {option('pairs', True)}"
-            )
+            raise _pair_or_number(where([str(cell).strip() for cell in cells].index(text)), text)
     return False
+
+
+def _pair_or_number(place: str, text: str) -> InputError:
+    return InputError(
+        f"{place}: {text!r} could be one number or both players' payoffs: "
+        f"give {option('pairs', False)} or {option('pairs', True)}"
+    )
 
 
 def _halves(text: str, sheet: Sheet) -> list[float]:
