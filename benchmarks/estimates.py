@@ -9,22 +9,36 @@ The rare prize is 50 with chance 2%, beside a sure 0.1.
 """
 
 import time
+from functools import cache
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import arena
 import cyclopts
 import numpy as np
-from arena import ARENA, Numbers, nash_conv, simulator
+from arena import ARENA, Numbers
 from timing import report
+from user_games import USER_GAMES
 
 import zerosum as zs
 from zerosum.games import as_policy
 
 
+@cache
+def simulator(name):
+    return USER_GAMES[name]().simulator() if name in USER_GAMES else arena.simulator(name)
+
+
+def nash_conv(name, pair):
+    if name in USER_GAMES:
+        return USER_GAMES[name]().nash_conv(*pair)
+    return arena.nash_conv(name, pair)
+
+
 def learned(name, steps, seed, runs):
     """The run is kept in the folder `runs`, and read from there the next time."""
-    if (folder := runs / f"{name}@{steps}").exists():
+    if (folder := runs / f"{name}-{steps}").exists():
         return zs.load_run(folder, simulator(name))
     settings = {"hypotheses": "neural", "steps": steps, "seed": seed, "score": False}
     return zs.learn(simulator(name), **settings, out=folder)

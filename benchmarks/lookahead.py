@@ -11,8 +11,7 @@ from tempfile import TemporaryDirectory
 
 import cyclopts
 import numpy as np
-from arena import nash_conv
-from estimates import learned
+from estimates import learned, nash_conv
 from timing import report
 
 import zerosum as zs
