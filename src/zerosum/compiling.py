@@ -1,4 +1,12 @@
-"""How kernels are compiled, and where their machine code is kept between runs."""
+"""How kernels are compiled, and where their machine code is kept between runs.
+
+Each kernel is compiled on first use. Its code goes into the first of these that can be written:
+`NUMBA_CACHE_DIR`; the package's `__pycache__` folders; the user's cache folder, such as
+`~/.cache/numba`; and `zerosum-UID` in the temporary folder, if that is private to the user. If none
+can, or the disk is full, every run compiles.
+
+Kernels release the GIL, and are safe in the user's threads and in forked processes.
+"""
 
 import os
 import stat

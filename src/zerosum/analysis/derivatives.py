@@ -82,6 +82,9 @@ class Sensitivities:
 def sensitivities(solution: Solution, most: int = 10) -> Sensitivities:
     """Rank the payoffs and the probabilities by the value's derivatives.
 
+    Probabilities of 0 and 1 are left out. The derivatives are exact where the equilibrium is
+    unique; elsewhere they are measured by solving again.
+
     Args:
         solution: What `solve` returned.
         most: How many of each to give. Those with no effect are left out.

@@ -107,6 +107,10 @@ class Stage(NamedTuple):
 def alternatives(solution: Solution, state: Any = None, step: int = 0) -> StageGame:
     """Find what each action loses in a state, and whether the optimal mixes are unique.
 
+    A loss is what an action costs its player against the other's mix, if best play follows. The
+    ranges of probabilities hold one at a time, and for one visit: with no clock, a mix that waits
+    may lose if it is kept up.
+
     Args:
         solution: What `solve` returned.
         state: A state, or text that spells it. By default the likeliest start.

@@ -24,6 +24,13 @@ from zerosum.scripts import built, split_script
 def exploit(game: Any, habit: Any, *, seat: str | None = None, risk: float = 0.0) -> Exploitation:
     """Gain against a habit, and lose at most `risk` against a best response.
 
+    Gain never falls as risk grows. The risk is never exceeded, unless it is below rounding or the
+    solution's own `nash_conv`. The search is among restricted Nash responses, by fictitious play
+    and, in small games, linear programs. The limit is 20 million joint actions over all steps.
+
+    The reply is a Markov policy. One that remembered how play reached a state could gain more, so
+    put what matters of the past into the state.
+
     Args:
         game: As for `solve`.
         habit: The opponent's policy, in any form that `match` takes. A log's run gives its habit.
@@ -60,11 +67,11 @@ def vary(
 
     Args:
         game: As for `solve`; or a function that builds the game from its options.
-        name: An option, such as "discount". Or a payoff, as "STATE/ACTION/ACTION" with max's
-            action first; a game of one state needs no STATE. Adding "/NEXT STATE" or "/end" names
-            a probability, and the others of its row keep their proportions. A tuple of those
-            labels will do too.
-        settings: The numbers to try.
+        name: An option, such as "discount". Or a payoff, as "STATE/ACTION/ACTION" with max's action
+            first; a game of one state needs no STATE, and no action is "pass". Adding "/NEXT STATE"
+            or "/end" names a probability. The others of its row keep their proportions, or if there
+            are none, the rest ends the game. A tuple of those labels will do too.
+        settings: The numbers to try, at most 10,000.
         tolerance: As for `solve`.
         average: As for `solve`.
         **options: The game's other options, as for `load`.

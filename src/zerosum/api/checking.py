@@ -14,6 +14,19 @@ def check(game: Any, *, episodes: int | None = None, seed: int = 0, **options: A
     Is it zero-sum, does a seed repeat it, are masks honoured, is it Markov, does it end? Random
     play finds faults, but cannot prove that there are none.
 
+    The topics are:
+
+    - `play` fails if `reset` or `step` raises an error or returns the wrong thing.
+    - `zero-sum` fails if a PettingZoo environment's returns have no constant sum.
+    - `seed` fails if the same seed gives different episodes.
+    - `masks` fails if a state's legal actions differ between visits, or a mask has the wrong shape.
+    - `markov` fails if `step` remembers something outside the state. It warns if the past helps to
+      predict what follows an observation or a key.
+    - `ends` fails if an environment needs a horizon or a discount. It warns if every episode
+      returns the same, or a time limit cuts a discounted game.
+    - `ranges` fails if a reward or a return leaves its declared range.
+    - `states` warns if states cannot be saved, or hardly repeat where no network can be used.
+
     Args:
         game: A game or simulator, in any form that `load` takes.
         episodes: How many to play. By default 1,000, or fewer if they are long.

@@ -23,10 +23,19 @@ def evaluate(
 ) -> Any:
     """Measure how exploitable policies are: exactly if the game is known or can be listed.
 
+    Weight on an illegal action, or probabilities that do not sum to 1, are an `InputError`. In a
+    game that can go on for ever a policy must ignore the step, and a function is asked with step 0.
+
+    An estimate trains against each policy for 30 million steps of a batched simulator, or 1.5
+    million of another; less for large states, or where that would take minutes. An attack that is a
+    learner gets 20,000 episodes. Each winner is measured on half of `episodes`, or on about 400,000
+    steps, or fewer if it searches.
+
     Args:
         game: A game or a simulator, or anything that `load` takes.
-        max_policy: A `Policy`, "uniform", {state: {action: probability}}, a function of state and
-            step that returns {action: probability}, or an array [A], [S, A] or [H, S, A].
+        max_policy: A `Policy`; "uniform"; {action: probability}; {state: {action: probability}},
+            where states with one action may be left out; a function of state and step that returns
+            {action: probability}; or, fastest for large games, an array [A], [S, A] or [H, S, A].
         min_policy: The same for min. Either policy may be left out.
         average: Judge them by the long-run reward per step, as in `solve`. It is never estimated.
         **exploiters: Options of the estimate; any but `attackers` turns listing off, and any

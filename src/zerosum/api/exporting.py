@@ -13,6 +13,19 @@ def export(
 ) -> None:
     """Write a game, its policies or its values as a file that other programs open.
 
+    The tables are these, and a `step` column is left out where nothing depends on it:
+
+    - "game": a game table, with its horizon and start. Random rewards are written as their means.
+      Where the dynamics depend on the step, states are named like `2 at step 3`.
+    - "policy": `player, step, state, action, probability`, for the actions that are played.
+    - "values": `step, state, value`, under best play.
+    - "alternatives": each action's loss, and the range of its probability.
+
+    A table may have about a million rows, as many as a spreadsheet opens. Probabilities are written
+    exactly, and are never read back as rounded. In CSV, a label that a spreadsheet would run or
+    convert, such as `=A1`, `007` or `1/2`, gets a leading apostrophe, which `load` drops. A
+    workbook stores labels as text, and its version in a hidden sheet.
+
     Args:
         source: A game or its name, a `Solution`, a `Run` or a `Policy`; or what `vary` or `exploit`
             returned. A game is solved if anything but its own table is asked for.

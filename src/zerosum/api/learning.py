@@ -65,17 +65,24 @@ def learn(
         hypotheses: A function class or its name; by default a table or a network, by how often
             the states repeat.
         episodes: How many to play, for both players together. The first budget that is spent ends
-            the run. With none, a table plays 200,000 episodes, and a network from 250,000 to
-            4,000,000 steps, by the horizon.
-        steps: How many steps to simulate.
-        seconds: How long to learn. A seed does not repeat such a run.
-        target: Stop at this NashConv: exact where it is known, and else an estimate's upper end.
-            With no budget named, the default doubles until then, up to four times.
+            the run. With none, a table plays 200,000 episodes, and with no clock at most 20 million
+            steps. A network plays 250,000 sqrt(H) steps, up to 4 million, where H is the horizon or
+            1 / (1 - discount) if that is less.
+        steps: How many steps to simulate, the check of a simulator included. It is never exceeded.
+            A class that learns from whole episodes drops a last one that does not fit, and refuses
+            a budget that ends in the first.
+        seconds: How long to learn, with compiling and checkpoints, summed over resumptions. The
+            last scoring comes on top. A seed does not repeat such a run.
+        target: Stop at this NashConv. It is checked exactly whenever the steps have grown by a
+            fifth, or else by an estimate's upper end whenever they have doubled. With no budget
+            named, the default doubles up to four times. `run.details["target"]` says how it went.
         warm_start: A run or its folder, of this game or one with the same states and actions.
             It guides the answer, and never counts towards the bounds.
         seed: The same seed repeats a run.
         failure_probability: The chance that `run.bounds` may be wrong.
-        replan: A round adds this share to the play so far; 0 replans as often as it can.
+        replan: Each round plays one pair of policies, and adds this share to the play so far. Less
+            is slower and saves some episodes; 0 replans as often as it can. A table's rounds are
+            longer while its data are thin, and a network's stop growing at a few thousand steps.
         record: The history gets a row whenever the episodes have grown by this share.
         score: Measure the policies for the history: exactly if the game is known or can be listed,
             and is small enough; otherwise by their bounds, by sampled matches and by a final

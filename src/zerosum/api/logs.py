@@ -37,6 +37,24 @@ def learn_from_log(
 ) -> LogRun:
     """Learn the players' habits, and a cautious policy for each, from moves that were played.
 
+    Of the log's columns, only the actions and a payoff are required:
+
+    - `a_NAME`, twice: max's action, then min's. An empty cell is a turn without a move.
+    - `u_NAME`: that player's payoff.
+    - `state`, or several `state_NAME`: all that the outcome depends on besides the actions.
+    - `episode`: which game the row belongs to. Without it, give `horizon=1` or `start`.
+    - `step`: a number or a time, so that rows may be in any order.
+    - `to_state`, or `to_state_NAME`: the next state, or empty at the end. By default it is the next
+      row's state.
+    - `done`, `truncated`: whether the game ended, or only the record. By default an episode's last
+      row ends the game, unless its `to_state` is played elsewhere.
+
+    A table's policies are the least exploitable on average over the games that the log leaves
+    possible. Its bounds hold even if the players adapted, the record stopped early or states went
+    unvisited, but not if rows were left out for their outcome. With neither horizon nor discount
+    they need `return_range`. A network gives no bounds, and avoids actions that the habits do not
+    support.
+
     Args:
         log: A .csv file, a workbook or a DataFrame, with one row for each move.
         horizon: The most steps of a game. By default, what the episodes' lengths show.

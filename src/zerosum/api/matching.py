@@ -28,6 +28,8 @@ def match(
 ) -> Match:
     """Play two policies against each other: exactly if the game is known or can be listed.
 
+    A sampled mean has Student's 95% interval, widened for rare returns within the declared ranges.
+
     Args:
         game: A game or a simulator, or anything that `load` takes.
         max_policy: In any form that `evaluate` takes; or a run, a solution, its folder or a
@@ -38,7 +40,7 @@ def match(
         seed: The same seed repeats the episodes.
         average: Give the long-run reward per step, as in `solve`. It is never sampled.
         render: A new .gif file for the first of the result's episodes, as the environment renders
-            it or as the game's `drawing` shows it.
+            it or as the game's `drawing` shows it. It has at most 500 frames.
 
     Returns:
         Max's return with an interval, and three episodes move by move.

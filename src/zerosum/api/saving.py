@@ -72,6 +72,15 @@ def load_policies(
 ) -> tuple[Any, Any]:
     """Read both seats' policies, as the command reads its POLICY argument.
 
+    A table has the columns `player`, `action` and `probability`, and may have `state` and `step`. A
+    player is `max`, `min` or its own name. The state `*` stands for all that have no rows of their
+    own, and an empty step for all steps. Actions that are left out get 0, and a state's
+    probabilities must sum to 1 within 0.002 or their rounding.
+
+    An illegal action is an error, and so is an unknown state of a known game or a listed simulator.
+    Where a state that play can reach has no rows, a known game refuses the policy, and a simulator
+    plays uniformly.
+
     Args:
         source: A folder of results, a table such as its policy.csv, or "uniform".
         game: The game that they play, or its name. A table needs it, but a folder's policies

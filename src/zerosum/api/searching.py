@@ -19,6 +19,11 @@ def lookahead(run: Run, calls: int = 2000) -> tuple[Policy, Policy]:
 
     Each is a fixed function of the state and step, so it can be evaluated like any other.
 
+    The search replaces the payoffs that near-best play is likeliest to reach by simulated ones, and
+    solves the stage games on the way back. The root is hedged against the errors that remain.
+    Chance is listed exactly where it can be. Otherwise it is sampled, and a sample counts only as
+    far as it is surer than the learned payoff.
+
     Args:
         run: Of a game that can be stepped from any state. To load one, give `load_run` the game.
         calls: The most steps that one decision may simulate.

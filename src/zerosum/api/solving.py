@@ -14,10 +14,33 @@ from zerosum.planning.solving import TOLERANCE
 def solve(game: Any, tolerance: float = TOLERANCE, *, average: bool = False) -> planning.Solution:
     """Find an equilibrium of a known game or a listed simulator, with bounds that certify it.
 
+    A game that cannot cycle is solved by backward induction, and a discounted one that can by
+    policy iteration with damped Newton steps. Policies depend on the step only if there is a
+    horizon. They play no weakly dominated action, given the values that follow, but need not punish
+    a weak opponent beyond that. With no clock they may play one, as waiting can dominate the move
+    that wins.
+
+    The bounds hold up to rounding. That is about 1e-16 of the values' size for each step of
+    backward induction, and 1e-15 of their spread over 1 - discount in a game that can cycle. So the
+    default tolerance is usually met up to a discount of 0.9999, and at any discount in a game that
+    soon ends. Where it is not met, or after 10,000 rounds plus one for each state, the bounds that
+    were reached come with a `RuntimeWarning`. A value may be as large as 1e300.
+
+    Where play can cycle with neither horizon nor discount:
+
+    - Bounds more than 1e-6 of the rewards' range apart still hold, with a `RuntimeWarning`. There
+      may be no optimal policy, or a good one may need tiny chances. Rounding costs about 1e-15 of
+      the value for each expected step.
+    - A total from the start that is infinite or has no limit is an `InputError` that names a cycle.
+      So is a game where a player can circle at will through rewards of both signs, and average 0.
+    - Any other infinite total, of a state or of a given policy, is `inf` or `-inf`.
+
     Args:
         game: A `Game`, a `Simulator` whose draws can be listed, or anything that `load` takes.
         tolerance: For a game that can go on for ever: the most that the bounds may be apart, as a
-            share of the range of the rewards. Rewards that dwarf the others do not count.
+            share of the range of one step's rewards. Rewards over about 64 times the smallest
+            common one do not count; where they cannot be avoided, it may follow the size of the
+            value. 0 asks for all that rounding allows, and never warns.
         average: Maximise the long-run reward per step, in a game with neither horizon nor
             discount. By default such a game is played for its total reward.
 

@@ -34,7 +34,11 @@ def continuous_pursuit(
     noise: float = 0.05,
     grid: int = 80,
 ) -> "ContinuousPursuit":
-    """Pursuit in the plane, with a reference solution on a fine grid; a capture pays 1."""
+    """Pursuit in the plane, with a reference solution on a fine grid; a capture pays 1.
+
+    Policies are scored by backward induction on `grid` cells a side, with the gust integrated
+    exactly.
+    """
     return ContinuousPursuit(
         check_count("horizon", horizon, most=100),
         check_number("speed", speed, 0, 1),

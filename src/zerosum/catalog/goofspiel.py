@@ -17,7 +17,10 @@ from zerosum.games.spec import check_count
 
 
 def goofspiel(cards: int = 5, discount: float | None = None) -> Game:
-    """Sealed bids for prizes in random order; the reward is the point difference."""
+    """Sealed bids for prizes in random order; the reward is the point difference.
+
+    Cards count from 1, and the sets in a state are sorted tuples.
+    """
     rules = _Goofspiel(check_count("cards", cards, most=16))
     game = Game.from_batched_rules(rules, discount=discount)
     game.drawing = _Hands()

@@ -16,7 +16,10 @@ KILL = 0.2
 
 
 def lock(horizon: int = 8, actions: int = 5, seed: int = 0) -> Game:
-    """Only a long chain of secret actions pays, and giving up pays a little."""
+    """Only a long chain of secret actions pays, and giving up pays a little.
+
+    Its value is 0.9 to the power of the horizon.
+    """
     horizon, actions = (
         check_count("horizon", horizon, most=1000),
         check_count("actions", actions, 2, 50),

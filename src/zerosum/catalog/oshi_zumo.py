@@ -26,7 +26,10 @@ def oshi_zumo(
     alesia: bool = False,
     horizon: int | None = None,
 ) -> Game:
-    """Sealed bids of coins push a wrestler off the field."""
+    """Sealed bids of coins push a wrestler off the field.
+
+    With `min_bid=0` it needs a horizon.
+    """
     coins, size = check_count("coins", coins, most=10_000), check_count("size", size, 0, 10_000)
     if check_count("min_bid", min_bid, 0, coins) == 0 and horizon is None:
         raise InputError("with min_bid=0 play can go on for ever: give a horizon")

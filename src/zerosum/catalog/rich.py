@@ -2,6 +2,10 @@
 
 Both players see the state's one-hot vector, padded with zeros to `inputs` numbers, plus Gaussian
 noise. `distractors` more numbers are pure noise of deviation 1. One fixed rotation mixes them all.
+
+A policy is scored by backward induction in the hidden game, averaged over up to 512 fixed
+observations of each state and step. The best response sees the same observation as the policy.
+`RichGame(game)` puts such observations over any known game.
 """
 
 from collections.abc import Callable

@@ -21,6 +21,8 @@ def check(
 
     It plays the game at random, and exits 1 on a failure.
 
+    With --json it prints ok and findings.
+
     Parameters
     ----------
     episodes

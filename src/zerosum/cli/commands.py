@@ -52,6 +52,10 @@ def solve(
 ) -> None:
     """Find a game's value, with bounds, and its opening strategies.
 
+    With --json it prints value, lower, upper, nash_conv and openings, and stage and sensitivities
+    if asked for. With --vary it prints name, game, players, settings, values, openings and files.
+    An infinite figure is the text "Infinity" or "-Infinity".
+
     Parameters
     ----------
     tolerance
@@ -142,6 +146,9 @@ def learn(
 ) -> None:
     """Learn both policies from played episodes alone, or from a log of them.
 
+    With --json it prints episodes, steps, bounds (a pair or null), details and settings; and value,
+    lower, upper, nash_conv and regret where they are known, or else estimate and sampled returns.
+
     Parameters
     ----------
     algorithm
@@ -221,6 +228,11 @@ def evaluate(
 ) -> None:
     """Measure how exploitable a pair of policies is.
 
+    With --json a known game gives value, lower, upper, nash_conv, max_exploitability and
+    min_exploitability. An estimate gives max_exploited, min_exploited and gap_found, each with
+    mean, low and high; and confidence, training_episodes, test_episodes, hypotheses, caveat,
+    strongest, improving and exact.
+
     Parameters
     ----------
     policy
@@ -270,7 +282,10 @@ def evaluate(
 
 
 def games(*, json: Json = False) -> None:
-    """List the catalogue, with each game's options."""
+    """List the catalogue, with each game's options.
+
+    With --json it prints each game's name, with its summary and options.
+    """
     from zerosum import catalog
 
     listed = {name: (catalog.summary(name), catalog.defaults(name)) for name in catalog.GAMES}

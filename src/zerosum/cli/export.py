@@ -22,6 +22,8 @@ def export(
 ) -> None:
     """Write a game, its policies or its values as a file that other programs open.
 
+    With --json it prints file.
+
     Parameters
     ----------
     source

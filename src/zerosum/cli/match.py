@@ -38,6 +38,8 @@ def match(
 ) -> None:
     """Play two policies against each other, and show an episode.
 
+    With --json it prints mean, low, high, exact, played and three episodes.
+
     Parameters
     ----------
     max_policy

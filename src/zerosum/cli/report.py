@@ -17,6 +17,8 @@ def report(
 ) -> None:
     """Write report.html, one self-contained page, into a folder of results.
 
+    With --json it prints file.
+
     Parameters
     ----------
     folder

@@ -23,6 +23,8 @@ def sweep(
 ) -> None:
     """Run a study: games x learners x settings x seeds. The same command resumes it.
 
+    With --json it prints summary and failures.
+
     Parameters
     ----------
     study

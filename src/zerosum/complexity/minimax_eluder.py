@@ -32,6 +32,11 @@ def minimax_eluder_dimension(
 ) -> Dimension:
     """The minimax Eluder dimension of a finite class (Definition 3.5).
 
+    It is the longest sequence of state-action pairs in which each can still show a Bellman error
+    above `epsilon`, although the earlier ones showed little. A step may have 20 million residuals:
+    pairs of functions times states times pairs of actions. Past 400 roll-in distributions a sample
+    is used, which serves the lower bound only.
+
     Args:
         game: The true game, whose rules must be known.
         hypotheses: A `Finite` class.

@@ -57,6 +57,12 @@ def witness_rank(
 ) -> WitnessRank:
     """The witness rank of some candidate games (Definition 4.4).
 
+    At each step, take a row for each pair of models and a column for each model. The rank is the
+    least of any matrix between `kappa` times the Bellman errors and the misfits that the tests
+    witness. If the tests miss a Bellman error, Assumption 4.3 fails, and an `InputError` names the
+    step and the models. The work grows as the fourth power of the models. `upper` and `beta` are
+    AOE's `witness_rank` and `factor_norm`.
+
     Args:
         game: The true game, whose rules must be known.
         models: `Models`, or a list of at most 64 games.

@@ -14,6 +14,9 @@ _MEASURED = ("max_exploited", "min_exploited", "gap_found")
 class Estimate:
     """What the strongest attacks achieved. Unless it is `exact`, a stronger one may exist.
 
+    The intervals are Student's, widened for a return that was seen elsewhere but may have missed
+    every test episode.
+
     Attributes:
         max_exploited: Max's return when its policy meets the attack: `mean`, `low` and `high`.
             This and the next two are None if a policy that they need was not given.

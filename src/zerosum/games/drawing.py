@@ -41,8 +41,8 @@ class Board(Drawing):
     The game's states must begin with both players' (row, column). Others are shown as text.
 
     Args:
-        rows: The height of the grid.
-        columns: Its width.
+        rows: The height of the grid, at most 16.
+        columns: Its width, at most 16.
         moves: The (rows down, columns right) of each action. By default the actions are "up",
             "down", "left" and "right". Any action that is not listed stands still.
         walls: Whether a move off the grid stands still.

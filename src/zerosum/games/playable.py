@@ -1,4 +1,18 @@
-"""The base class of every game and simulator."""
+"""The base class of every game and simulator.
+
+A game is stateless. All but PettingZoo's and Gymnasium's environments have these methods, on NumPy
+arrays with one row for each state, in the game's own form:
+
+- `reset(n, rng)` gives n first states.
+- `legal(states)` gives each seat's legal actions [n, width], as places in
+  `game.spec.actions[seat]`, filled up with -1.
+- `step(states, a, b, rng)` gives the next states, max's rewards, and which episodes are over.
+- `expand(states)`, in a known game, gives the stage games. Their `outcomes()` lists every outcome
+  of every joint action, as the arrays `row`, `a`, `b`, `probabilities`, `rewards`, `successors` and
+  `over`.
+
+Games and policies pickle, for worker processes, if the functions that they were built from do.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,4 +1,16 @@
-"""The default class: a table, until play shows that its state-action pairs repeat too seldom."""
+"""The default class: a table, until play shows that its state-action pairs repeat too seldom.
+
+A network then takes over, with the data so far. The table's size is the number of states, by Chao's
+estimate from those met once and twice, times their mean number of joint actions. It is too large
+above a tenth of the budget's steps, but never below 20,000 pairs, and always above 150,000. A table
+that lasts 524,288 steps stays. Of states with more than 64 numbers, only the first 2^25 numbers are
+kept for a network.
+
+Without the `neural` extra, arrays of floats get `Kernel()` and other states stay in a table, with a
+warning. States that never repeat are then refused after about 5,000 steps. A table also stays where
+a network cannot take the states or the joint actions; the warning then gives the cause, and comes
+only if most steps meet a new state.
+"""
 
 import warnings
 from dataclasses import dataclass, field, replace

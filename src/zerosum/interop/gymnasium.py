@@ -1,6 +1,15 @@
 """A Gymnasium environment as a game: max is its agent, and min disturbs it.
 
 This is the game of robust adversarial reinforcement learning (Pinto et al. 2017).
+
+min_actions: how many actions min has, or their space. Without it there is no adversary.
+disturb: `disturb(env, action, b)`, or "my_file.py:name" for it, runs before each step, may change
+    `env`, and returns the action to apply. It should draw chance from `env.np_random`, and set
+    values outright, as only the environment's `reset` undoes a change.
+
+Both seats see the observation. The horizon is the time limit, unless a horizon or a discount is
+given. Under a time limit `clocked` defaults to False, unless most random episodes terminate at one
+last step, and learners bootstrap from a truncation. Pass `clocked=True` if `disturb` counts steps.
 """
 
 import copy

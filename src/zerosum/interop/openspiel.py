@@ -1,4 +1,28 @@
-"""OpenSpiel games as ours, and our policies as OpenSpiel's. States are `pyspiel.State`."""
+"""OpenSpiel games as ours, and our policies as OpenSpiel's. States are `pyspiel.State`.
+
+Any two-player zero-sum or constant-sum game loads, by name or as a `pyspiel.Game`, unless it hides
+information or does not give the probabilities of its chance events. Max is player 0. In a game of
+turns each turn is a step, and the waiting player's one action is None. A network is given player
+0's observation tensor, and which players are to move.
+
+discount: applied at each step. A horizon is one of the game's own parameters.
+max_states: the most states to tabulate; 500,000 by default. A larger game still learns, without
+    exact figures, but `solve` refuses it, and `evaluate` needs `episodes` for an estimate.
+
+`evaluate` and `best_response` take OpenSpiel's own policies. As those may go by the history, they
+are scored on the whole tree if it has at most `max_states` states. Otherwise they are asked about
+one history of each merged state, as a policy function always is. OpenSpiel's `nash_conv` cannot
+score soccer or laser tag, which lack information-state strings; `evaluate` can.
+
+Some games differ from the catalogue's:
+
+- `markov_soccer(horizon=22)` is `soccer:horizon=20`, as placing the ball takes a tick and a goal on
+  the last move pays nothing.
+- `goofspiel` pays at the end, for a win or with `returns_type=point_difference` half the
+  difference. Its cards count from 0, and the last plays itself.
+- `oshi_zumo` has `min_bid=0` and `horizon=1000` by default, which is past the limit on states.
+- `laser_tag` needs `zero_sum=true`.
+"""
 
 import contextlib
 import os

@@ -2,6 +2,14 @@
 
 Printed states leave out the clock and more, so a game gets a compact key only if it is listed here.
 Any other game is keyed by its whole history, which can merge nothing.
+
+- `markov_soccer`, `pig`: the board or the scores. The clock becomes the horizon, so pass `step` to
+  a policy.
+- `goofspiel`: both hands, the set of past prizes, the prize shown and max's lead.
+- `oshi_zumo`, `laser_tag`, `capture_the_flag`: the board, and the clock where it can run out.
+- `repeated_game`: the round.
+- `tic_tac_toe`, `mnk`, `connect_four`, `hex`, `nim`, `breakthrough`, `clobber`: the board and the
+  player to move.
 """
 
 from collections.abc import Callable, Hashable

@@ -1,4 +1,25 @@
-"""PettingZoo's Parallel and turn-based (AEC) environments as simulators."""
+"""PettingZoo's Parallel and turn-based (AEC) environments as simulators.
+
+A package that registers its own environments goes in front of the name, as in `mpe2.simple_tag_v4`,
+and so does the namespace of a name that several have, as in `red/duel-v0`. If one agent leaves, the
+other plays on.
+
+convert: how to make max's reward of two that have no constant sum. "max" is the first agent's,
+    "min" minus the second's, and "difference" half the first's minus the second's. It may also be a
+    function of both.
+observe: what a seat acts on: its "own" observation, the default; "both" agents', as a dictionary;
+    or the environment's "state".
+
+Each turn of an AEC environment is a step, which takes the rewards that it brings to either agent,
+and the waiting seat's one action is None. If its metadata say `is_parallelizable`, the agents move
+at once. A state is the seat to move, then its observation. Ask a policy on its agent's turn, with
+that agent's observation; `run.value_at` takes max's. Hidden information is refused if random play
+shows it, unless `observe` is given.
+
+If random episodes in turns differ in length, play may last 4 times the longest, or 100 turns if
+that is more. There an episode that repeats a state unpaid is cut off, and any other asks for a
+horizon.
+"""
 
 import re
 from collections.abc import Callable, Sequence

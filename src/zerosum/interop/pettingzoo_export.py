@@ -29,12 +29,17 @@ def to_pettingzoo(
 ) -> "GameEnv":
     """Turn a game into a PettingZoo Parallel environment with the agents "max" and "min".
 
+    An observation holds `observation`, `action_mask` and, under a horizon, `step`.
+    `infos[agent]["state"]` is the state that our policies take. Reaching the horizon is a
+    termination, as the step is observed; a discounted game is truncated.
+
     Args:
         game: A game or simulator, as `load` gives it.
         encode: `encode(state)` gives the vector to observe. Without it, a known game shows its
             state's number, and a simulator the numbers in its state.
         actions: All of each seat's actions, for a simulator that names them state by state.
-        illegal: "random" warns and plays a legal action instead; "raise" refuses.
+        illegal: "random" warns and plays a legal action instead, as PettingZoo's seed test ignores
+            masks; "raise" refuses.
 
     Returns:
         The environment. Action i of an agent is `env.actions[agent][i]`.

@@ -26,12 +26,33 @@ _RULE_SHARE = 0.8  # of the failure probability; the check of fit may drop the t
 class AOE(Learner):
     """Stops when the policies' NashConv is at most `epsilon` in every surviving model.
 
-    epsilon: by default a hundredth of the range of the models' rewards.
-    elimination: "likelihood" (the default), "witness" (the default with noise) or "batches".
-    tests: more functions of (state, a, b, reward, next_state), for the last two.
-    check: the least number of fresh episodes in a `FitCheck`. By default `epsilon` sets it, and
-        0 skips the check.
-    witness_rank, kappa, factor_norm, constant: Theorem 4.5's W, kappa, beta and C, for "batches".
+    `run.details` holds `certified`, `survivors`, `epsilon`, `failure_probability` and a `verdict`
+    in words. A run that is not certified has no bounds. If no model fits, it warns, and hands back
+    the policies of the last that did; if the budget ends, each seat's in the survivor that is best
+    for it.
+
+    Before it certifies, a check of fit plays fresh episodes, whose number grows as 1 / epsilon^2.
+    The survivors must predict them, which takes from 200 to 50,000, or a quarter of a larger
+    budget. They must also rule out the harmful games between the models. So a certificate is
+    guaranteed for a truth on a line from its model to another, along which NashConv grows, and
+    `run.bounds` for a listed truth. No such test can vouch for a game that differs from every model
+    only where play seldom goes.
+
+    epsilon: each seat gets half. By default it is a hundredth of the range of the models' rewards.
+    elimination: "likelihood", the default, needs models that give the whole law of rewards and
+        states. It drops one whose likelihood falls below p times the mean of all, where p is 80% of
+        the failure probability, and 40 times less in the first 2,000 episodes unless `check` is 0.
+        "witness", the default with noise or tests, needs only the right means: it bounds the
+        running sum of predicted less observed reward plus next value. "batches" tests that mean in
+        the paper's batches of fixed size, and refuses a round that exceeds the budget.
+    tests: more functions of (state, a, b, reward, next_state) for the last two rules, where models
+        differ in something that values hardly show. They do not go with noise. At the end,
+        next_state is None.
+    check: the least number of episodes in the check of fit. 0 skips it, and the certificate then
+        needs a listed truth.
+    witness_rank: Theorem 4.5's W, which "batches" requires. The number of models bounds it.
+    kappa, factor_norm: the theorem's kappa and beta; by default 1 and the tests' range.
+    constant: the theorem's C, for batches of the printed sizes. The run then certifies nothing.
     """
 
     takes_hypotheses = True

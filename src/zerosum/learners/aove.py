@@ -10,8 +10,12 @@ from zerosum.learners.protocol import Round, SetLearner, Setting
 class AOVE(SetLearner):
     """The seats take turns on one shared data set.
 
+    One plays its optimistic policy, and the other exploits it. An episode's regret is the game's
+    value, less what that policy secures against a best response, in the seat's own rewards.
+
     audit: on every other turn of a seat, send the exploiter against the policy that the seat would
-        hand back, in place of its optimistic one. By default, when its class asks for that.
+        hand back, in place of its optimistic one. By default, when its class asks for that, as a
+        table does while its data are thin.
     """
 
     regret = "policy"

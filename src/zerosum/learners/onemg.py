@@ -11,7 +11,25 @@ from zerosum.learners.protocol import Round, SetLearner, Setting
 
 
 class ONEMG(SetLearner):
-    """`among` and `every` are for the "switching" opponent: whom it cycles through, how often."""
+    """The seat plays the max-min policy of its optimistic function in each round.
+
+    The opponent chooses a policy for each round, and may look at the learner's. It is one of:
+
+    - "exploiter": the best response in the function that is worst for the learner's policy.
+    - "best-response": the exact one, in a known game.
+    - "self-play": its own seat's optimistic policy, from the same episodes.
+    - "switching": those in the list `among` in turn, each for `every` episodes, by default a tenth
+      of the run. Without `among`, always its first legal action, then its second, and so on.
+    - An algorithm's name or a `Learner` class: that learner, with its default options and its own
+      copy of the function class.
+    - A fixed policy, in any form that `evaluate` takes.
+    - An object whose `respond(policy)` returns such a policy. It learns if it has
+      `observe(transitions)`, and then needs `to_arrays()` and `restore(arrays)` to be resumed.
+    - "my_file.py:name" for any of the last three.
+
+    An episode's regret is the game's value, less the learner's expected return against the policy
+    that it met, in the seat's own rewards.
+    """
 
     regret = "value"
 

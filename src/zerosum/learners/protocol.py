@@ -100,6 +100,10 @@ class Round(NamedTuple):
 class Learner(ABC):
     """An algorithm. A subclass gives `propose`, `observe` and `recommend`.
 
+    It may set `takes_hypotheses`, to be given a function class; `takes_private_views`, if it can
+    learn where the seats observe different things; and `saved_types`, its own subclasses of
+    `Policy` and `QFunction`. Without `to_arrays` and `restore`, a run cannot be resumed.
+
     Args:
         setting: What it is told. A subclass's further parameters are its options in `learn`.
 

@@ -43,8 +43,12 @@ def solve_matrix(
     """Solve the games with payoffs [..., A, B], where rows maximise and columns minimise.
 
     Every answer is checked: its gap is at most 1e-12 of the game's range of payoffs, and 1e-10 of
-    the payoffs that its strategies meet, so a huge penalty costs no accuracy. A game's answer does
-    not depend on the rest of the batch.
+    the payoffs that its strategies meet, so a huge penalty costs no accuracy. An answer that fails
+    is solved again with 32 digits, and if need be exactly. Only where huge payoffs of both signs
+    cancel can rounding to floats leave a gap past the second limit. A legal payoff must be finite.
+
+    Batches of 100,000 payoffs or more are shared among threads. A game's answer depends neither on
+    their number nor on the rest of the batch.
 
     Args:
         payoffs: Max's payoffs, as an array or nested lists.

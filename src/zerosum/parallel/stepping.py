@@ -2,6 +2,11 @@
 
 A batch is cut into shares by its length alone, and each share draws from a seed of its own. So no
 result depends on which worker takes a share, on how many there are, or on how often it is tried.
+
+A run without workers differs as another seed's would. The seed also goes to the global generators
+and to any that the user's functions hold. A batch has at most 120 shares; a network starts with 16
+episodes side by side, and a table with one. A lost worker's batch is played again, up to three
+times. Known games ignore workers, and PettingZoo's and Gymnasium's environments refuse them.
 """
 
 from collections.abc import Iterator

@@ -78,6 +78,11 @@ class Opening:
 class Solution:
     """An equilibrium of a known game, with the bounds that certify it. `solve` returns one.
 
+    `nash_conv` is `upper - lower`, and `openings(n)` gives the n likeliest starts, each with its
+    chance, value and strategies. The policies never guess: about a state that play cannot reach at
+    that step, they are right or raise `InputError`, as `value_at` does. To get that answer, solve
+    the game with the state as its start.
+
     Attributes:
         value: Max's expected return at an equilibrium.
         lower: What `max_policy` secures against a best response.

@@ -1,4 +1,21 @@
-"""One self-contained page about a solution or a run."""
+"""One self-contained page about a solution or a run.
+
+It shows the value with its bounds, the opening, the learning curve, and the policies on the board
+if the game has one. Up to five more states are ranked by their expected visits times the range of
+their stage game. For each policy it shows the states where a best response gains most; the gains of
+all states add up to its exploitability. Visits and gains are sums over the steps, and strategies
+are those of the step that counts most.
+
+A small game, of up to 500 stage games and 10,000 joint actions, also gets all its stage games, its
+steepest payoffs and probabilities, and for a typed policy, gain against risk. Otherwise:
+
+- A known game or a listed simulator has exact visits and best responses. Past what can be
+  tabulated, visits come from 1,000 sampled episodes, and gains by state are left out.
+- Another simulator with discrete states has sampled visits, and an attack of half a minute at most,
+  whose result is an estimate.
+- Continuous states, or seats that see different things, have sampled visits and no opponent.
+- A simulator that is not given has its states in the order of the policy's table.
+"""
 
 import math
 from contextlib import suppress

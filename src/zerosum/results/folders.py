@@ -1,4 +1,34 @@
-"""The folders that hold runs and solutions."""
+"""The folders that hold runs and solutions.
+
+Each file appears whole or not at all, and none is a pickle. A game with another fingerprint, a
+damaged file or another format version is an `InputError`.
+
+- `max_policy.npz`, `min_policy.npz`: each policy's arrays, with its state and action keys.
+- `game.npz`: the tables of a known game, up to 5 million entries. Catalogue and OpenSpiel games are
+  rebuilt from their names instead.
+- `policy.csv`, a solution's `values.csv` and a log's `habits.csv`: copies for a spreadsheet, up to
+  200,000 rows. Editing them does not change what the folder loads.
+- `q_function.npz`: a run's estimates, unless its policies' files hold them.
+- `history.csv`, with its plot as `nash_conv.png`, or else `bounds.png` or `returns.png`.
+- `checkpoint.npz`: an unfinished run's learner, and its policies so far.
+- `learner.npz`: a finished run's learner, for going further. A network's holds its replay, up to 2
+  GB, and may be deleted.
+- `experience.npz`, `warm_start.npz`: a table's counts, and the run that this one began from.
+
+`manifest.json` has these keys:
+
+- `format`, `version`, `kind`: "zerosum", 1 and "run".
+- `game`: its `name`, `fingerprint`, `horizon`, `discount`, `players`, `ending_as_discount` and
+  `notes`.
+- `settings`: the algorithm, class, seed and options. Arrays go by digest, and functions by name.
+- `defaulted`: the class's fields that were left at their defaults. A resumed run keeps those
+  values, even if a newer version has others.
+- `provenance`: digests of the user's code and of seeded play, for resuming.
+- `failed`: present if the run ended in an exception.
+- `checksums`: of the policy files, so that one from the other seat or another run is refused.
+- `results`: the figures, `bounds`, `details`, `history` and the kind of each policy. It is written
+  last, so a folder without it is unfinished.
+"""
 
 import os
 from contextlib import suppress

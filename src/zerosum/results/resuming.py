@@ -1,4 +1,27 @@
-"""What a run takes over from its folder before it goes on."""
+"""What a run takes over from its folder before it goes on.
+
+A checkpoint is saved between rounds, at most every 2 seconds, and less often if saving would take
+over 5% of the time. A resumed run ends as an unbroken one, unless its budget is in seconds, or a
+network was learning from an environment or from objects known by a `key`, whose unfinished episodes
+cannot be saved. By what the folder holds, `resume` does this:
+
+- Nothing: it starts the run.
+- An unfinished run: it goes on, to the run's own budget if none is named.
+- A finished run: it returns that. With a larger budget or another target, it copies the run into
+  `finished-1` and goes on. Without `learner.npz`, as from 0.1.0 or `save`, it then plays the whole
+  new budget, with the old result as its warm start.
+- A run of another game, of other settings, or of a larger budget than is now asked for: it refuses.
+  So it does if the simulator, features, opponent or learner has since changed.
+- A run that is still going, or damaged or foreign files: it refuses, and leaves them as they are.
+
+Functions are compared by their bytecode and the values that they read, through the user's own
+modules. A simulator must also play eight seeded episodes as before. That alone is the test for
+installed libraries, files read during play, an object whose state changed during the run, and
+another version of Python; and after an exception, so that the simulator can be mended.
+
+A run that ended in an exception does not block its folder. Without `resume` a new run starts there,
+and the old checkpoint moves into `failed-1`, which can itself be resumed.
+"""
 
 from dataclasses import dataclass
 from typing import Any

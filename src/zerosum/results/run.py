@@ -19,6 +19,10 @@ SAMPLED_FIGURES = ("max_vs_uniform", "min_vs_uniform", "max_vs_earlier", "min_vs
 class Run:
     """What `learn` returns. The four exact figures are None unless the game's tables are known.
 
+    `steps` is how many were simulated. A policy answers in states never seen too, and is uniform
+    where it knows nothing. `value_at` and `payoffs_at` are best where good play goes; past 25
+    million payoffs a table keeps only the values.
+
     Attributes:
         max_policy: The policy that the learner recommends for max.
         min_policy: The same for min.
@@ -28,7 +32,12 @@ class Run:
         lower: What `max_policy` secures against a best response, exactly.
         upper: What `min_policy` concedes to a best response, exactly.
         nash_conv: `upper - lower`.
-        history: Rows of figures, as the run went on.
+        history: Rows of `episodes` and `steps`, with the exact figures and any `regret`. Without
+            exact figures a row has the bounds `floor` and `ceiling`, and max's mean return when
+            each seat's policy meets uniform play (`max_vs_uniform`, `min_vs_uniform`) and the other
+            seat's policy of the row before (`max_vs_earlier`, `min_vs_earlier`). Those matches and
+            `estimate` are left out where a row or a run is too short to pay for them, which depends
+            on the clock.
         settings: The arguments of `learn`, as JSON values.
         details: The algorithm's own findings.
         game: The game that was played.

@@ -1,4 +1,15 @@
-"""Reads an earlier run in the terms of the present game."""
+"""Reads an earlier run in the terms of the present game.
+
+- A table takes the counts of a table or a log, for its answer; the horizon may differ. A cell drops
+  those that new data refute, and all weigh less if many cells differ a little.
+- A network takes that of the same algorithm, to train on.
+- Any other learner takes only the policies. Those without values serve only in the same known game.
+
+Unless counts or a network of PPO or MMD were taken, the earlier policies stay the answer, without
+bounds, until the new run predicts fresh transitions better or has simulated more steps.
+`run.details["warm_start"]` says which it was. After a log, the simulator's states must have the
+log's labels, or its numbers in the same order.
+"""
 
 import os
 from copy import deepcopy

@@ -1,4 +1,30 @@
-"""A study as users write it, checked and spread into its runs."""
+"""A study as users write it, checked and spread into its runs.
+
+Every name is checked before anything runs. A value that a learner rejects fails that learner's runs
+alone. A study holds at most 100,000 runs. Its keys are:
+
+- `games`, `learners`: lists of names, or of tables with the keys below.
+- `seeds`: a count from seed 0 up, or a list; 10 by default.
+- `target`: a NashConv. A run has reached it once it has stayed below it for half as many episodes
+  again, and `stop_at_target` ends the run there.
+- `plots`: more plots. `x` is an axis, as `game.OPTION` or `learner.OPTION`; `y` is
+  `episodes_to_target`, `episodes`, `nash_conv` or `regret`; `x_scale` is `log` or `linear`.
+- `episodes`, `steps`, `seconds`, `hypotheses`, `replan`, `record`, `regret`, `score` and
+  `failure_probability`: passed to every `learn`. Here `record` defaults to 0.1.
+- `title` heads the report, and `version` is that of this format, 1.
+
+A game has `game`, which names it, with files relative to the study's folder. It may have its own
+`label`, `target` and `episodes`. `seed = "run"` draws a game from each run's seed. Any other key,
+`steps` included, is an option of the game.
+
+A learner has `algorithm`, and may have a `label`, the labels of the `games` that it plays, and
+settings for one game in `per_game.LABEL`. Any other key is an option of the algorithm, or a setting
+of `learn` but `warm_start`, `workers` and `scheduler`. The most specific setting wins: `per_game`,
+then the learner's, the game's and the study's.
+
+`hypotheses` is a name or "my_file.py:name". If that is a function, it is passed those of the game's
+options that it names. A study given as a dict also takes classes and objects themselves.
+"""
 
 import inspect
 import itertools

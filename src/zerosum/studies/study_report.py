@@ -1,4 +1,18 @@
-"""The files made from a study's runs: tidy tables, plots, and a page that shows them."""
+"""The files made from a study's runs: tidy tables, plots, and a page that shows them.
+
+- `summary.csv`: for each game, learner and setting, medians over seeds with their intervals, and
+  how many seeds reached the target.
+- `runs.csv`: where each run ended, its episodes to the target, and its bounds.
+- `curves.csv`: each row of each run's history.
+- `failures.csv`: each failed run with its traceback; absent if none failed.
+- `nash_conv`, `regret` and each of `plots`, as .png and .pdf; and `report.html`.
+- `manifest.json` and `runs/`: the saved runs, as versioned JSON.
+
+An interval holds the true median with 95% probability, whatever the distribution. With fewer than
+six seeds it is their range. A run that misses the target counts as the slowest. A run that has
+stopped keeps its last NashConv, and a curve ends once half its runs have stopped. A slope is the
+power of x fitted to the medians; for regret against episodes, over the last decade.
+"""
 
 import base64
 import io

@@ -28,6 +28,11 @@ def sweep(
     Runs that `out` already holds are not repeated, so the same call resumes or extends a study.
     A run that fails is listed in `failures` of the result, and is tried again by the next call.
 
+    A saved run is known by its game, settings and seed, and by the text of any .py file that the
+    study names. It is also repeated when a file of yours that those import has changed, or data
+    that they load as they start. The old run is kept, and counts again if the change is undone. A
+    lost worker's runs are repeated too. A folder takes one sweep at a time.
+
     Args:
         study: A TOML file, or a dict of the same shape.
         out: A new folder, or that of an earlier sweep of this study.

@@ -13,7 +13,10 @@ from zerosum.games.spec import check_count
 
 
 def sumo(coins: int = 50, size: int = 3, most: int = 15) -> ArenaGame:
-    """Oshi-Zumo with bids of 1 to `most`, and of 0 once the purse is empty."""
+    """Oshi-Zumo with bids of 1 to `most`, and of 0 once the purse is empty.
+
+    The discount is 0.99. A state is [max's coins, min's coins, position].
+    """
     return _Sumo(
         check_count("coins", coins, most=80),
         check_count("size", size, 0, 5),
@@ -22,7 +25,10 @@ def sumo(coins: int = 50, size: int = 3, most: int = 15) -> ArenaGame:
 
 
 def bids(cards: int = 8) -> ArenaGame:
-    """Goofspiel with the prizes in falling order, won by the higher total."""
+    """Goofspiel with the prizes in falling order, won by the higher total.
+
+    A state is a 0 or 1 for each card of each hand, then max's lead. Scoring takes over 1 GB.
+    """
     return _Bids(check_count("cards", cards, most=8)).game()
 
 

@@ -19,21 +19,32 @@ _SHADES, _BALL = (85, 170), 255  # max's and min's
 def field(
     rows: int = 9, columns: int = 13, discount: float = 0.93, picture: bool = False
 ) -> ArenaGame:
-    """Littman's soccer on a large pitch, seen as coordinates or as a picture."""
+    """Littman's soccer on a large pitch, seen as coordinates or as a picture.
+
+    Whoever walks into the other leaves him the ball. A state is [max's row, column, min's row,
+    column, seat with the ball], or 84 by 84 `uint8` pixels.
+    """
     kind = _PicturedField if check_flag("picture", picture) else _Pitch
     rows, columns = check_count("rows", rows, 1, 21), check_count("columns", columns, 4, 21)
     return kind(rows, columns, check_number("discount", discount, 0, 1), picture).game()
 
 
 def tron(rows: int = 5, columns: int = 5) -> ArenaGame:
-    """Light cycles: hitting a wall or a trail loses, and crashing together draws."""
+    """Light cycles: hitting a wall or a trail loses, and crashing together draws.
+
+    A state is three planes of 0s and 1s in one vector: max's head, min's, and the trails.
+    """
     rows, columns = check_count("rows", rows, 4), check_count("columns", columns, 4)
     check_count("rows times columns", rows * columns, most=25)
     return _Tron(rows, columns).game()
 
 
 def gate(width: int = 11, length: int = 14, spare: int = 4, reach: int = 1) -> ArenaGame:
-    """A runner must cross a line in time, out of a guard's reach; both have momentum."""
+    """A runner must cross a line in time, out of a guard's reach; both have momentum.
+
+    The guard is max, and slips. A state is [max's place, speed, min's place, speed, distance left,
+    steps left].
+    """
     return _Gate(
         check_count("width", width, 2, 15),
         check_count("length", length, 1, 20),

@@ -28,13 +28,19 @@ _EPISODES = 2000  # for each figure: more lower its sampling error, and take lon
 def chauffeur(
     walk: float = 0.3, capture: float = 0.4, horizon: int = 40, grid: int = 101
 ) -> ArenaGame:
-    """Isaacs's homicidal chauffeur: a car that turns slowly chases a walker; a capture pays 1."""
+    """Isaacs's homicidal chauffeur: a car that turns slowly chases a walker; a capture pays 1.
+
+    A state is the walker's place as the car sees it.
+    """
     walk, capture = check_number("walk", walk, 0, 1), check_number("capture", capture, 0, 1)
     return _Chauffeur(check_count("horizon", horizon, most=1000), walk, capture).game(grid)
 
 
 def pendulum(horizon: int = 200, grid: int = 101) -> ArenaGame:
-    """Swing a pendulum up and hold it, while min adds a torque of its own."""
+    """Swing a pendulum up and hold it, while min adds a torque of its own.
+
+    A state is [cosine, sine, spin].
+    """
     return _Pendulum(check_count("horizon", horizon, most=1000)).game(grid)
 
 

@@ -68,6 +68,10 @@ class Game(Playable):
     ) -> "Game":
         """A game whose states and actions are numbered from 0.
 
+        Rewards that depend on the next state go in as their mean, `(rewards *
+        transitions).sum(axis=-1)`. Where H, S, A and B are all equal, rewards by step would look
+        the same, so `transitions` must then have a step axis too.
+
         Args:
             rewards: Max's, [S, A, B] or by step [H, S, A, B].
             transitions: [S, A, B, S] or [H, S, A, B, S]; or SciPy sparse, [S*A*B, S] or
@@ -108,6 +112,11 @@ class Game(Playable):
     ) -> "Game":
         """A game of the states that can be reached from the start.
 
+        The functions must depend on their arguments alone, and must not change a state in place.
+        Probabilities must sum to 1 within 1e-6, and are then rescaled. For a random reward, list a
+        state several times. A state may not hold NaN, and the actions of one state must differ in
+        their `repr`, by which they are saved.
+
         Args:
             start: A state, or {state: probability}.
             actions: `actions(state)` gives max's and min's actions. A player with none plays None.
@@ -115,8 +124,11 @@ class Game(Playable):
                 the next state None ends the game.
             horizon: The most steps.
             discount: The weight of each step relative to the one before.
-            key: `key(state)` turns other objects into numbers, strings and tuples.
-            max_states: The most states to list.
+            key: `key(state)` turns other objects into numbers, strings and tuples. States with
+                equal keys are one state.
+            max_states: The most states to list. The default also allows 20 million joint actions
+                and outcomes, and states that print in 250 million characters; more raises those in
+                proportion.
 
         Returns:
             The game.
@@ -140,6 +152,15 @@ class Game(Playable):
         rules: Rules, horizon: int | None = None, *, discount: float | None = None
     ) -> "Game":
         """A game from array rules, which reach tens of millions of states.
+
+        Every state is solved, reachable or not, and every answer of the rules is checked. For
+        speed:
+
+        - Define `level`, and count the clock in the state rather than give a horizon. The solver
+          then asks for one block of states at a time, and stores no transitions.
+        - Number states of one level, and with like numbers of actions, next to each other.
+        - In `move`, decode `states` first, as only the last operations need the shape of all joint
+          actions. A method may call a Numba function.
 
         Args:
             rules: An instance of a subclass of `Rules`, which has an example.

@@ -25,7 +25,8 @@ class Rules(ABC):
         start: A state or a chance position.
         actions: Max's labels and min's, which `a` and `b` index.
         reward_range: (low, high) of one step, with its chance.
-        return_range: (low, high) of an episode.
+        return_range: (low, high) of an episode. Learners need the ranges for their bounds, unless
+            the game has no levels and can be stored.
 
     Example:
         >>> class Pennies(zs.Rules):
@@ -53,7 +54,10 @@ class Rules(ABC):
 
     @abstractmethod
     def move(self, states: Ints, a: Ints, b: Ints) -> tuple[ArrayLike, ArrayLike]:
-        """Where each joint action leads, and max's reward. The three arrays broadcast together."""
+        """Where each joint action leads, and max's reward. The three arrays broadcast together.
+
+        They may have any shape, and hold legal actions only.
+        """
 
     def chance(self, positions: Ints) -> Sequence[tuple[ArrayLike, ArrayLike, ArrayLike]]:
         """[(probability, next state, reward), ...], each part a number or one per position."""

@@ -21,16 +21,33 @@ from zerosum.games.states.view import Legal, View
 class Simulator(Playable):
     """A game that can only be played.
 
+    `learn` and `evaluate` first play about 1,000 steps, and refuse a `step` that remembers
+    something outside its state. In `learn` these take at most a tenth of the budget, so a budget
+    under 600 steps has no such check.
+
+    With a discount and no horizon, an episode is cut once the discount's power is below 0.001 and
+    the largest declared reward, discounted, is below 0.01 units. The unit is 1, or the smaller
+    limit of the declared range if that is less and not 0. So declare `reward_range` if a large
+    reward may come late. A horizon or a discount may mean at most 100,000 steps.
+
+    With neither, an episode may last 10,000 steps. A simulator whose random play is still being
+    paid there is refused, and a longer sampled episode counts what it had collected, with a
+    warning. Learners of whole episodes cut one that only goes round in circles, from step 128 on.
+
     Args:
         reset: `reset(rng)` gives a first state: a number, a string, a NumPy array, or a tuple,
             list, dictionary or dataclass of them.
         step: `step(state, a, b, rng)` gives (next state or None at the end, max's reward). It must
             depend on its arguments alone, as many episodes are interleaved.
-        actions: Two counts, or a function from a state to max's and min's actions.
+        actions: Two counts of at most 100,000, or a function from a state to max's and min's
+            actions.
         horizon: The most steps of an episode.
-        discount: The weight of each step relative to the one before. Give this, a horizon or both.
-        reward_range: (low, high) of one reward. A run needs this or the next for its bounds.
-        return_range: (low, high) of an episode's discounted sum.
+        discount: The weight of each step relative to the one before.
+        reward_range: (low, high) of one reward. A run needs this or the next for its bounds. A
+            reward outside it stops the run.
+        return_range: (low, high) of an episode's discounted sum. Alone, it gives bounds if a state,
+            both actions and the next state fix the reward. With no clock, bounds need it, and it
+            must cover endless play.
         key: `key(state)` turns other objects into numbers, strings and tuples.
 
     Example:

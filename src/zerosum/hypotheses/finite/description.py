@@ -24,6 +24,22 @@ from zerosum.hypotheses.protocol import Hypotheses
 class Finite(Hypotheses):
     """A finite list of candidate Q functions for each step.
 
+    Any choice of one function for each step is a member. The search costs, at each step, the
+    product of two neighbouring counts. The game needs a horizon, or rules that end.
+
+    A function survives beside a successor while its squared loss is within (R^2 / 2) log(H
+    max(count - 1, 1) / p) of the least. R is the width of reward plus next value, and p the failure
+    probability. Under a fixed policy's backup, the logarithm also counts the later policies. If a
+    simulator declares no range, R comes from the rewards seen, and nothing is guaranteed.
+
+    With policy classes, both seats play only from their own, and the opponent picks state by state.
+    Regret is then against the best policy of the class, which is refused past 2,000 unbeaten value
+    functions at a step. `run.nash_conv` is still that of the whole game.
+
+    `run.bounds` needs `certify`, a declared range, and policy classes, if any, that can play each
+    legal action with certainty. The run then hands back the policy with the best bound, and
+    otherwise that of the member that fits best, which `value_at` also reads.
+
     Args:
         functions: For each step, an array [count, S, A, B] in max's rewards.
         max_policies: For each step, an array [count, S, A]. Without policy classes a seat has each
@@ -74,9 +90,14 @@ class Finite(Hypotheses):
     def from_models(cls, models: Any, *, beta: float | None = None) -> "Finite":
         """The class that candidate games induce. Its bounds hold if one of them is the truth.
 
+        Each seat's policies are the models' max-min policies. One limit of log((m - 1) / p), for m
+        models, tests all steps together, on losses weighted by each model's own variance. If no
+        model fits the episodes, the run warns, plays on with the nearest, and gives no bounds.
+
         Args:
             models: `Models`, or the list or dict of games that it takes.
-            beta: A threshold on squared losses, in place of the tight one.
+            beta: A threshold on each step's unweighted squared losses, as in the paper, in place of
+                that.
 
         Returns:
             Each model's Q*, and the Q of each model's policy against a best response in each model.

@@ -17,11 +17,20 @@ from zerosum.hypotheses.protocol import Hypotheses
 class Kernel(Hypotheses):
     """Functions that are smooth in a vector state: normalised Gaussian radial basis functions.
 
-    Their metric, landmarks and width are chosen from the data.
+    Their metric, k-means landmarks, width and ridge are those that best predict held-out
+    transitions, so inputs and rewards need no scaling. The choice is made afresh as the data grow,
+    and is final by 524,288 transitions, or sooner with more than 64 inputs. Each pair of actions
+    has weights of its own, which are drawn towards common ones. Optimism is a heuristic bonus near
+    each landmark.
+
+    Landmarks cover only a few directions finely; where many inputs matter at once, try `Neural`.
+    Pairs of actions, times steps if the dynamics depend on the clock, times landmarks squared stay
+    within 2^24, so games with many actions get fewer landmarks. More than 4,194,304 such pairs are
+    refused.
 
     Args:
         exploration: The bonus, in standard errors.
-        landmarks: The most that may be used. Time grows with its square or cube.
+        landmarks: The most that may be used, up to 1,024. Time grows with its square or cube.
 
     Example:
         >>> game = zs.load("rich-lock:horizon=2,actions=3,inputs=4")

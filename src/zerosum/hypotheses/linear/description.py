@@ -28,6 +28,21 @@ _LEAST_NOISE = 0.05
 class Linear(Hypotheses):
     """The functions Q_h(x, a, b) = features(x, a, b)' theta_h, plus a constant.
 
+    Nothing checks that the game is linear in the features; if it is not, NashConv stops falling. At
+    the defaults, the units of features and rewards do not matter. There may be 4,096 features.
+    Those of the states visited are kept, and a run is stopped past 400 million numbers (3.2 GB).
+
+    Along the features' axes, states and actions that are the numbers from 0 index themselves, and
+    others go in the order of `game.spec.states` and `game.spec.actions`. If a simulator lists its
+    actions state by state, place i is the state's i-th action. Entries of illegal actions must be
+    finite. Vector states need a function, which gets an array of numbers or vectors, or else a
+    list.
+
+    With `norm` and a declared `reward_range`, the radius at step h is R / 2 * sqrt(log det Lambda +
+    2 log(H / p)) + norm. R is the width of the targets' range, Lambda the features' Gram matrix
+    with a ridge of 1, and p the failure probability. Even this gives no `run.bounds`, which would
+    need a radius that holds for all value functions at once.
+
     Args:
         features: An array [S, A, B, d], or a function from a batch of states to [N, A, B, d]. By
             default the game's own.

@@ -26,9 +26,14 @@ class Models:
 
     They are the class of the algorithm `"aoe"`.
 
+    All have the played game's clock, and the same actions in the same state, but one may reach
+    states that others do not. The limits are 100,000 models, and 100 million cells: models times
+    steps times states times pairs of actions.
+
     Args:
         games: Games with known rules, with one horizon and discount.
         noise: The most that an observed reward differs from the model's. It must have mean zero.
+            Give it where you know only the means of random rewards.
 
     Example:
         >>> models = zs.Models({slip: zs.load(f"pursuit:size=2,slip={slip}") for slip in (0, 0.5)})

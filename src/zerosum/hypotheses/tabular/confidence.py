@@ -44,6 +44,20 @@ _MOST_PATIENCE = 10.0
 class Tabular(Hypotheses):
     """The class of all functions on the states seen, for games whose states repeat.
 
+    A cell is a state with a pair of actions. The table holds at most 50 million, and needs a few
+    visits to each that matters. Experience pools across steps, unless the dynamics depend on the
+    clock. The scale and the offset of rewards do not matter.
+
+    Each cell gets a posterior mean and standard error, under priors that are fitted to all cells.
+    The answer is the policy that is least exploitable on average over the games that those errors
+    allow. The bounds use no prior: they rest on Kullback-Leibler balls for transitions and
+    empirical Bernstein intervals for rewards, which hold at all times.
+
+    No number of draws shows that a cell hides no prize, so AOVE never stops trying one. With m
+    visits to the mean cell, each has a quota that tends to m / 4. Once m is in the thousands, an
+    outcome of chance q, in a cell that one player can reach alone with chance p, stays unseen with
+    probability about exp(-q p m / 8). ONEMG pays for exploring in regret, and finds it more slowly.
+
     Args:
         exploration: Multiplies every bonus.
 

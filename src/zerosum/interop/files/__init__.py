@@ -3,6 +3,20 @@
 The readers take what is certain and ask about the rest. Every filled cell is used, or is plainly a
 title, a remark, a summary or a note. Anything else is an error that names the cell and the option
 that settles it.
+
+- Text is .csv, .tsv or .txt, separated by commas, semicolons, tabs, bars or spaces, or as a first
+  line such as `sep=;` says. It is UTF-8, -16 or -32, or else Windows-1252, unless `encoding` names
+  another.
+- A workbook is .xlsx, .xlsm, .xlsb, .xls or .ods. If several visible sheets could be the game, name
+  one, as in `book.xlsx:Sheet2`. A merged cell holds for each of its rows, and a formula needs a
+  saved result. A spreadsheet turns 1/3 into a date, so type `=1/3` there.
+- A DataFrame's index gives a matrix its row labels, and its `to_state` may hold dicts.
+- A number may look like `1/3`, `1 1/2`, `25%`, `-1,5`, `1e-3`, `1,250.25` or `1 250,25`; or in one
+  currency, `$3`, `CHF 3`, `(3)` for -3 and `$-` for 0. `1,234` is read by the decimal mark that the
+  other numbers show; between commas, it is otherwise 1234.
+- Titles, empty rows, `# comments`, a row of totals, remarks after an empty row and stray spaces are
+  left out. Headers may have any letter case, but labels are case-sensitive text.
+- A file may hold 1 GiB, unpacked, and span 50 million cells.
 """
 
 from dataclasses import replace

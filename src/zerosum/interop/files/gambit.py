@@ -1,4 +1,8 @@
-"""Gambit's strategic-form files, in the payoff form and the outcome form."""
+"""Gambit's strategic-form files, in the payoff form and the outcome form.
+
+There must be two players, whose payoffs have a constant sum, and the first is max. A label that is
+empty or repeated gets its position, counted from 1.
+"""
 
 import re
 from itertools import islice

@@ -1,4 +1,17 @@
-"""A plain payoff matrix, with or without labels, or as a list of pairings."""
+"""A plain payoff matrix, with or without labels, or as a list of pairings.
+
+Labels are otherwise 1, 2 and so on. The game is one move from the state "start", which a horizon or
+a discount repeats. A matrix may have:
+
+- Both payoffs in each cell, with a constant sum: `3, -3`, `(6,4)`, `60/40` or `6-4`.
+- Numbers as labels: rising or evenly spaced ones under an empty corner, and any under a corner that
+  names both players, with a backslash between them.
+- Summaries such as `Total`, `Row min`, `Average` or pandas' `All`, which are left out if their
+  numbers bear out their label. Any other labelled row or column is an action.
+- An empty or dashed diagonal, as in a chart of win rates, if the two results of every pairing have
+  one sum. The diagonal gets half of that sum.
+- One row for each pairing, with max's action, min's action, and one payoff or both.
+"""
 
 from dataclasses import replace
 

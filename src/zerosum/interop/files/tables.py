@@ -1,4 +1,20 @@
-"""Game tables in sgamesolver's layout: one row for each state and pair of actions."""
+"""Game tables in sgamesolver's layout: one row for each state and pair of actions.
+
+- Each state has its own actions, and each pair of them appears once. An empty action is a pass.
+- One column of payoffs is enough. Two may sum to a constant other than 0, for each move or for the
+  whole game; values are then max's. If each move has such a sum and the players decide how long the
+  game lasts, it is not constant-sum, and is refused.
+- In place of `to_state`, columns `phi_STATE` may give each state's probability; empty is 0.
+- Several probabilities, of two decimals or more, are scaled to 1 if rounding their last digit
+  explains the miss. So 0.33 three times is thirds, but 0.99 alone, 0.5 with 0.49, or 33/100 three
+  times leave a chance of 1% that the game ends.
+- The row of the state `delta` gives the discount. So do a column or a row called `discount`, and
+  likewise `horizon` and `start`, unless a move leads to a state of that name. A start is a state or
+  a list such as `A: 0.4, B: 0.6`; by default it is the first state. With no clock, a chance of
+  ending that every move shares counts as a discount.
+- The optional column `zerosum_format` holds the format's version, which is 1. Any other column must
+  hold notes, or number the rows.
+"""
 
 import re
 from dataclasses import dataclass, replace

@@ -1,4 +1,20 @@
-"""One seat of a neural run as an ONNX model, from the state to the chance of each action."""
+"""One seat of a neural run as an ONNX model, from the state to the chance of each action.
+
+It takes a run of the neural class, Nash-DQN, PPO or MMD, but not one of version 0.1.0. A trunk of
+the user's own may have dense, convolution, pooling, normalising and attention layers.
+
+- The input `state`, float32 [n, ...], is a number or an array in its own shape; or any other
+  state's fields, flattened end to end, with enums one-hot.
+- The input `step`, int64 [n], counts from 0.
+- The input `legal`, bool [n, A], marks the seat's legal actions.
+- The output `probabilities` is float32 [n, A].
+- The metadata are `format`, `version` (1) and `seat`; and as JSON, `actions`, which names the
+  columns, and `state`, which lists the fields.
+
+A stage game needs the other seat's legal actions too. Where those vary, the model learns to guess
+them from positions that the run kept, which takes seconds. So does a policy from `load_policies`
+that lacks its simulator, on first use.
+"""
 
 import json
 from collections.abc import Callable

@@ -35,8 +35,12 @@ Strategies = tuple[Floats, Floats]
 class TabularBaseline(Learner):
     """Numbers the states as it meets them, and pools steps wherever the game allows it.
 
-    By default it plays both seats. With an `opponent`, as for ONEMG, it plays only `seat`. It sees
-    both players' actions, so it still learns a policy for each.
+    By default it plays both seats. With any `opponent` of ONEMG's but "exploiter", it plays only
+    `seat`. It sees both players' actions, so it still learns a policy for each.
+
+    To be on the same footing as our learners, it departs from its source in three ways: it changes
+    policy between rounds, as `replan` sets; it pools steps; and its constants are options.
+    `run.value_at` gives the values of the game of the observed frequencies.
     """
 
     def __init__(
