@@ -1,25 +1,29 @@
 """Time `zerosum solve` on games that are too large for tables, and on OpenSpiel's soccer.
 
 Each command runs in a process of its own, on one thread, once compiled. Its figure is the CPU time
-of that whole process, start-up included. Goofspiel is compared with a special-purpose Numba loop
-over ranked card sets, which finds the value alone: it keeps no policies and computes no best
-responses. The loop calls our own matrix kernel, the fastest that we know of.
+of that whole process, start-up included. Goofspiel and a chase are compared with special-purpose
+Numba loops, which find the value alone: they check no rules, and keep nothing to play by. The loops
+call our own matrix kernel, the fastest that we know of.
 
-Run with `uv run python benchmarks/large_games.py`.
+Run with `uv run python benchmarks/large_games.py [CARDS]`. Ten cards, the default, take about three
+minutes and 4 GB of disk.
 """
 
 import json
 import os
+import sys
+import tempfile
 import time
 from itertools import combinations
+from pathlib import Path
 
+import chase
 import numpy as np
 from numba import njit
 from timing import report, run_python, using_threads
 
 from zerosum.matrix.kernel import measure, solve_games
 
-CARDS = 9
 OSHI_ZUMO_BIDS = (0.1390, 0.0531, 0.1462, 0.0606, 0.1522, 0.0673, 0.1562, 0.0686, 0.1568)
 
 
@@ -33,7 +37,7 @@ def solve_level(cards, without, below):
     values, games = np.empty((count, count, count)), count * k
     payoffs, sides = np.empty((count, k, k, k)), np.full(games, k)
     worth, gaps, xs, ys = np.empty(games), np.empty(games), np.empty(games * k), np.empty(games * k)
-    scratch = np.empty(measure(sides, sides)[3])
+    scratch, stop = np.empty(measure(sides, sides)[3]), np.zeros(1)
     for mine in range(count):
         for theirs in range(count):
             for a in range(k):
@@ -45,7 +49,7 @@ def solve_level(cards, without, below):
                             payoffs[prizes, shown, a, b] = (
                                 sign * cards[prizes, shown] + following[without[prizes, shown]]
                             )
-            solve_games(payoffs.ravel(), sides, sides, worth, gaps, xs, ys, scratch)
+            solve_games(payoffs.ravel(), sides, sides, worth, gaps, xs, ys, stop, scratch)
             for prizes in range(count):
                 values[mine, theirs, prizes] = worth[prizes * k : (prizes + 1) * k].mean()
     return values
@@ -61,23 +65,73 @@ def special_purpose_value(size):
     return values.item()
 
 
-def command(game):
+@njit
+def chase_value(moved, hours, drift):
+    """By [patrol's cell, poacher's cell]; `moved[cell, action]` is where an action leads."""
+    cells, count = moved.shape
+    sides = np.full(cells, count)
+    payoffs, worth, gaps = np.empty((cells, count, count)), np.empty(cells), np.empty(cells)
+    xs, ys = np.empty(cells * count), np.empty(cells * count)
+    scratch, stop = np.empty(measure(sides, sides)[3]), np.zeros(1)
+    values, later = np.zeros((cells, cells)), np.zeros((cells, cells))
+    side = int(np.sqrt(cells))
+    for _ in range(hours):
+        for patrol in range(cells):
+            for boat in range(cells):
+                stays, drifts = values[patrol, boat], values[patrol, moved[boat, 1]]
+                later[patrol, boat] = (1 - drift) * stays + drift * drifts
+        for patrol in range(cells):
+            for boat in range(cells):
+                for b in range(count):
+                    target = moved[boat, b]
+                    fished = (target // side) / side**2
+                    for a in range(count):
+                        reached = moved[patrol, a]
+                        caught = reached == target
+                        payoffs[boat, a, b] = 1.0 if caught else later[reached, target] - fished
+            solve_games(payoffs.ravel(), sides, sides, worth, gaps, xs, ys, stop, scratch)
+            values[patrol] = worth
+    return values[0, cells // 2 + side // 2]
+
+
+def command(game, *options):
     """The answer of `zerosum solve`, its CPU seconds and its peak memory in GB."""
-    done = run_python("-m", "zerosum", "solve", game, "--json")
+    done = run_python("-m", "zerosum", "solve", game, "--json", *options)
     return json.loads(done.out), done.cpu, done.memory
 
 
-def goofspiel():
-    special_purpose_value(3)  # compiles
+def timed(function, *arguments):
     start = time.process_time()
-    value = special_purpose_value(CARDS)
-    theirs = time.process_time() - start
-    answer, ours, memory = command(f"goofspiel:cards={CARDS}")
-    print(f"Goofspiel, {CARDS} cards: {ours:.1f} s; the loop {theirs:.1f} s, value {value:.1e}")
-    report("Goofspiel: time over the special-purpose loop's", ours / theirs, "x", most=5)
-    report("Goofspiel: peak memory", memory, "GB", most=4)
-    error = max(abs(answer["lower"]), abs(answer["upper"]))
-    report(f"Goofspiel: bounds within {error:.0e} of 0, in 1e-9", error / 1e-9, "", most=1)
+    return function(*arguments), time.process_time() - start
+
+
+def compare(name, game, value, theirs):
+    """Solve and save in one process. Reload and play 1,000 episodes in another."""
+    with tempfile.TemporaryDirectory() as folder:
+        answer, ours, memory = command(game, "--out", folder)
+        size = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e9
+        match = ("match", game, folder, folder, "--episodes", "1000", "--json")
+        played = run_python("-m", "zerosum", *match)
+    print(
+        f"{name}: solved and saved in {ours:.1f} s, as {size:.2f} GB; the loop {theirs:.1f} s. "
+        f"Reloaded and played in {played.cpu:.1f} s and {played.memory:.2f} GB, for a mean of "
+        f"{json.loads(played.out)['mean']:.3f}; the value is {value:.3f}"
+    )
+    report(f"{name}: time over the special-purpose loop's", ours / theirs, "x", most=2)
+    report(f"{name}: peak memory", max(memory, played.memory), "GB", most=4)
+    error = max(abs(answer["lower"] - value), abs(answer["upper"] - value))
+    report(f"{name}: bounds within {error:.0e} of its value, in 1e-9", error / 1e-9, "", most=1)
+
+
+def goofspiel(cards):
+    special_purpose_value(3)  # compiles
+    compare("Goofspiel", f"goofspiel:cards={cards}", *timed(special_purpose_value, cards))
+
+
+def the_chase():
+    moved = chase.Chase().moved
+    chase_value(moved, 0, chase.DRIFT)  # compiles
+    compare("Chase", f"{chase.__file__}:game", *timed(chase_value, moved, chase.HOURS, chase.DRIFT))
 
 
 def oshi_zumo():
@@ -93,6 +147,7 @@ if __name__ == "__main__":
     with using_threads(1):
         for small in ("goofspiel:cards=4", "oshi-zumo:coins=8", "soccer"):
             command(small)  # compiles
-        goofspiel()
+        goofspiel(int(sys.argv[1]) if sys.argv[1:] else 10)
+        the_chase()
         oshi_zumo()
         report("OpenSpiel's markov_soccer", command("openspiel:markov_soccer")[1], "s", most=15)

@@ -7,7 +7,7 @@ from pytest import approx
 import zerosum as zs
 from zerosum.errors import TooLargeError
 from zerosum.games import SEATS, as_policy, play
-from zerosum.games.known import rules_engine
+from zerosum.games.known import levels, rules_blocks, rules_engine
 from zerosum.planning import expected_return
 
 SIZE = 30
@@ -87,8 +87,10 @@ def test_batched_rules_agree_with_plain_ones(rules, clock):
 @pytest.mark.parametrize("name", ["goofspiel:cards=4", "oshi-zumo:coins=9,size=1"])
 def test_the_size_of_blocks_does_not_change_the_answer(name, monkeypatch):
     usual = zs.solve(name)
-    for limit, size in ("_STATES_PER_CHUNK", 37), ("_CELLS_PER_BLOCK", 50), ("_KEPT_CELLS", 0):
-        monkeypatch.setattr(rules_engine, limit, size)
+    monkeypatch.setattr(rules_blocks, "STATES_PER_CHUNK", 37)
+    monkeypatch.setattr(rules_blocks, "_CELLS_PER_BLOCK", 50)
+    monkeypatch.setattr(levels, "_SPAN", 100)
+    monkeypatch.setattr(rules_engine, "_KEPT_CELLS", 0)
     small = zs.solve(name)
     assert all(small.value_at(s) == usual.value_at(s) for s in list(usual.game.spec.states)[::7])
 
@@ -135,7 +137,10 @@ def test_large_rules_need_levels_or_a_clock():
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("goofspiel:cards=10", "states, past the limit"), ("oshi-zumo:coins=900", "joint actions")],
+    [
+        ("goofspiel:cards=12", "positions, past the limit"),
+        ("oshi-zumo:coins=1000", "joint actions"),
+    ],
 )
 def test_catalogue_games_past_the_limits_are_refused(name, message):
     with pytest.raises(TooLargeError, match=message):
@@ -181,7 +186,9 @@ def always(*result):
         ({"level": lambda self, states: Descent().level(states) - 20}, r"level\(\) is -19 "),
     ],
 )
-def test_bad_rules_are_refused_with_the_cause(parts, message):
+@pytest.mark.parametrize("kept", [0, 10_000])
+def test_bad_rules_are_refused_with_the_cause(parts, message, kept, monkeypatch):
+    monkeypatch.setattr(rules_engine, "_KEPT_CELLS", kept)
     with pytest.raises(zs.InputError, match=message):
         zs.solve(zs.Game.from_batched_rules(changed(**parts)))
 

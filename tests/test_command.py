@@ -292,9 +292,9 @@ def test_solve_refuses_a_folder_before_it_works(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_a_solution_too_large_to_save_is_still_printed(flags, tmp_path, monkeypatch, capsys):
-    arguments = ["solve", "goofspiel:cards=3", "--out", str(tmp_path / "solved"), *flags]
+    arguments = ["solve", "soccer:horizon=2", "--out", str(tmp_path / "solved"), *flags]
     with monkeypatch.context() as patch, pytest.raises(SystemExit, match="2"):
-        patch.setattr("zerosum.planning.planned.MAX_SAVED_STATES", 5)
+        patch.setattr("zerosum.games.policies.table.MAX_SAVED_STATES", 5)
         main(arguments)
     printed, complaint = capsys.readouterr()
     assert "value" in printed and "that can be saved" in complaint

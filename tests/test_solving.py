@@ -13,7 +13,6 @@ from scipy import sparse
 import zerosum as zs
 from zerosum.cli import main
 from zerosum.errors import TooLargeError
-from zerosum.planning import planned
 from zerosum.planning.scales import reward_scale
 
 FAULTS = {
@@ -156,22 +155,6 @@ def test_the_big_match_over_a_horizon_is_worth_half_of_it():
     solution = zs.solve("big-match:horizon=30")
     assert solution.value == approx(15, abs=1e-12)
     assert solution.max_policy.probabilities("playing", 10)["tails"] == approx(1 / 21)
-
-
-def test_policies_too_large_to_save_are_replanned_to_the_same_strategies(monkeypatch, tmp_path):
-    game = zs.load("goofspiel:cards=4")
-    stored = zs.solve(game)
-    monkeypatch.setattr(planned, "MAX_SAVED_STATES", 100)
-    solution, rng = zs.solve(game), np.random.default_rng(0)
-    assert isinstance(solution.max_policy, planned.ReplannedPolicy)
-    for state in list(game.spec.states)[::17]:
-        assert solution.value_at(state) == stored.value_at(state)
-        assert stored.max_policy.probabilities(state)[solution.max_policy.act(state, 0, rng)] > 0
-        assert solution.max_policy.probabilities(state) == stored.max_policy.probabilities(state)
-        assert solution.min_policy.probabilities(state) == stored.min_policy.probabilities(state)
-    assert zs.evaluate(game, solution.max_policy, solution.min_policy).nash_conv < 1e-12
-    with pytest.raises(TooLargeError, match="that can be saved"):
-        zs.save(solution, tmp_path / "solved")
 
 
 @pytest.mark.parametrize("name", [name for name in FAULTS if FAULTS[name]["kind"] == "matrix"])

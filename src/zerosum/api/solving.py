@@ -8,10 +8,17 @@ from zerosum.errors import InputError
 from zerosum.evaluation.exact import known_game
 from zerosum.games import Policy, as_policy
 from zerosum.games.spec import check_seat
+from zerosum.planning.progress import Progress
 from zerosum.planning.solving import TOLERANCE
 
 
-def solve(game: Any, tolerance: float = TOLERANCE, *, average: bool = False) -> planning.Solution:
+def solve(
+    game: Any,
+    tolerance: float = TOLERANCE,
+    *,
+    average: bool = False,
+    progress: Progress | None = None,
+) -> planning.Solution:
     """Find an equilibrium of a known game or a listed simulator, with bounds that certify it.
 
     A game that cannot cycle is solved by backward induction, and a discounted one that can by
@@ -19,6 +26,11 @@ def solve(game: Any, tolerance: float = TOLERANCE, *, average: bool = False) -> 
     horizon. They play no weakly dominated action, given the values that follow, but need not punish
     a weak opponent beyond that. With no clock they may play one, as waiting can dominate the move
     that wins.
+
+    Batched rules with levels and over 5 million states keep one value a position, and no
+    strategies: a policy solves a state's stage game when it is asked. Past 1 GB the values lie in a
+    temporary file without a name, in TMPDIR. The bounds then add up each step's widest gap. They
+    come from best responses, which take three times the room, only if that misses the tolerance.
 
     The bounds hold up to rounding. That is about 1e-16 of the values' size for each step of
     backward induction, and 1e-15 of their spread over 1 - discount in a game that can cycle. So the
@@ -43,6 +55,8 @@ def solve(game: Any, tolerance: float = TOLERANCE, *, average: bool = False) -> 
             value. 0 asks for all that rounding allows, and never warns.
         average: Maximise the long-run reward per step, in a game with neither horizon nor
             discount. By default such a game is played for its total reward.
+        progress: Called again and again with the number of stage games solved, and a dict whose
+            `spent` is their share of all. Where play can cycle that is unknown, and left out.
 
     Returns:
         A `Solution`, whose `lower` and `upper` are what its policies secure and concede.
@@ -52,7 +66,9 @@ def solve(game: Any, tolerance: float = TOLERANCE, *, average: bool = False) -> 
         >>> print(round(solution.value, 6), solution.nash_conv <= 1e-8)
         5.0 True
     """
-    return planning.solve(known_game(load(game)), tolerance, average=average)
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function, not {progress!r}")
+    return planning.solve(known_game(load(game)), tolerance, average=average, progress=progress)
 
 
 def best_response(

@@ -62,7 +62,7 @@ def vary(
 
     name, settings = _settings(text)
     paths = [new_file(x, kinds) for x, kinds in zip(files, (CHARTS, TABLES), strict=True) if x]
-    with working(), progress_bar("solving", None):
+    with working(), progress_bar("solving"):
         variation = zs.vary(game, name, settings, **solving, **options.given())
         for path in paths:
             zs.export(variation, path)

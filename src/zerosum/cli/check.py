@@ -30,7 +30,7 @@ def check(
     seed
         The same seed repeats the check.
     """
-    with working(), progress_bar("checking", None):
+    with working(), progress_bar("checking"):
         checkup = zs.check(game, episodes=episodes, seed=seed, **options.given())
     if json:
         print_json({"ok": checkup.ok, "findings": list(map(asdict, checkup.findings))})

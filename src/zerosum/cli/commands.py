@@ -86,15 +86,24 @@ def solve(
 
     # The folder is claimed before the work, and filled after the answer is printed.
     with nullcontext() if out is None else new_folder(out) as folder:
-        with working(), progress_bar("solving", None):
-            solution = zs.solve(options.load(game), tolerance, average=average)
+        with working(), progress_bar("solving") as update:
+
+            def progress(solved: int, row: dict[str, float]) -> None:
+                update(row.get("spent"), f"{solved:,} stage games")
+
+            loaded = options.load(game)
+            if folder is not None:
+                from zerosum.results.saved_solutions import check_room
+
+                check_room(loaded, folder)
+            solution = zs.solve(loaded, tolerance, average=average, progress=progress)
             stage = zs.analysis.alternatives(solution, state, step or 0) if asks_state else None
             slopes = zs.analysis.sensitivities(solution) if sensitivities else None
         _print_solution(solution, stage, slopes, json)
         if folder is not None:
             from zerosum.results.folders import write_run  # which loads every kind of policy
 
-            with working(), progress_bar("saving", None):
+            with working(), progress_bar("saving"):
                 write_run(solution, folder)
             if not json:
                 print(f"\nSaved in {out}")
@@ -189,7 +198,7 @@ def learn(
     if game is None or log != NO_LOG:
         learn_log(log, game, given | options.given() | more, json)
         return
-    with working(), progress_bar("learning", 1) as update:
+    with working(), progress_bar("learning") as update:
 
         def progress(played: int, row: dict[str, float]) -> None:
             gap = f", NashConv {row['nash_conv']:.4g}" if "nash_conv" in row else ""
@@ -256,7 +265,7 @@ def evaluate(
 
     given: dict[str, Any] = {"steps": steps, "episodes": episodes, "hypotheses": hypotheses}
     given = {name: value for name, value in (given | {"seed": seed}).items() if value is not None}
-    with working(), progress_bar("evaluating", None):
+    with working(), progress_bar("evaluating"):
         loaded = options.load(game)
         own = own_code(learned_with)
         policies = (

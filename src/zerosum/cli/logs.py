@@ -51,7 +51,7 @@ def learn_log(given: LogOptions, game: str | None, arguments: dict[str, Any], js
     arguments = {name: x for name, x in arguments.items() if x not in (None, unset.get(name))}
     if twice := arguments.keys() & vars(given).keys():
         raise zs.InputError(f"{min(twice)} cannot be given by --set")
-    with working(), progress_bar("learning", None):
+    with working(), progress_bar("learning"):
         script = given.actions and split_script(given.actions, "actions")
         run = zs.learn_from_log(
             given.log,

@@ -58,7 +58,7 @@ def match(
     from zerosum.results.opening import own_code
 
     sources = max_policy, min_policy or max_policy
-    with working(), progress_bar("playing", None):
+    with working(), progress_bar("playing"):
         loaded, reading = options.load(game), own_code(learned_with)
         pair = [
             policy_of(source, loaded, seat, encoding=options.encoding, **reading)

@@ -133,17 +133,18 @@ def working() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: int | None) -> Iterator[Callable[[float, str], None]]:
-    """A bar on standard error, with a function that takes the amount done and a note."""
+def progress_bar(label: str) -> Iterator[Callable[[float | None, str], None]]:
+    """A bar on standard error, with a function that takes the share done, if known, and a note."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
-    counted = [TaskProgressColumn()] if total else []
     note = TextColumn("{task.fields[note]}", markup=False)
-    columns = [TextColumn(label), BarColumn(), *counted, TimeElapsedColumn(), note]
+    columns = [TextColumn(label), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), note]
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
-        task = bar.add_task(label, total=total, note="")
-        yield lambda done, text: bar.update(task, completed=done, note=text)
+        task = bar.add_task(label, total=None, note="")
+        yield lambda share, text: bar.update(
+            task, total=None if share is None else 1, completed=share, note=text
+        )

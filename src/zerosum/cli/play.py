@@ -36,7 +36,7 @@ def play(
     from zerosum.cli.duel import Duel
     from zerosum.results.opening import own_code
 
-    with working(), progress_bar("preparing", None):
+    with working(), progress_bar("preparing"):
         own = own_code(learned_with)
         duel = Duel(options.load(game), policy, seat, seed, lookahead, options.encoding, **own)
     print(duel.introduction())

@@ -28,7 +28,7 @@ def report(
     """
     from zerosum.storage.folder import Folder
 
-    with working(), progress_bar("reporting", None):
+    with working(), progress_bar("reporting"):
         if not folder.is_file() and Folder(folder).read_manifest().get("kind") == "study":
             from zerosum.studies.study_report import write_study_report
 

@@ -38,14 +38,16 @@ def sweep(
     rerun
         The label of a learner whose saved runs are discarded, as when its code has changed.
     """
-    with working(), progress_bar("sweeping", None) as update:
+    with working(), progress_bar("sweeping") as update:
         results = zs.sweep(
             study,
             out,
             workers=workers,
             scheduler=scheduler,
             rerun=rerun,
-            progress=lambda done, total: update(done, f"{done:,} of {total:,} runs"),
+            progress=lambda done, total: update(
+                done / max(total, 1), f"{done:,} of {total:,} runs"
+            ),
         )
     if json:
         print_json({"summary": results.summary, "failures": results.failures})

@@ -252,26 +252,6 @@ def count_legal(mask: Bools) -> Ints:
 
 
 @kernel
-def list_legal(mask: Bools, states: Ints, offsets: Ints, width: int) -> tuple[Ints, Ints]:
-    """The legal actions of some columns of a mask [A, N], flat and as [width, len(states)].
-
-    The second form fills up a short column with its first action.
-    """
-    flat = np.empty(offsets[-1] + 1, np.int64)
-    filled = 0
-    for state in states:
-        for action in range(len(mask)):
-            flat[uintp(filled)] = action
-            filled += mask[action, uintp(state)]
-    padded = np.empty((width, len(states)), np.int64)
-    for j in range(width):
-        for i in range(len(states)):
-            entry = offsets[i] + j
-            padded[j, i] = flat[uintp(entry if entry < offsets[i + 1] else offsets[i])]
-    return flat[:-1], padded
-
-
-@kernel
 def legal_rows(mask: Bools, width: int) -> Ints:
     """The legal actions of each column of a mask [A, N], as rows [N, width] filled up with PAD."""
     rows = np.empty(mask.shape[1] * width + 1, np.int32)

@@ -18,6 +18,11 @@ def offsets_of(lengths: Ints) -> Ints:
     return offsets
 
 
+def owners_of(offsets: Ints) -> Ints:
+    """The row of each entry."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
 def sum_by(groups: Ints, weights: Floats, count: int = 0) -> Floats:
     """The total weight of each group from 0, for at least `count` groups."""
     return np.bincount(groups, weights, count).astype(np.float64, copy=False)

@@ -25,7 +25,7 @@ from zerosum.matrix.vectors import (
     where,
 )
 
-_ROUNDING = 1e-14  # of a payoff. More would find more ties, and add more to a solution's gap.
+ROUNDING = 1e-14  # of a payoff. More would find more ties, and add more to a solution's gap.
 _CLEAR = 100  # a gain must be this many times the noise, so that noise alone moves no weight
 
 Seat = tuple[Pointer, int, int]  # its strategy, how many actions, and their stride in the payoffs
@@ -82,8 +82,8 @@ def _drop(a: Pointer, seat: Seat, other: Seat, sign: float, slack: float, error:
         # A rival can only tie against a reply that is played, which rules most out at one look.
         # But rounding can put a tiny weight on any action.
         level = played[action * stride]
-        near = error + _CLEAR * (slack + _ROUNDING * abs(level))
-        near = inf if weight < _CLEAR * _ROUNDING else near
+        near = error + _CLEAR * (slack + ROUNDING * abs(level))
+        near = inf if weight < _CLEAR * ROUNDING else near
         while start < actions:
             count = actions - start
             lead = _across(played + start * stride, count, stride) - level
@@ -94,7 +94,7 @@ def _drop(a: Pointer, seat: Seat, other: Seat, sign: float, slack: float, error:
                 payoffs = a + reply * reply_stride
                 old = payoffs[best * stride]
                 gain = (_across(payoffs + start * stride, count, stride) - old) * sign
-                noise = _ROUNDING * abs(old)
+                noise = ROUNDING * abs(old)
                 least, most = smaller(least, gain + noise), larger(most, gain - _CLEAR * noise)
                 if reply % WIDTH == WIDTH - 1 and not some(rivals & (least >= -error)):
                     break

@@ -19,14 +19,21 @@ ValuesByStep = dict[int, tuple[Index, Floats]]  # as the policies' layers
 class ExactQ(QFunction):
     """`solved` gives the equilibrium's values. It is called once, on first use.
 
+    `position_values`, which include those of chance positions, spare a pass over batched rules.
+
     If they are long-run averages, a payoff is the average that follows, which no reward changes.
     """
 
     def __init__(
-        self, game: Playable, solved: Callable[[], ValuesByStep], *, average: bool = False
+        self,
+        game: Playable,
+        solved: Callable[[], ValuesByStep],
+        position_values: Floats | None = None,
+        *,
+        average: bool = False,
     ) -> None:
         self.game, self._solved, self._average = game, solved, average
-        self._following: dict[int, Floats] = {}
+        self._following: dict[int, Floats] = {} if position_values is None else {0: position_values}
         self._tables: dict[int, QTable] = {}
         super().__init__(game.spec)
 

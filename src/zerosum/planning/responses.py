@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError
-from zerosum.games import SIGNS, UNKNOWN, Playable, Policy, TablePolicy
+from zerosum.games import SIGNS, UNKNOWN, Playable, Policy, Spec, TablePolicy
 from zerosum.games.known.induction import induct
 from zerosum.games.known.schedule import Block, Schedule
-from zerosum.games.policies.table import PolicyRecorder
+from zerosum.games.policies.table import PolicyRecorder, check_table_size
 from zerosum.planning import discounted
 from zerosum.planning.planned import PlannedPolicy
+from zerosum.planning.replanned import ReplannedPolicy, needs_replanning
 from zerosum.planning.scales import check_scale
 from zerosum.planning.solving import (
     PATIENT,
@@ -100,16 +101,21 @@ def worst_case(game: Playable, policy: Policy) -> float:
 
 def best_response(game: Playable, policy: Policy, *, average: bool = False) -> BestResponse:
     """The opponent's best policy against this one."""
-    recorder = PolicyRecorder(1 - policy.seat)
-    value = _respond(game, policy, check_average(game, average), recorder=recorder)
-    stationary = _schedule_for(game, policy).steps is None
-    table = recorder.finish(game.spec, game.spec.states, stationary=stationary)
+    spec, schedule, seat = game.spec, _schedule_for(game, policy), 1 - policy.seat
+    if not check_average(game, average) and needs_replanning(spec, schedule):
+        values = _values_against(policy, spec, schedule)
+        reply = ReplannedPolicy(spec, seat, schedule, values, against=policy)
+        return BestResponse(float(schedule.at_start(values[0])) + 0.0, reply)
+    value = _respond(game, policy, average, recorder=(recorder := PolicyRecorder(seat)))
+    table = recorder.finish(spec, spec.states, stationary=schedule.steps is None)
     return BestResponse(value, PlannedPolicy.of(table))
 
 
 def tabulate(game: Playable, policy: Policy) -> TablePolicy:
     """The same policy, stored for every state that play can reach."""
     schedule, recorder = _schedule_for(game, policy), PolicyRecorder(policy.seat)
+    if schedule.blocks_of is not None:
+        check_table_size(len(game.spec.states))
     for step, block in schedule.blocks():
         if not block.chance:
             recorder.add(step, block, strategies_of(policy, game.spec, block, step))
@@ -154,7 +160,12 @@ def _respond(
         if recorder is not None:
             recorder.add(0, block, replies)
         return value + 0.0
+    return float(schedule.at_start(_values_against(policy, spec, schedule, recorder)[0])) + 0.0
 
+
+def _values_against(
+    policy: Policy, spec: Spec, schedule: Schedule, recorder: PolicyRecorder | None = None
+) -> Floats:
     def backup(step: int, block: Block, following: Floats) -> Floats:
         fixed = strategies_of(policy, spec, block, step)
         values, replies = best_reply(block, block.payoffs(following)[0], fixed, policy.seat)
@@ -162,7 +173,7 @@ def _respond(
             recorder.add(step, block, replies)
         return values
 
-    return float(schedule.at_start(induct(schedule, backup, schedule.initial_values(1))[0])) + 0.0
+    return induct(schedule, backup, schedule.initial_values(1))
 
 
 def _respond_for_ever(

@@ -12,7 +12,9 @@ import numpy as np
 
 from zerosum.arrays import Floats
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import Playable, Table
+from zerosum.games import Game, Playable
+from zerosum.games.known.expansion import Expansion
+from zerosum.games.known.rules_engine import spread
 from zerosum.games.known.schedule import Schedule
 
 _GREATEST_VALUE = 1e300  # leaves room for sums below the largest float
@@ -20,6 +22,7 @@ _GREATEST_VALUE = 1e300  # leaves room for sums below the largest float
 # asked, which takes time; more would let larger penalties widen the tolerance.
 _OCTAVES = 6
 _THIN = 32  # a size is rare if the next few powers of two hold this many times as many rewards
+_MOST_SCANNED = 5_000_000  # joint actions that are tabulated only to see their rewards
 
 
 class Scale(NamedTuple):
@@ -40,12 +43,20 @@ def scale_of(game: Playable) -> Scale:
 
 
 def reward_scale(game: Playable) -> float:
-    """The width of the ordinary rewards; as declared, for rules that are never tabulated."""
+    """The width of the ordinary rewards; as declared or sampled, for rules that need no table."""
     with suppress(TooLargeError):
-        if game.spec.reward_range is None or _plans_on_table(game.schedule()):
+        declared = game.spec.reward_range
+        if declared is None and _is_large_and_streamed(game):
+            return _scale_of_table(game.expand(spread(0, len(game.spec.states))), None).width
+        if declared is None or _plans_on_table(game.schedule()):
             return scale_of(game).width
     low, high = game.spec.reward_range or (0.0, 0.0)
     return high - low or abs(high)
+
+
+def _is_large_and_streamed(game: Playable) -> bool:
+    large = isinstance(game, Game) and game.cells > _MOST_SCANNED
+    return large and game.schedule().blocks_of is not None
 
 
 def _plans_on_table(schedule: Schedule) -> bool:
@@ -53,7 +64,7 @@ def _plans_on_table(schedule: Schedule) -> bool:
     return any(block.tabulated for _, block in blocks)
 
 
-def _scale_of_table(table: Table, declared: tuple[float, float] | None) -> Scale:
+def _scale_of_table(table: Expansion, declared: tuple[float, float] | None) -> Scale:
     low, high = declared or table.reward_range()
     parts = table.rewards, table.lotteries.rewards
     limit = _ordinary_limit(np.concatenate([part[part != 0] for part in parts]))

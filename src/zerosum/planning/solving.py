@@ -16,11 +16,18 @@ from zerosum.games.known.induction import induct
 from zerosum.games.known.schedule import MAX_STAGE_GAMES, Block, Schedule, TableBlock
 from zerosum.games.policies.policy import check_step
 from zerosum.games.policies.table import PolicyRecorder, Recorder
-from zerosum.games.ragged import EveryCode
 from zerosum.games.spec import check_flag, check_number
 from zerosum.planning import discounted
 from zerosum.planning.exact_q import ExactQ, ValuesByStep
-from zerosum.planning.planned import PlannedPolicy, ReplannedPolicy, needs_replanning
+from zerosum.planning.planned import PlannedPolicy
+from zerosum.planning.progress import Progress, reporting
+from zerosum.planning.replanned import (
+    ReplannedPolicy,
+    by_state,
+    needs_replanning,
+    usual_payoff,
+    values_alone,
+)
 from zerosum.planning.scales import check_scale, scale_of
 from zerosum.planning.stages import best_reply, undominated_equilibria
 from zerosum.planning.undiscounted import search
@@ -160,7 +167,9 @@ class Solution:
     @cached_property
     def q_function(self) -> ExactQ:
         """The same payoffs and values, for batches of positions."""
-        return ExactQ(self.game, self.values.copy, average=self.average)
+        policy = self.max_policy
+        following = policy.position_values if isinstance(policy, PlannedPolicy) else None
+        return ExactQ(self.game, self.values.copy, following, average=self.average)
 
     def openings(self, most: int) -> list[Opening]:
         """The likeliest starts."""
@@ -174,17 +183,27 @@ class Solution:
         ]
 
 
-def solve(game: Playable, tolerance: float = TOLERANCE, *, average: bool = False) -> Solution:
+def solve(
+    game: Playable,
+    tolerance: float = TOLERANCE,
+    *,
+    average: bool = False,
+    progress: Progress | None = None,
+) -> Solution:
     """An equilibrium. `upper - lower` is at most `tolerance` times the ordinary rewards' range."""
     tolerance = check_number("tolerance", tolerance)
     schedule = check_scale(check_known(game)).schedule()
     recorder, guess = _SolutionRecorder(game.spec, schedule), None
-    if check_average(game, average) or schedule.cyclic:
-        values, strategies, guess, (lower, upper) = _by_fixed_point(game, tolerance, average)
-        recorder.add(0, discounted.only_block(schedule), values[0, : schedule.size], *strategies)
-    else:
-        values = _by_induction(schedule, recorder)
-        lower, upper = _bounds_at_start(schedule, values)
+    with reporting(progress, _stage_games(game.spec, schedule) if progress else None):
+        if check_average(game, average) or schedule.cyclic:
+            values, strategies, guess, (lower, upper) = _by_fixed_point(game, tolerance, average)
+            block = discounted.only_block(schedule)
+            recorder.add(0, block, values[0, : schedule.size], *strategies)
+        elif found := _without_strategies(game.spec, schedule, tolerance):
+            values, (lower, upper) = found
+        else:
+            values = _by_induction(schedule, recorder)
+            lower, upper = _bounds_at_start(schedule, values)
     value = float(schedule.at_start(values)[0])
     first, second, by_step = recorder.finish(values[:1])
     value = min(max(value, lower), upper)
@@ -197,6 +216,29 @@ def solve(game: Playable, tolerance: float = TOLERANCE, *, average: bool = False
             assert isinstance(policy, PlannedPolicy)
             policy.complete = partial(everywhere.policy, policy.seat)
     return Solution(value + 0.0, lower + 0.0, upper + 0.0, first, second, game, by_step, average)
+
+
+def _stage_games(spec: Spec, schedule: Schedule) -> int | None:
+    """How many a solve takes, unless play can cycle."""
+    if schedule.blocks_of is not None:
+        return len(spec.states)
+    return None if schedule.cyclic else sum(len(block.nodes) for _, block in schedule.blocks())
+
+
+def _without_strategies(
+    spec: Spec, schedule: Schedule, tolerance: float
+) -> tuple[Floats, tuple[float, float]] | None:
+    """A large game's values and bounds, with no best responses; None if those would be tighter.
+
+    That is so where huge payoffs, which good play may never meet, leave huge gaps.
+    """
+    if not (needs_replanning(spec, schedule) and spec.longest and tolerance):
+        return None
+    values, shortfall = values_alone(schedule, spec.longest)
+    value = float(schedule.at_start(values)[0])
+    if 2 * shortfall > tolerance * max(usual_payoff(values, spec, schedule), abs(value)):
+        return None
+    return values, (value - shortfall, value + shortfall)
 
 
 class _FixedPoint(NamedTuple):
@@ -321,13 +363,15 @@ class _SolutionRecorder:
                 policy.add(step, block, own)
 
     def finish(self, values: Floats) -> tuple[TablePolicy, TablePolicy, ValuesByStep]:
-        spec, schedule, count = self._spec, self._schedule, len(self._spec.states)
+        spec, schedule = self._spec, self._schedule
         if self._replanned:
             policy = partial(ReplannedPolicy, spec, schedule=schedule, values=values)
-            return policy(MAX), policy(MIN), {0: (EveryCode(count), values[0, :count])}
+            return policy(MAX), policy(MIN), by_state(values, spec)
         stationary = schedule.steps is None
         tables = (p.finish(spec, spec.states, stationary=stationary) for p in self._policies)
         first, second = map(PlannedPolicy.of, tables)
+        if schedule.blocks_of is not None:
+            first.position_values = second.position_values = values.copy()  # frees the other rows
         kept = self._values.finish()
         return first, second, {step: (first.layers[step].index, kept[step][0]) for step in kept}
 

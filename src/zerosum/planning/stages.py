@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zerosum.arrays import Floats, Ints
+from zerosum.arrays import Floats
 from zerosum.games import PAD, Policy, Spec, View
 from zerosum.games.known.schedule import Block
 from zerosum.games.ragged import offsets_of
 from zerosum.matrix import MatrixSolution, solve_ragged
 from zerosum.planning import kernels
 from zerosum.planning.dominance import drop_dominated
+from zerosum.planning.progress import count_solved
 
 _ROWS_PER_VIEW = 2**14  # more would call a policy less often, with larger padded arrays
 
@@ -21,13 +22,15 @@ class Reply(NamedTuple):
 
 
 def equilibria(block: Block, payoffs: Floats) -> MatrixSolution:
-    return solve_ragged(payoffs, *_shapes(block))
+    stage = solve_ragged(payoffs, *block.shapes)
+    count_solved(len(stage.value))
+    return stage
 
 
 def undominated_equilibria(block: Block, payoffs: Floats) -> MatrixSolution:
     """Equilibria in which no action is played that another action weakly dominates."""
     stage = equilibria(block, payoffs)
-    drop_dominated(payoffs, *_shapes(block), stage.max_strategy, stage.min_strategy, 0.0, 0.0)
+    drop_dominated(payoffs, *block.shapes, stage.max_strategy, stage.min_strategy, 0.0, 0.0)
     return stage
 
 
@@ -36,27 +39,23 @@ def undominated(
 ) -> tuple[Floats, Floats, bool]:
     """The same for given equilibria, and whether the payoffs' `error` may hide a dominance."""
     first, second = strategies[0].copy(), strategies[1].copy()
-    unsure = drop_dominated(payoffs, *_shapes(block), first, second, slack, max(error, slack))
+    unsure = drop_dominated(payoffs, *block.shapes, first, second, slack, max(error, slack))
     return first, second, unsure
 
 
 def best_reply(block: Block, payoffs: Floats, strategies: Floats, seat: int) -> Reply:
     """The opponent's best answer to the seat's strategies."""
-    return Reply(*kernels.best_replies(payoffs, *_shapes(block), strategies, seat))
+    return Reply(*kernels.best_replies(payoffs, *block.shapes, strategies, seat))
 
 
 def joint_probabilities(block: Block, first: Floats, second: Floats) -> Floats:
-    return kernels.joint_probabilities(*_shapes(block), first, second)
+    return kernels.joint_probabilities(*block.shapes, first, second)
 
 
 def pair_values(block: Block, payoffs: Floats, first: Floats, second: Floats) -> Floats:
     """Each stage game's payoff under both strategies."""
-    firsts = offsets_of(np.multiply(*_shapes(block)))[:-1]
+    firsts = offsets_of(np.multiply(*block.shapes))[:-1]
     return np.add.reduceat(joint_probabilities(block, first, second) * payoffs, firsts)
-
-
-def _shapes(block: Block) -> tuple[Ints, Ints]:
-    return block.legal[0].lengths, block.legal[1].lengths
 
 
 def strategies_of(policy: Policy, spec: Spec, block: Block, step: int) -> Floats:

@@ -191,7 +191,7 @@ def _sampled(run: Run, artist: "_Artist", episodes: int) -> list[dict[str, Any]]
     """Exact replies where the rules can be solved without a table, and trained ones elsewhere."""
     game, policies = run.game, (run.max_policy, run.min_policy)
     replies: list[tuple[Policy | None, dict[str, Any]]] = []
-    if game.known and is_known(game):
+    if game.known and (is_known(game) or run.nash_conv is not None):
         value = planning.game_value(game) if run.value is None else run.value
         for seat, saved in enumerate((run.lower, run.upper)):
             held_to = planning.worst_case(game, policies[seat]) if saved is None else saved

@@ -17,6 +17,7 @@ _HEADER = ("player", "step", "state", "action", "optimal probability", "loss", "
 def alternative_rows(solution: Solution) -> list[Row]:
     """One row for each action of a player who has a choice."""
     spec, count = solution.game.spec, 0
+    check_rows("table of alternatives", sum(len(x) for _, x in solution.values.values()), MAX_ROWS)
     for _, block in solution.game.schedule().blocks():
         count += 0 if block.chance else sum(len(own.values) for own in block.legal)
         check_rows("table of alternatives", count, MAX_ROWS)

@@ -19,8 +19,9 @@ RESULT_FILES = (
     "experience.npz",
     "log.npz",
 )
+VALUES = "values.npy"
 _GAME = "game.npz"
-_OURS = (*RESULT_FILES, _GAME, CHECKPOINT, LEARNER, WARM_START, MANIFEST)
+_OURS = (*RESULT_FILES, VALUES, _GAME, CHECKPOINT, LEARNER, WARM_START, MANIFEST)
 _COPIES = (
     "policy.csv",
     "values.csv",

@@ -4,6 +4,9 @@ Each file appears whole or not at all, and none is a pickle. A game with another
 damaged file or another format version is an `InputError`.
 
 - `max_policy.npz`, `min_policy.npz`: each policy's arrays, with its state and action keys.
+- `values.npy`: where batched rules with levels and 100,000 states or more were solved, a float64
+  for each position and a last 0. The policies follow from it and the rules. It stands in for their
+  own files in a catalogue game, and past 5 million states.
 - `game.npz`: the tables of a known game, up to 5 million entries. Catalogue and OpenSpiel games are
   rebuilt from their names instead.
 - `policy.csv`, a solution's `values.csv` and a log's `habits.csv`: copies for a spreadsheet, up to
@@ -25,32 +28,30 @@ damaged file or another format version is an `InputError`.
   values, even if a newer version has others.
 - `provenance`: digests of the user's code and of seeded play, for resuming.
 - `failed`: present if the run ended in an exception.
-- `checksums`: of the policy files, so that one from the other seat or another run is refused.
+- `checksums`: of the policies and values, so that another seat's or run's file is refused.
 - `results`: the figures, `bounds`, `details`, `history` and the kind of each policy. It is written
   last, so a folder without it is unfinished.
 """
 
 import os
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from zerosum.arrays import part
+from zerosum.arrays import Arrays, part
 from zerosum.errors import InputError
 from zerosum.evaluation.estimate import Estimate
-from zerosum.games import Playable, Spec, TablePolicy
+from zerosum.games import Playable, Spec
 from zerosum.hypotheses.experience import Experience
-from zerosum.planning import Solution, solve
-from zerosum.planning.exact_q import ExactQ, ValuesByStep
-from zerosum.planning.planned import PlannedPolicy
+from zerosum.planning import Solution
 from zerosum.results.bundles import Bundle
-from zerosum.results.claiming import CHECKPOINT, RESULT_FILES
+from zerosum.results.claiming import CHECKPOINT, RESULT_FILES, VALUES
 from zerosum.results.log_run import LogRun
 from zerosum.results.run import EXACT_FIGURES, Run
 from zerosum.results.saved_games import as_saved, describe_game, saved_game, store_game
 from zerosum.results.saved_logs import LOG_FILE, logged_game, pack_log, with_log
 from zerosum.results.saved_policies import EXPERIENCE, Supplied, pack_policies, read_policies
+from zerosum.results.saved_solutions import BY_VALUES, needs_tables, read_solution, values_to_save
 from zerosum.storage.folder import MANIFEST, Folder
 from zerosum.storage.text import csv_bytes, records_text
 
@@ -72,13 +73,19 @@ def write_run(
     The manifest gets its results last, so a folder that has them has everything.
     """
     run = Run.of(result) if isinstance(result, Solution) else result
-    files, kinds = pack_policies(run)
+    values = values_to_save(run)
+    files: dict[str, Arrays] = {}
+    kinds: dict[str, Any] = {"policies": BY_VALUES}
+    if values is None or needs_tables(run.game):
+        files, kinds = pack_policies(run)
     if isinstance(run, LogRun):
         files[LOG_FILE], kinds["log"] = pack_log(run)
     if manifest is None:
         folder.write_manifest(manifest := heading(run.game, run.settings))
     for name, arrays in files.items():
         folder.write_arrays(name, arrays)
+    if values is not None:
+        folder.write_array(VALUES, values)
     store_game(run.game, folder)
     _write_tables(result, folder)
     if run.history:
@@ -89,7 +96,7 @@ def write_run(
         name = "bounds.png" if "floor" in run.history[-1] else "returns.png"
         with folder.writing(name if run.nash_conv is None else "nash_conv.png") as file:
             learning_curve(run.history, run.value).savefig(file, format="png")
-    checksums = {name: folder.checksum(name) for name in files}
+    checksums = {name: folder.checksum(name) for name in (*files, VALUES) if folder.has(name)}
     folder.write_manifest({**manifest, "results": _results(run, kinds), "checksums": checksums})
 
 
@@ -168,14 +175,10 @@ def run_in(
             experience = Experience.from_arrays(opened.read_arrays(EXPERIENCE))
     with opened.reading(MANIFEST):
         results = manifest["results"]
-        first, second, q_function = read_policies(opened, results, game, supplied, spec)
         if manifest["settings"]["algorithm"] == "solve":
-            if game.known:  # its values are not saved, but follow from the game
-                average = bool(manifest["settings"].get("average"))
-                q_function = ExactQ(game, partial(_solved_values, game, average), average=average)
-            first, second = (
-                PlannedPolicy.of(p) if type(p) is TablePolicy else p for p in (first, second)
-            )
+            first, second, q_function = read_solution(opened, manifest, game, supplied, spec)
+        else:
+            first, second, q_function = read_policies(opened, results, game, supplied, spec)
         figures = {name: results.get(name) for name in EXACT_FIGURES}
         run = Run(
             first,
@@ -195,13 +198,9 @@ def run_in(
     return run
 
 
-def _solved_values(game: Playable, average: bool) -> ValuesByStep:
-    return solve(game, average=average).values
-
-
 def _check_files(folder: Folder, checksums: dict[str, Any]) -> None:
     """Arrays of the right shape may still be the other seat's, or another run's."""
-    for name in RESULT_FILES:
+    for name in (*RESULT_FILES, VALUES):
         if name in checksums and (found := folder.checksum(name)) != checksums[name]:
             twins = [other for other, checksum in checksums.items() if checksum == found]
             reason = f"it is the run's {twins[0]}" if twins else "it is not what this run saved"

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from zerosum import catalog
 from zerosum.errors import InputError
-from zerosum.games import SEAT_NAMES, Labels, Playable, Spec
+from zerosum.games import SEAT_NAMES, Game, Labels, Playable, Spec
 from zerosum.games.labels import action_labels
 from zerosum.games.spec import check_clock
 from zerosum.options import parse_named
@@ -49,7 +49,7 @@ def describe_game(game: Playable) -> dict[str, Any]:
 
 def store_game(game: Playable, folder: Folder) -> None:
     """Keeps the tables of a game that its name does not settle."""
-    if game.known and game.identity is None:
+    if isinstance(game, Game) and game.identity is None and game.cells <= MOST_STORED_ENTRIES:
         table = game.table
         if len(table.lottery) + len(table.lotteries.successors) <= MOST_STORED_ENTRIES:
             folder.write_arrays(GAME_FILE, game_to_arrays(game))

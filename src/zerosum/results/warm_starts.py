@@ -20,7 +20,8 @@ from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, Encoding, Playable, Spec
 from zerosum.hypotheses.experience import Earlier
 from zerosum.results.bundles import Bundle
-from zerosum.results.folders import bundle_of, read_bundle, run_in
+from zerosum.results.claiming import VALUES
+from zerosum.results.folders import bundle_of, read_bundle, read_run, run_in
 from zerosum.results.log_run import ALGORITHM
 from zerosum.results.opening import present_policies
 from zerosum.results.provenance import needs_probe
@@ -34,7 +35,10 @@ def bundle_from(source: Any) -> Bundle:
         return bundle_of(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"warm_start must be a run or its folder, not {source!r}")
-    return read_bundle(Folder(source))
+    folder = Folder(source)
+    if folder.has(VALUES):  # its strategies may first have to be worked out
+        return bundle_of(read_run(source, None, Supplied()))
+    return read_bundle(folder)
 
 
 def earlier_run(bundle: Bundle, game: Playable, spec: Spec, supplied: Supplied) -> Earlier:

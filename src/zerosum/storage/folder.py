@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
-from zerosum.arrays import Arrays
+from zerosum.arrays import Array, Arrays
 from zerosum.errors import InputError
 
 FORMAT = "zerosum"
@@ -20,6 +21,7 @@ VERSION = 1
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"
 LOCK = ".lock"
+_ENTRIES_PER_WRITE = 2**21
 
 
 class Folder:
@@ -101,6 +103,19 @@ class Folder:
     def write_arrays(self, name: str, arrays: Arrays) -> None:
         with self.writing(name) as file:
             np.savez(file, allow_pickle=False, **arrays)
+
+    def write_array(self, name: str, array: Array) -> None:
+        """As `np.save`, but in parts, so that Ctrl-C is heard and a full disk is named."""
+        flat = array.reshape(-1)
+        with self.writing(name) as file:
+            npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+            for done in range(0, len(flat), _ENTRIES_PER_WRITE):
+                file.write(flat[done : done + _ENTRIES_PER_WRITE].data)
+
+    def map_array(self, name: str) -> Array:
+        """Only the parts that are used are read."""
+        with self.reading(name):
+            return np.asarray(npy.open_memmap(self.path / name, "r"))
 
     def read_manifest(self) -> dict[str, Any]:
         if not self.has(MANIFEST):

@@ -73,13 +73,16 @@ def listings(rules: Rules, states: Ints) -> tuple[Ints, Ints]:
     return first, second
 
 
-def move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
+def unchecked_move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
     """Targets and rewards, in the shape to which the three arrays broadcast."""
     shape = np.broadcast_shapes(states.shape, a.shape, b.shape)
     led_to, paid = _parts("move", rules.move(states, a, b), "positions", "rewards")
-    targets = _fitted("move", led_to, shape, np.int64)
-    rewards = _fitted("move", paid, shape, np.float64)
-    size = rules.states + rules.chances
+    return _fitted("move", led_to, shape, np.int64), _fitted("move", paid, shape, np.float64)
+
+
+def move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
+    targets, rewards = unchecked_move(rules, states, a, b)
+    size, shape = rules.states + rules.chances, targets.shape
     if targets.min() < END or targets.max() >= size or not np.isfinite(rewards).all():
         bad = (targets < END) | (targets >= size) | ~np.isfinite(rewards)
         state, first, second = (int(np.broadcast_to(x, shape)[bad][0]) for x in (states, a, b))
@@ -93,12 +96,18 @@ def move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
 
 def lotteries(rules: Rules, positions: Ints) -> Lotteries:
     """One for each chance position."""
-    outcomes = rules.chance(positions)
-    if not isinstance(outcomes, list | tuple):
-        raise InputError(f"chance() must return a list of outcomes, not {type(outcomes).__name__}")
-    shape = len(outcomes), len(positions)
+    chances, successors, rewards = outcomes(rules, positions)
+    return Lotteries(*kernels.pack_outcomes(chances, successors, rewards, chances.sum(axis=0)))
+
+
+def outcomes(rules: Rules, positions: Ints) -> tuple[Floats, Ints, Floats]:
+    """Probabilities, next states and rewards, each [outcomes, N]."""
+    given = rules.chance(positions)
+    if not isinstance(given, list | tuple):
+        raise InputError(f"chance() must return a list of outcomes, not {type(given).__name__}")
+    shape = len(given), len(positions)
     chances, successors, rewards = np.empty(shape), np.empty(shape, np.int64), np.empty(shape)
-    for row, outcome in enumerate(outcomes):
+    for row, outcome in enumerate(given):
         parts = _parts("chance", outcome, "probability", "next state", "reward")
         for array, part in zip((chances, successors, rewards), parts, strict=True):
             _fill("chance", array[row], part)
@@ -114,7 +123,7 @@ def lotteries(rules: Rules, positions: Ints) -> Lotteries:
         if bad.any():
             position = positions[bad.argmax() % len(positions)]
             raise InputError(f"chance position {position}: {problem}")
-    return Lotteries(*kernels.pack_outcomes(chances, successors, rewards, totals))
+    return chances, successors, rewards
 
 
 def _parts(method: str, result: Any, *names: str) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.games import kernels
-from zerosum.games.ragged import Ragged, offsets_of
+from zerosum.games.ragged import Ragged, offsets_of, owners_of
 from zerosum.games.spec import Range
 
 END = -1  # the successor of a joint action that ends the game; value vectors end in a 0 for it
@@ -33,7 +33,7 @@ class Lotteries:
     @cached_property
     def owners(self) -> Ints:
         """The lottery of each entry."""
-        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        return owners_of(self.offsets)
 
     @cached_property
     def _totals(self) -> Floats:

@@ -15,9 +15,9 @@ from zerosum.games.known.expansion import END, Expansion
 from zerosum.games.known.from_arrays import tabulate_arrays
 from zerosum.games.known.from_rules import MAX_STATES, Actions, Outcomes, Walk, start_chances
 from zerosum.games.known.induction import return_range
-from zerosum.games.known.readers import RulesReader, TableReader
+from zerosum.games.known.readers import RulesLabels, RulesReader, TableReader
 from zerosum.games.known.rules import Rules
-from zerosum.games.known.rules_engine import MAX_TABLE_CELLS, RulesEngine
+from zerosum.games.known.rules_engine import RulesEngine
 from zerosum.games.known.schedule import Schedule, schedule_of
 from zerosum.games.known.table import Table
 from zerosum.games.labels import CodedLabels, Key, Labels, action_labels
@@ -28,6 +28,7 @@ from zerosum.games.states.reader import ActionsByState
 from zerosum.games.states.view import Legal, View
 
 _ENCODED = 16  # states that must share an encoding; more would find a rare odd one, and take longer
+_MOST_NAMED = 5_000_000  # states of batched rules whose whole table goes into the fingerprint
 
 
 class Game(Playable):
@@ -151,7 +152,7 @@ class Game(Playable):
     def from_batched_rules(
         rules: Rules, horizon: int | None = None, *, discount: float | None = None
     ) -> "Game":
-        """A game from array rules, which reach tens of millions of states.
+        """A game from array rules, which reach 2 billion positions with levels.
 
         Every state is solved, reachable or not, and every answer of the rules is checked. For
         speed:
@@ -220,6 +221,11 @@ class Game(Playable):
         """The stored tables. Raises TooLargeError if the game is past the limits for them."""
         raise NotImplementedError
 
+    @property
+    def cells(self) -> float:
+        """About how many joint actions its table has. Batched rules say so without building it."""
+        return len(self.table.lottery)
+
     def schedule(self, *, stepwise: bool = False) -> Schedule:
         """The stage games. `stepwise` keeps steps apart even where the game itself needs not."""
         if not stepwise or self.horizon is not None:
@@ -280,7 +286,7 @@ class _BatchedGame(Game):
         self.rules, self._engine = rules, RulesEngine(rules, discount)
         # A sample of large rules can miss what a setting changes, so the fingerprint has both.
         self._settings = fingerprints.numbers_in(vars(rules))
-        states = CodedLabels(int(rules.states), rules.label, rules.code)
+        states = RulesLabels(rules)
         actions = action_labels(), action_labels()
         for labels, own in zip(actions, rules.actions, strict=True):
             labels.add_distinct(list(own))
@@ -305,13 +311,17 @@ class _BatchedGame(Game):
 
     def _tabulates(self) -> bool:
         try:
-            self._engine.checked_cells(MAX_TABLE_CELLS)
+            self._engine.check_table_size()
         except TooLargeError:
             return False
         return True
 
+    @property
+    def cells(self) -> float:
+        return self._engine.cells
+
     def _essence(self, *, first_version: bool = False) -> list[Array]:
-        if self._tabulates():
+        if self._tabulates() and (first_version or self.rules.states <= _MOST_NAMED):
             return super()._essence(first_version=first_version)
         return [*self._engine.sample(), *(() if first_version else self._settings)]
 

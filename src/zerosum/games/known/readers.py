@@ -1,6 +1,8 @@
 """The legal actions of states that a known game lists."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,10 @@ import numpy as np
 from zerosum.arrays import Ints
 from zerosum.errors import InputError
 from zerosum.games.known import checked_rules
+from zerosum.games.known.fingerprints import numbers_in
 from zerosum.games.known.rules import Rules
-from zerosum.games.labels import UNKNOWN, Labels
+from zerosum.games.known.rules_engine import spread
+from zerosum.games.labels import UNKNOWN, CodedLabels, Labels
 from zerosum.games.ragged import PAD, Ragged
 from zerosum.games.states.reader import ActionLists, Listing, Reader
 from zerosum.games.states.view import Legal
@@ -56,6 +60,30 @@ class TableReader(ListedReader):
     def legal(self, codes: Ints, step: int) -> Legal:
         nodes = codes + self.clocked * step * len(self.states)
         return self.by_node[0].padded(nodes), self.by_node[1].padded(nodes)
+
+
+class RulesLabels(CodedLabels):
+    """The same rules, built twice, number their states alike: no label need be worked out."""
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(int(rules.states), rules.label, rules.code)
+        self._rules = rules
+
+    @cached_property
+    def numbering(self) -> bytes:
+        """A digest of the rules' class and settings, and of a sample of their labels."""
+        sample = [self[code] for code in spread(0, len(self))]
+        digest = sha256(repr((type(self._rules).__qualname__, len(self), sample)).encode())
+        for setting in numbers_in(vars(self._rules)):
+            digest.update(setting.tobytes())
+        return digest.digest()
+
+    def translate(self, codes: Ints, source: Labels) -> Ints:
+        if source is self or (
+            isinstance(source, RulesLabels) and source.numbering == self.numbering
+        ):
+            return codes
+        return super().translate(codes, source)
 
 
 @dataclass(frozen=True)

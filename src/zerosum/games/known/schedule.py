@@ -11,6 +11,7 @@ import numpy as np
 from zerosum.arrays import Array, Floats, Ints
 from zerosum.errors import TooLargeError
 from zerosum.games import kernels
+from zerosum.games.known.large_arrays import filled
 from zerosum.games.known.table import Table
 from zerosum.games.ragged import Ragged
 
@@ -28,6 +29,11 @@ class Block:
     legal: tuple[Ragged, Ragged]  # each node's legal action codes
     chance = False  # nobody moves: `payoffs` gives the nodes' values, and there are no actions
     tabulated = False  # it reads the game's stored table
+
+    @property
+    def shapes(self) -> tuple[Ints, Ints]:
+        """How many actions each node has, for max and for min."""
+        return self.legal[0].lengths, self.legal[1].lengths
 
     def payoffs(self, values: Floats) -> Floats:
         """[K, cells] from the next values [K, nodes + 1]: game after game, each row-major."""
@@ -51,9 +57,10 @@ class BlockSchedule(Generic[SomeBlock]):
     unsolved: float = 0.0  # the value of a node before its block's turn
     # Where no tables are kept and nodes are state codes: the stage games of any states.
     blocks_of: Callable[[Ints], Iterable[Block]] | None = None
+    vast: bool = False  # a pass takes minutes, so none should be made that was not asked for
 
     def initial_values(self, rows: int) -> Floats:
-        values = np.full((rows, self.size + 1), self.unsolved)
+        values = filled((rows, self.size + 1), np.float64(self.unsolved))
         values[:, -1] = 0.0
         return values
 

@@ -69,11 +69,7 @@ class TablePolicy(Policy):
     def to_arrays(self) -> Arrays:
         layers = self.layers.values()
         codes, rows = np.unique(_joined([x.index.codes for x in layers]), return_inverse=True)
-        if len(codes) > MAX_SAVED_STATES:
-            raise TooLargeError(
-                f"a policy of {len(codes):,} states passes the limit of {MAX_SAVED_STATES:,} "
-                "that can be saved"
-            )
+        check_table_size(len(codes))
         return {
             "state_keys": self.states.to_array(codes.tolist()),
             "action_keys": self.spec.actions[self.seat].to_array(),
@@ -112,6 +108,14 @@ class TablePolicy(Policy):
                 probabilities[own_entries],
             )
         return cls(spec, seat, states, layers, stationary=bool(arrays["stationary"]))
+
+
+def check_table_size(states: int) -> None:
+    if states > MAX_SAVED_STATES:
+        raise TooLargeError(
+            f"a policy of {states:,} states passes the limit of {MAX_SAVED_STATES:,} "
+            "that can be saved as a table"
+        )
 
 
 def _joined(parts: list[Array]) -> Array:

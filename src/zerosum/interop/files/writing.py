@@ -92,16 +92,17 @@ def policy_rows(
 
 
 def is_known(game: Playable | None) -> bool:
-    """Whether all of the game's states can be listed."""
+    """Whether all of the game's states can be listed, and that within a minute or so."""
     if game is not None and game.known:
         with suppress(TooLargeError):
-            game.schedule()
-            return True
+            return not game.schedule().vast
     return False
 
 
 def _asked(game: Any, policy: Policy, most: int) -> Iterator[tuple[Any, ...]]:
     schedule = game.schedule(stepwise=not policy.stationary)
+    if schedule.blocks_of is not None:  # even its first block takes a pass over the levels
+        check_rows("policy", len(game.spec.states), most)
     blocks, count = [], 0
     for step, block in schedule.blocks():
         if not block.chance:

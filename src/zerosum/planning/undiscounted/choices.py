@@ -15,7 +15,7 @@ from zerosum.arrays import Bools, Floats, Ints
 from zerosum.games import END
 from zerosum.games.kernels import positions_of_rows
 from zerosum.games.known.expansion import Lotteries
-from zerosum.games.ragged import offsets_of
+from zerosum.games.ragged import offsets_of, owners_of
 from zerosum.planning.undiscounted import kernels
 
 
@@ -43,12 +43,12 @@ class Choices:
     @cached_property
     def owners(self) -> Ints:
         """The node of each choice."""
-        return np.repeat(np.arange(len(self)), np.diff(self.firsts))
+        return owners_of(self.firsts)
 
     @cached_property
     def sources(self) -> Ints:
         """The node that each outcome leaves."""
-        return np.repeat(np.arange(len(self)), np.diff(self.outcomes.offsets[self.firsts]))
+        return owners_of(self.outcomes.offsets[self.firsts])
 
     @cached_property
     def ordered(self) -> tuple[Ints, Ints]:
