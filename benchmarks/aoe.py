@@ -8,8 +8,8 @@ Time. 1,000 models with 50 states, 3 x 3 actions, 10 steps and dense transitions
 list of games to the certificate. The games themselves are built beforehand.
 
 Power. How often AOE certifies although the truth is not listed, and how often such a certificate is
-false: on the manual's grid with truths near it, on two coins (0.55, 0.9) with the models (0.6, 0.3)
-and (0.3, 0.4), and on the sets above with the truth left out.
+false: on a grid of two constants with truths near it, on two coins (0.55, 0.9) with the models
+(0.6, 0.3) and (0.3, 0.4), and on the sets above with the truth left out.
 """
 
 import time

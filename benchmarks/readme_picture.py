@@ -1,79 +1,78 @@
-"""Draws docs/images/soccer.png from the run that `zerosum learn soccer` makes.
+"""Draws docs/images/guard.png from the run of the README's first example, which it executes."""
 
-The curve is the run's history. The boards show its policies at one step: max's on every cell while
-it has the ball, shaded by the exact value, and both players' in a stand-off.
-"""
-
+import re
 from pathlib import Path
 
+import numpy as np
 from matplotlib import rc_context
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 import zerosum as zs
 from zerosum.display.pages import COLOURS, GREY, INK
-from zerosum.report.boards import draw_field, draw_position
-from zerosum.report.key_states import situation_at
 
-PICTURE = Path(__file__).parent.parent / "docs/images/soccer.png"
-STAND_OFF, STEP, FIRST_EPISODES = ((2, 2), (2, 3), "max"), 6, 50
+ROOT = Path(__file__).parent.parent
+PICTURE = ROOT / "docs/images/guard.png"
+BLUE, FIRST_EPISODES = COLOURS[0], 10
+
+
+def example() -> dict:
+    readme, names = (ROOT / "README.md").read_text(encoding="utf-8"), {}
+    exec(re.search(r"(?ms)^```python\n(.*?)^```$", readme)[1], names)
+    return names
+
+
+def draw_policy(axes, run: zs.Run, loot: list[int]) -> None:
+    rooms = range(len(loot))
+    chances = np.array([[*run.max_policy.probabilities(room).values()] for room in rooms])
+    shades = LinearSegmentedColormap.from_list("", ["#f1f5fb", BLUE])
+    axes.pcolormesh(rooms, rooms, chances, cmap=shades, edgecolors="white", linewidth=2)
+    for (room, goal), chance in np.ndenumerate(chances):
+        if chance >= 0.005:
+            colour = "white" if chance > 0.6 * chances.max() else INK
+            axes.text(goal, room, f"{chance:.0%}", ha="center", va="center", color=colour)
+    axes.invert_yaxis()
+    axes.set_xticks(rooms, [f"{room}\nloot {loot[room]}" for room in rooms])
+    axes.set_yticks(rooms)
+    axes.set_xlabel("the room that it heads for", color=GREY)
+    axes.set_ylabel("the room that it is in", color=GREY)
 
 
 def draw_curve(axes, run: zs.Run) -> None:
     rows = [row for row in run.history if row["episodes"] >= FIRST_EPISODES]
     episodes, gaps = ([row[name] for row in rows] for name in ("episodes", "nash_conv"))
-    axes.loglog(episodes, gaps, "o-", color=COLOURS[0], linewidth=2.2, markersize=4)
-    axes.set_ylim(floor := min(gaps) / 2.5, 3)
-    axes.fill_between(episodes, gaps, floor, color=COLOURS[0], alpha=0.08, linewidth=0)
+    axes.loglog(episodes, gaps, "o-", color=BLUE, linewidth=2, markersize=4)
+    axes.set_ylim(bottom=min(gaps) / 3)
     axes.annotate(
-        f"{run.nash_conv:.4f}",
+        f"{run.nash_conv:.2f}",
         (episodes[-1], gaps[-1]),
-        (0, 9),
+        (0, -16),
         textcoords="offset points",
         ha="center",
-        color=COLOURS[0],
+        color=BLUE,
         weight="bold",
     )
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter("{x:,g}")
         axis.set_minor_locator(NullLocator())
-    axes.tick_params(length=0, pad=5, colors=GREY)
     axes.set_xlabel("episodes played", color=GREY)
     axes.grid(axis="y", alpha=0.3)
-    axes.spines[:].set_visible(False)
 
 
-def mix(strategy: dict[str, float]) -> str:
-    likeliest = sorted(strategy.items(), key=lambda pair: -pair[1])
-    return ", ".join(f"{action} {chance:.0%}" for action, chance in likeliest if chance >= 0.005)
-
-
-@rc_context({"font.size": 10})
+@rc_context({"font.size": 11})
 def main() -> None:
-    run = zs.learn("soccer")
-    game, board = run.game, run.game.drawing
-    node = game.table.codes.tolist().index(game.spec.states.find(STAND_OFF))
-    situation = situation_at(game, node, STEP)
-    strategies = [situation.strategy(policy) for policy in (run.max_policy, run.min_policy)]
-
-    figure = Figure(figsize=(12, 3.7), dpi=150)
-    draw_curve(figure.add_axes((0.05, 0.15, 0.3, 0.66)), run)
-    field, stand_off = (figure.add_axes((left, 0.09, 0.3, 0.76)) for left in (0.38, 0.69))
-    draw_field(field, board, zs.solve(game), run.max_policy, situation)
-    draw_position(stand_off, board, board.placement(STAND_OFF), strategies)
-    for left, title, line in [
-        (0.015, "Harder and harder to exploit", "NashConv, from exact best responses"),
-        (0.397, "The learned policy", "Blue's move on each cell, with the ball"),
-        (0.707, "It mixes where it must", "Face to face, neither can be predictable"),
-    ]:
-        figure.text(left, 0.92, title, size=13, weight="bold", color=INK)
-        figure.text(left, 0.86, line, color=GREY)
-    figure.text(0.397, 0.045, "Darker cells are worth more. A ring stays put.", color=GREY)
-    for left, colour, strategy in zip((0.707, 0.845), COLOURS, strategies, strict=True):
-        figure.text(left, 0.045, mix(strategy), color=colour)
-    PICTURE.parent.mkdir(exist_ok=True)
+    names = example()
+    figure = Figure(figsize=(3.9, 6), dpi=160, layout="constrained")
+    policy, curve = figure.subplots(2, height_ratios=(3, 2), gridspec_kw={"hspace": 0.06})
+    draw_policy(policy, names["run"], names["LOOT"])
+    draw_curve(curve, names["run"])
+    for axes, title in (policy, "The guard's learned policy"), (curve, "NashConv, exactly"):
+        axes.set_title(title, loc="left", weight="bold", color=INK, size=13, pad=8)
+        axes.tick_params(length=0, colors=GREY)
+        axes.spines[:].set_visible(False)
     figure.savefig(PICTURE)
-    print(f"NashConv {run.nash_conv:.4f} after {run.episodes:,} episodes; wrote {PICTURE}")
+    print(f"Wrote {PICTURE}")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,12 @@
-"""The shipped studies: episodes against tuned baselines, and the manual's figures and tables.
+"""The shipped studies: episodes against tuned baselines, and the paper's rates.
 
-Runs or resumes each study of studies/ in a folder of its own. Then it copies the study's figure
-into docs/images/, and rewrites the study's table in docs/studies.md.
+Runs or resumes each study of studies/ in a folder of its own, on seeds 0 to 9. It prints the
+study's table, and the path of the plot that answers its question.
 
 The ratios compare, on each game of the tabular study, the default learner's median episodes to the
 target with the least median among the baselines, over seeds 0 to 9.
 """
 
-import re
-import shutil
 import tomllib
 from pathlib import Path
 
@@ -19,7 +17,6 @@ from timing import report
 import zerosum as zs
 
 ROOT = Path(__file__).parent.parent
-PAGE = ROOT / "docs" / "studies.md"
 # The figure that answers each study's question, and the measure in its table.
 STUDIES = {
     "tabular": ("nash_conv", "episodes_to_target"),
@@ -39,7 +36,7 @@ def main(
     rerun: tuple[str, ...] = (),
     workers: int | None = None,
 ):
-    """Run the shipped studies, and update the manual.
+    """Run the shipped studies.
 
     Parameters
     ----------
@@ -56,16 +53,13 @@ def main(
         results = zs.sweep(study, out / name, workers=workers, rerun=list(labels & {*rerun}))
         if results.failures:
             raise SystemExit("\n".join(results.failure_lines()))
-        shutil.copy(out / name / f"{figure}.png", PAGE.parent / "images" / f"study_{name}.png")
-        print(f"{results.title}\n")
+        print(f"{results.title}\n{out / name / figure}.png\n")
         if measure:
             rows = table(results.groups, measure)
             text = (
                 compared(results.groups, rows) if name in ("tabular", "unseen") else markdown(rows)
             )
             print(text, end="\n\n")
-            between = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            PAGE.write_text(re.sub(between, f"{text}\n", PAGE.read_text(), count=1))
 
 
 def table(groups, measure):

@@ -27,10 +27,9 @@ def rows():
     for line in (DOCS / "paper.md").read_text(encoding="utf-8").splitlines():
         links = [(name, (DOCS / path).resolve()) for name, path in LINK.findall(line)]
         tests = [link for link in links if link[1].parent.name == "tests"]
-        if links:
-            found.append(
-                Row(line.split("|")[1].strip(), [x for x in links if x not in tests], tests)
-            )
+        if links:  # a row of a table, or a departure that cites a test
+            part = line.strip("| ").partition("|")[0].strip()
+            found.append(Row(part, [x for x in links if x not in tests], tests))
     return found
 
 

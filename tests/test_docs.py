@@ -78,12 +78,18 @@ def test_the_comparison_can_fail(expected, printed, agrees):
     assert says(expected, printed) == agrees
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in LINK.findall(prose(page)):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_shows_its_picture_and_links_every_page():
+    text = prose(PAGES[0])
+    assert (ROOT / re.search(r'<img [^>]*src="([^"]+)"', text)[1]).exists()
+    assert set(PAGES[1:]) <= {ROOT / path for path, _ in LINK.findall(text)}
 
 
 def prose(page):

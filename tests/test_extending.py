@@ -1,4 +1,4 @@
-"""Learners and classes of a user's own, taken from the manual's page, and the conformance check."""
+"""Learners and classes of a user's own, taken from the manual, and the conformance check."""
 
 import json
 import re
@@ -20,8 +20,24 @@ from zerosum.hypotheses.registry import HYPOTHESES
 from zerosum.hypotheses.tabular.confidence import TabularSet
 from zerosum.learners.registry import ALGORITHMS
 
-PAGE = (Path(__file__).parent.parent / "docs/extending.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parent.parent
+PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```$', PAGE, re.MULTILINE | re.DOTALL))
+FILES["counting.py"] = (ROOT / "examples/counting.py").read_text(encoding="utf-8")
+FILES["own.toml"] = """\
+games = ["random:states=3,actions=3,horizon=3"]
+seeds = 2
+episodes = 200
+replan = 0.5
+
+[[learners]]
+algorithm = "explore.py:ExploreFirst"
+prior = [0.1, 10]
+
+[[learners]]
+algorithm = "aove"
+hypotheses = "counting.py:Counting"
+"""
 SMALL = "random:states=3,actions=2,horizon=2"
 VECTORS = "rich-random:states=2,actions=2,horizon=2,inputs=2"
 QUICK = {"episodes": 60, "replan": 1}
@@ -29,7 +45,7 @@ QUICK = {"episodes": 60, "replan": 1}
 
 @pytest.fixture
 def own(tmp_path, monkeypatch):
-    """The page's files, in the working folder, and what they define."""
+    """The examples' files, in the working folder, and what they define."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
     for name, text in FILES.items():
