@@ -20,6 +20,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+import chase
 import numpy as np
 from timing import report, run_python
 
@@ -43,10 +44,10 @@ def endless(n):
     return known(10 * n, "discount=0.99")
 
 
-def arrays(n):
+def arrays(n, usual=30_000):
     from scipy import sparse
 
-    states = 30_000 * n
+    states = usual * n
     cells = np.arange(9 * states)
     moves = np.ones(len(cells)), (cells, rng.integers(states, size=len(cells)))
     return rng.random((states, 3, 3)), sparse.csr_array(moves, shape=(len(cells), states))
@@ -95,10 +96,73 @@ def table(n):
     return written(zs.export, known(n, "discount=0.9"), ".csv")
 
 
+def workbook(n):
+    from openpyxl import Workbook
+
+    book = Workbook()
+    for row in rng.random((100 * n, 100)).tolist():
+        book.active.append(row)
+    book.save(path := f"{next(names)}.xlsx")
+    return path
+
+
 def study(n):
     text = f'seeds = {2 * n}\nepisodes = 500\nreplan = 0.5\ngames = [{{game = "lock"}}]\n'
     Path(path := f"{next(names)}.toml").write_text(text + 'learners = [{algorithm = "aove"}]')
     return path
+
+
+def rules(n):
+    """A user's batched rules, of 100,000 states or a million."""
+    return chase.game(10, 10 * n)
+
+
+def no_clock(n):
+    """Both seats move at once, and play may end in one state of twenty."""
+    rewards, laws = arrays(n, 1000)
+    ends = 0.5 * (np.arange(len(rewards)) % 20 == 0)[:, None, None]
+    return zs.Game.from_arrays(rewards, laws, ends=ends)
+
+
+def unending(n):
+    return zs.Game.from_arrays(*arrays(n, 300))
+
+
+def prism(n):
+    states, stem = 10_000 * n, next(names)
+    rows = "".join(
+        f"{state}:{state % 2} {choice} {min(max(state + step, 0), states - 1)} {chance} m{choice}\n"
+        for state in range(states)
+        for choice in range(2)
+        for step, chance in [(-1 - choice, 0.3), (7 + choice, 0.7)]
+    )
+    Path(f"{stem}.tra").write_text(f"{states}:2 {2 * states} {4 * states}\n{rows}")
+    labels = f"0: 0\n{states - 2}: 2\n{states - 1}: 1\n"
+    Path(f"{stem}.lab").write_text(f'0="init" 1="won" 2="lost"\n{labels}')
+    return f"{stem}.tra"
+
+
+def log(n):
+    rows = np.arange(50_000 * n)
+    columns = [rows // 5, *(rng.integers(k, size=len(rows)) for k in (100 * n, 3, 3, 2))]
+    header, path = "episode,state,a_max,a_min,u_max", f"{next(names)}.csv"
+    np.savetxt(path, np.column_stack(columns), "%d", ",", header=header, comments="")
+    return path
+
+
+def searching(n):
+    run = zs.learn("soccer:horizon=10", episodes=200, score=False)
+    state = next(iter(run.game.start))
+    return partial(zs.lookahead(run, 2000 * n)[0].probabilities, state)
+
+
+def network(n):
+    return zs.learn("rich-lock", hypotheses="neural", episodes=20 * n, score=False)
+
+
+def play_gymnasium(n):
+    game = zs.load("gymnasium:CartPole-v1", min_actions=2, disturb=lambda env, action, b: action)
+    return partial(zs.match, game, "uniform", "uniform", episodes=100 * n)
 
 
 def repeatedly(times, function, *arguments):
@@ -128,10 +192,40 @@ FUNCTIONS = {
     "from_rules (states)": lambda n: partial(zs.Game.from_rules, *ring(n), discount=0.9),
     "load, catalogue (states)": lambda n: partial(known, 3 * n),
     "load, table (rows)": lambda n: partial(zs.load, table(n)),
+    "load, workbook (cells)": lambda n: partial(zs.load, workbook(n)),
+    "load, PRISM (rows)": lambda n: partial(zs.load, prism(n), reach="won"),
     "solve (states)": lambda n: partial(zs.solve, known(3 * n)),
     "solve (horizon)": lambda n: partial(zs.solve, zs.load("soccer", horizon=100 * n)),
     "solve, discounted (states)": lambda n: partial(zs.solve, endless(n)),
     "solve, array rules (states)": lambda n: partial(zs.solve, f"oshi-zumo:coins=20,size={5 * n}"),
+    "solve, a user's rules (states)": lambda n: partial(zs.solve, rules(n)),
+    "solve, no clock (states)": lambda n: partial(zs.solve, no_clock(n)),
+    "solve, average (states)": lambda n: partial(zs.solve, unending(n), average=True),
+    "solve, PRISM (states)": lambda n: partial(
+        zs.solve, zs.load(prism(n), reach="won", avoid="lost")
+    ),
+    "solve, OpenSpiel (horizon)": lambda n: partial(
+        zs.solve, f"openspiel:pig(winscore=20,horizon={100 * n})"
+    ),
+    "alternatives (states)": lambda n: partial(zs.analysis.alternatives, zs.solve(known(3 * n))),
+    "sensitivities (states)": lambda n: partial(zs.analysis.sensitivities, zs.solve(known(n))),
+    "vary (states)": lambda n: partial(zs.vary, known(n), "0/0/0", range(10)),
+    "exploit (states)": lambda n: partial(zs.exploit, known(n), "uniform", seat="min", risk=0.01),
+    "match (states)": lambda n: partial(zs.match, known(3 * n), "uniform", "uniform"),
+    "match, sampled (episodes)": lambda n: partial(
+        zs.match, simulator(), "uniform", "uniform", episodes=3000 * n
+    ),
+    "match, OpenSpiel (episodes)": lambda n: partial(
+        zs.match, "openspiel:connect_four", "uniform", "uniform", episodes=1000 * n
+    ),
+    "match, Gymnasium (episodes)": play_gymnasium,
+    "lookahead (calls)": searching,
+    "learn_from_log (rows, states)": lambda n: partial(
+        zs.learn_from_log, log(n), reward_range=(0, 1)
+    ),
+    "check_learner (episodes)": lambda n: partial(
+        zs.extend.check_learner, "lock:horizon=2", episodes=20 * n
+    ),
     "evaluate (states)": lambda n: partial(zs.evaluate, known(3 * n), "uniform", np.eye(3)[0]),
     "evaluate, function (states)": lambda n: partial(zs.evaluate, known(n), lambda *_: {0: 1}),
     "evaluate, simulator (episodes)": lambda n: partial(
@@ -160,12 +254,21 @@ FUNCTIONS = {
     ),
     "check (episodes)": lambda n: partial(zs.check, simulator(), episodes=300 * n),
     "save (states)": lambda n: partial(zs.save, zs.solve(known(n)), next(names)),
+    "save, a user's rules (states)": lambda n: partial(zs.save, zs.solve(rules(n)), next(names)),
+    "load_run, a user's rules (states)": lambda n: partial(
+        zs.load_run, written(zs.save, zs.solve(rules(n))), rules(n)
+    ),
     "load_run (states)": lambda n: partial(zs.load_run, solved(n)),
     "load_policies (states)": lambda n: partial(zs.load_policies, solved(n), known(n)),
     "export, game (states)": lambda n: partial(
         written, zs.export, known(n, "discount=0.9"), ".csv"
     ),
     "export, policy (states)": lambda n: partial(written, zs.export, zs.solve(known(n)), ".csv"),
+    "export, workbook (states)": lambda n: partial(
+        written, zs.export, zs.solve(named(n, "horizon=1")), ".xlsx"
+    ),
+    "export, page (states)": lambda n: partial(written, zs.export, zs.solve(rules(n)), ".html"),
+    "export, ONNX (episodes)": lambda n: partial(written, zs.export, network(n), ".onnx"),
     "sweep (seeds)": lambda n: partial(zs.sweep, study(n), next(names), workers=1),
     "to_pettingzoo (episodes)": lambda n: partial(play_pettingzoo, zs.load("soccer"), 30 * n),
     "to_openspiel_policy (calls, horizon)": openspiel_queries,
@@ -187,6 +290,9 @@ COMMANDS = {
     "zerosum solve --out (states)": lambda n: f"solve {named(n)} --out {next(names)}",
     "zerosum learn (episodes)": lambda n: f"learn random --episodes {5000 * n}",
     "zerosum evaluate (states)": lambda n: f"evaluate {named(n)} {solved(n)}",
+    "zerosum learn --log (rows, states)": lambda n: f"learn --log {log(n)} --reward-range 0 1",
+    "zerosum match (states)": lambda n: f"match {named(n)} {solved(n)} uniform",
+    "zerosum exploit (states)": lambda n: f"exploit {named(n)} uniform --seat min --risk 0.01",
     "zerosum check (episodes)": lambda n: f"check soccer --episodes {300 * n}",
     "zerosum play (states)": lambda n: f"play {named(n)}",
     "zerosum export (states)": lambda n: f"export {solved(n)} {next(names)}.csv",
