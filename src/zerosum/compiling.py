@@ -28,17 +28,23 @@ inner = register_jitable(**_OPTIONS)  # for helpers that only kernels call
 
 
 def kernel(
-    function: Function, signature: tuple[Any, ...] | None = None, uses: Sequence[str] = ()
+    function: Function,
+    signature: tuple[Any, ...] | None = None,
+    uses: Sequence[str] = (),
+    *,
+    reorders: bool = False,
 ) -> Function:
     """Compile on first use, or now and for that signature alone. Kernels release the GIL.
 
     Numba's cache watches only the kernel's own file. `uses` names, from its folder, the files that
-    hold its helpers, whose checksum then joins the name under which it is cached.
+    hold its helpers, whose checksum then joins the name under which it is cached. A kernel that
+    `reorders` its arithmetic can sum on vectors, and rounds differently on each kind of processor.
     """
     if uses:
         sources = (Path(function.__code__.co_filename).parent / name for name in uses)
         function.__qualname__ += f"_{crc32(b''.join(map(Path.read_bytes, sources))):x}"
-    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
+    fastmath = {"reassoc", "contract", "nsz"} if reorders else False
+    compiled: Any = njit(nogil=True, fastmath=fastmath, **_OPTIONS)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # neither the package's folder nor the user's cache can be written

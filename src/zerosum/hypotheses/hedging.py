@@ -5,9 +5,10 @@ over draws of the worst column is concave in x, and Kelley's cutting planes maxi
 one more column of a matrix game. Payoffs here are the seat's own, with its actions as rows.
 """
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+from numpy import uintp
 
 from zerosum.arrays import Bools, Floats, Ints
 from zerosum.compiling import kernel
@@ -75,7 +76,7 @@ def noise_of(columns: int) -> Floats:
     return np.hstack([draws, -draws]) / np.sqrt(np.mean(half**2))
 
 
-@kernel
+@partial(kernel, reorders=True)
 def cut(
     means: Floats,
     errors: Floats,
@@ -93,56 +94,59 @@ def cut(
     best: Floats,
 ) -> tuple[Ints, Floats]:
     """Try a strategy in each game and add its cut. Returns the games still open, and their cuts."""
-    sign, draws, most = 1.0 - 2 * seat, noise.shape[1], len(noise)
+    sign, most = 1.0 - 2 * seat, len(noise)
     room = 0
     for game in games:
         room += (actions[game + 1] - actions[game]) * (other[game] + len(cuts))
     still, payoffs = np.empty(len(games), np.int64), np.empty(room)
-    worst, picks = np.empty(draws), np.empty(draws, np.int64)
+    worst, picks = np.empty(_DRAWS), np.empty(_DRAWS, np.int64)
     deviations, shares, pulls = np.empty(most), np.empty(most), np.empty(most)
     at = kept = filled = 0
     for place, game in enumerate(games):
         first, height, width = actions[game], actions[game + 1] - actions[game], other[game]
         down, across = (width, 1) if seat == 0 else (1, height)
-        x = trial[at : at + height]
-        at += height
-        # The objective at x: the mean over draws of the worst column.
-        worst[:] = np.inf
+        own, at = at, at + height
+        # The objective at the trial strategy: the mean over draws of the worst column.
+        for draw in range(_DRAWS):
+            worst[draw] = np.inf
         for b in range(width):
             mean = variance = 0.0
             for a in range(height):
-                cell = cells[game] + a * down + b * across
-                mean += sign * x[a] * means[cell]
-                variance += (x[a] * errors[cell]) ** 2
+                cell, x = uintp(cells[game] + a * down + b * across), trial[uintp(own + a)]
+                mean += sign * x * means[cell]
+                variance += (x * errors[cell]) ** 2
             deviation = deviations[b] = np.sqrt(variance)
-            for draw in range(draws):
-                value = mean + deviation * noise[b, draw]
-                picks[draw] = b if value < worst[draw] else picks[draw]
-                worst[draw] = min(value, worst[draw])
-        value = worst.sum() / draws
+            for draw in range(_DRAWS):
+                value, least, pick = mean + deviation * noise[b, draw], worst[draw], picks[draw]
+                picks[draw] = b if value < least else pick
+                worst[draw] = value if value < least else least
+        value = 0.0
+        for draw in range(_DRAWS):
+            value += worst[draw] / _DRAWS
         if value > values[game]:
             values[game] = value
             for a in range(height):
-                best[first + a] = x[a]
+                best[first + a] = trial[own + a]
         slack = TOLERANCE * (plain[game] - values[game]) + 1e-12 * abs(value)
         if height == 1 or ceilings[place] - values[game] <= slack:
             continue
         # Its gradient is the new cut, from how often each column was worst and at what noise.
-        shares[:width], pulls[:width] = 0.0, 0.0
-        for draw in range(draws):
-            shares[picks[draw]] += 1 / draws
-            pulls[picks[draw]] += noise[picks[draw], draw] / draws
+        for b in range(width):
+            count, pull = 0, 0.0
+            for draw in range(_DRAWS):
+                count += picks[draw] == b
+                pull += (picks[draw] == b) * noise[b, draw]
+            shares[b] = count / _DRAWS
+            pulls[b] = pull / _DRAWS / deviations[b] if deviations[b] > 0 else 0.0
         for a in range(height):
-            slope = 0.0
+            slope, x = 0.0, trial[own + a]
             for b in range(width):
-                cell = cells[game] + a * down + b * across
-                payoffs[filled + b] = sign * means[cell]
-                slope += shares[b] * sign * means[cell]
-                if deviations[b] > 0:
-                    slope += pulls[b] * x[a] * errors[cell] ** 2 / deviations[b]
+                cell = uintp(cells[game] + a * down + b * across)
+                payoffs[uintp(filled + b)] = sign * means[cell]
+                slope += shares[b] * sign * means[cell] + pulls[b] * x * errors[cell] ** 2
             cuts[-1, first + a] = slope
             for made in range(len(cuts)):
-                payoffs[filled + width + made] = cuts[made, first + a]
+                payoffs[uintp(filled + width + made)] = cuts[made, uintp(first + a)]
             filled += width + len(cuts)
         still[kept] = game
         kept += 1

@@ -16,6 +16,7 @@ there, and actions whose values differ by a small share of that are played about
 """
 
 import numpy as np
+from numpy import uintp
 
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
@@ -81,8 +82,9 @@ class Explorer:
         lotteries, sign = self.posterior.model.table.lotteries, SIGNS[self.seat]
         payoffs, bonuses = self.posterior.of(block, following[0])
         _add_bonuses(
-            payoffs, bonuses, block.cells, self.exploration, self.count_bonuses, sign,
-            lotteries.offsets, lotteries.successors, lotteries.probabilities,
+            payoffs, bonuses, block.nodes, block.table.cell_offsets, self.exploration,
+            self.count_bonuses, sign,
+            lotteries.offsets, lotteries.owners, lotteries.successors, lotteries.probabilities,
             block.discount * following[1],
         )  # fmt: skip
         sizes = block.legal[0].lengths, block.legal[1].lengths
@@ -103,22 +105,29 @@ class Explorer:
 def _add_bonuses(
     means: Floats,
     errors: Floats,
-    cells: Ints,
+    nodes: Ints,
+    cell_offsets: Ints,
     exploration: float,
     count_bonuses: Floats,
     sign: float,
     offsets: Ints,
+    owners: Ints,
     successors: Ints,
     probabilities: Floats,
     later_bonuses: Floats,
 ) -> None:
     """In place, turn means into optimistic payoffs and errors into cumulative bonuses."""
-    for i, cell in enumerate(cells):
-        bonus = exploration * errors[i] + count_bonuses[cell]
-        means[i] += sign * bonus
-        for entry in range(offsets[cell], offsets[cell + 1]):
-            bonus += probabilities[entry] * later_bonuses[successors[entry]]
-        errors[i] = bonus
+    out = 0
+    for node in nodes:
+        first, stop = cell_offsets[node], cell_offsets[node + 1]
+        for cell in range(first, stop):
+            i = uintp(out + cell - first)
+            errors[i] = bonus = exploration * errors[i] + count_bonuses[uintp(cell)]
+            means[i] += sign * bonus
+        for entry in range(uintp(offsets[first]), uintp(offsets[stop])):
+            later = probabilities[entry] * later_bonuses[successors[entry]]
+            errors[uintp(out + owners[entry] - first)] += later
+        out += stop - first
 
 
 @kernel
@@ -143,36 +152,37 @@ def _spread(
         for a in range(height):
             worth = bonus = 0.0
             for b in range(width):
-                worth += opponent[theirs + b] * payoffs[cell + a * down + b * across]
-                bonus += opponent[theirs + b] * bonuses[cell + a * down + b * across]
+                chance, i = opponent[uintp(theirs + b)], uintp(cell + a * down + b * across)
+                worth, bonus = worth + chance * payoffs[i], bonus + chance * bonuses[i]
             worths[a], by_action[a] = sign * worth, bonus
             top = a if worths[a] > worths[top] else top
         value, bonus = worths[top], by_action[top]
         if len(max_min):
             bonus = 0.0
             for a in range(height):
-                bonus += max_min[mine + a] * by_action[a]
+                bonus += max_min[uintp(mine + a)] * by_action[a]
         # The weights fall to exactly 0. A softmax would leak at every step of a long path.
         total, slope = 0.0, 1 / (_BANDWIDTH * bonus + 1e-300)
         for a in range(height):
             closeness = max(1 - (value - worths[a]) * slope, 0.0)
-            strategies[mine + a] = closeness * closeness * closeness
-            total += strategies[mine + a]
+            strategies[uintp(mine + a)] = closeness * closeness * closeness
+            total += strategies[uintp(mine + a)]
         share = 1.0  # of the soft reply: as much as no column can punish beyond the sacrifice
         if len(max_min):
             for b in range(width):
                 secured = 0.0
                 for a in range(height):
-                    secured += strategies[mine + a] * payoffs[cell + a * down + b * across]
+                    i = uintp(cell + a * down + b * across)
+                    secured += strategies[uintp(mine + a)] * payoffs[i]
                 loss = value - sign * secured / total
                 if loss * share > _SACRIFICE * bonus:
                     share = _SACRIFICE * bonus / loss
         bonus = 0.0
         for a in range(height):
-            strategies[mine + a] *= share / total
+            strategies[uintp(mine + a)] *= share / total
             if share < 1:
-                strategies[mine + a] += (1 - share) * max_min[mine + a]
-            bonus += strategies[mine + a] * by_action[a]
+                strategies[uintp(mine + a)] += (1 - share) * max_min[uintp(mine + a)]
+            bonus += strategies[uintp(mine + a)] * by_action[a]
         backed_up[0, game], backed_up[1, game] = sign * value, bonus
         cell, mine, theirs = cell + height * width, mine + height, theirs + width
     return backed_up, strategies

@@ -4,74 +4,124 @@ The payoff matrices of such states are taken as draws from one normal law, fitte
 of them. An untried cell then gets its mean given the tried cells of its own state.
 """
 
-import numpy as np
+from functools import partial
 
-from zerosum.arrays import Array, Floats, Ints
-from zerosum.games.known.schedule import TableBlock, group_by
-from zerosum.games.ragged import offsets_of
+import numpy as np
+from numpy import uint64
+
+from zerosum.arrays import Array, Bools, Floats, Ints
+from zerosum.compiling import inner, kernel
+from zerosum.games.known.schedule import TableBlock
 
 _FEWEST_STATES = 5  # fewer would reach more states, with a covariance that is mostly noise
 _MOST_CELLS = 16  # the work grows as the cube of this, and the states needed as its square
-_STATES_AT_ONCE = 2**12  # more take more memory
-_ROUNDS = 2  # of EM; each inverts a matrix for each state
+_ROUNDS = 2  # of EM; each conditions the law on each state
 
 
-def impute(block: TableBlock, tried: Array, means: Floats, errors: Floats) -> None:
+def impute(block: TableBlock, tried: Bools, means: Floats, errors: Floats) -> None:
     """Improve the untried cells' means and errors in place."""
-    sizes = block.legal[0].lengths * block.legal[1].lengths
-    firsts = offsets_of(sizes)[:-1]
-    known = np.add.reduceat(tried, firsts, dtype=np.int64)
-    useful = np.flatnonzero((sizes <= _MOST_CELLS) & (known > 0))
-    if len(useful) < _FEWEST_STATES or (known == sizes)[useful].all():
+    first, second = block.legal
+    kinds, firsts = _kinds(first.offsets, first.values, second.offsets, second.values, tried)
+    if len(kinds) >= _FEWEST_STATES:
+        order = np.argsort(kinds, kind="stable")
+        _impute(kinds[order], firsts[order], tried, means, errors)
+
+
+@kernel
+def _kinds(
+    max_offsets: Ints, max_actions: Ints, min_offsets: Ints, min_actions: Ints, tried: Bools
+) -> tuple[Array, Ints]:
+    """Of each small state with a tried cell: a hash of its actions, and its first cell.
+
+    The hash's last byte is the number of cells.
+    """
+    kinds, firsts = np.empty(len(max_offsets), uint64), np.empty(len(max_offsets), np.int64)
+    count = first = 0
+    for state in range(len(max_offsets) - 1):
+        rows = max_offsets[state + 1] - max_offsets[state]
+        size, known = rows * (min_offsets[state + 1] - min_offsets[state]), False
+        for cell in range(first, first + size if size <= _MOST_CELLS else first):
+            known |= tried[cell]
+        if known:
+            kind = uint64(rows)
+            for offsets, actions in (max_offsets, max_actions), (min_offsets, min_actions):
+                for place in range(offsets[state], offsets[state + 1]):
+                    kind = (kind + uint64(actions[place])) * uint64(0x9E3779B97F4A7C15)
+                    kind ^= kind >> uint64(32)
+            kinds[count], firsts[count], count = kind << uint64(8) | uint64(size), first, count + 1
+        first += size
+    return kinds[:count], firsts[:count]
+
+
+@partial(kernel, reorders=True)
+def _impute(kinds: Array, firsts: Ints, tried: Bools, means: Floats, errors: Floats) -> None:
+    """States of one kind lie together."""
+    start = 0
+    for stop in range(1, len(kinds) + 1):
+        if stop == len(kinds) or kinds[stop] != kinds[start]:
+            if stop - start >= _FEWEST_STATES:
+                _fit(firsts[start:stop], int(kinds[start] & uint64(255)), tried, means, errors)
+            start = stop
+
+
+@inner
+def _fit(firsts: Ints, size: int, tried: Bools, means: Floats, errors: Floats) -> None:
+    """Expectation-maximisation on the states of one kind."""
+    count, levels = len(firsts), np.zeros(len(firsts))
+    centre = spread = level = square = untried = 0.0
+    for state, first in enumerate(firsts):
+        for cell in range(first, first + size):
+            levels[state] += means[cell] / size
+            untried += not tried[cell]
+        for cell in range(first, first + size):
+            spread += (means[cell] - levels[state]) ** 2 / (size * count)
+        centre, square = centre + levels[state] / count, square + means[first] ** 2 / count
+    if not (untried and spread > 1e-18 * square):  # it must vary by more than rounding
         return
-    kinds = np.zeros(len(sizes), dtype=np.int64)
-    kinds[useful] = _kinds(block, useful)
-    useful = useful[np.argsort(kinds[useful], kind="stable")]
-    peers = np.bincount(kinds[useful])[kinds[useful]]
-    if not len(useful := useful[peers >= _FEWEST_STATES]):
-        return
-    for same_size in group_by(useful, sizes[useful]):
-        for states in np.array_split(same_size, 1 + len(same_size) // _STATES_AT_ONCE):
-            cells = firsts[states, None] + np.arange(sizes[states[0]])
-            found = _condition(means[cells], errors[cells], ~tried[cells], kinds[states])
-            means[cells], errors[cells] = found
-
-
-def _kinds(block: TableBlock, states: Ints) -> Ints:
-    """A number for each state, shared by those that offer the same actions."""
-    actions = np.hstack([legal.padded(states) for legal in block.legal])
-    as_bytes = actions.view(f"V{actions[0].nbytes}").ravel()  # much faster than unique(axis=0)
-    return np.unique(as_bytes, return_inverse=True)[1]
-
-
-def _condition(means: Floats, errors: Floats, untried: Array, kinds: Ints) -> tuple[Floats, Floats]:
-    """Expectation-maximisation on [states, cells]. States of one kind lie together."""
-    _, starts, kinds, counts = np.unique(
-        kinds, return_index=True, return_inverse=True, return_counts=True
-    )
-
-    def average(by_state: Floats) -> Floats:
-        """Over each state's kind."""
-        return (np.add.reduceat(by_state, starts) / counts)[kinds]
-
-    centres, spreads = average(means.mean(axis=1))[:, None], average(means.var(axis=1))
-    varies = spreads > 1e-18 * average(means[:, 0] ** 2)  # by more than rounding
-    rows = np.flatnonzero(untried.any(axis=1) & varies)
-    filled, identity = means - centres, np.eye(means.shape[1])
-    spreads, known, missing = spreads[rows, None], filled[rows], untried[rows]
-    both_missing = missing[:, :, None] & missing[:, None, :]
-    # The prior is one more state's worth of white noise, around a level that its cells share.
-    levels = average(filled.mean(axis=1) ** 2)[rows, None, None]
-    prior = spreads[..., None] * identity + levels
-    # An untried cell counts as an observation with boundless noise.
-    noise = np.where(missing, 1e6 * spreads, errors[rows] ** 2 + 1e-9 * spreads)
-    covariances = (untried * errors**2)[:, :, None] * identity
-    for _ in range(_ROUNDS):
-        # The M step fits each kind's second moments, and the E step conditions on the tried cells.
-        totals = np.add.reduceat(filled[:, :, None] * filled[:, None, :] + covariances, starts)
-        moments = (totals[kinds[rows]] + prior) / (counts[kinds[rows], None, None] + 1)
-        gains = moments @ np.linalg.inv(moments + noise[..., None] * identity)
-        filled[rows] = np.where(missing, np.einsum("sij,sj->si", gains, known), known)
-        covariances[rows] = (moments - gains @ moments) * both_missing
-    errors_left = np.sqrt(abs(covariances.diagonal(axis1=1, axis2=2)))
-    return np.where(untried, filled + centres, means), np.where(untried, errors_left, errors)
+    for state in range(count):
+        level += (levels[state] - centre) ** 2 / count
+    # Rows are of full width, so that each is a few vectors.
+    shape = _MOST_CELLS, _MOST_CELLS
+    moments, totals, covariance = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+    mean, pivots = np.zeros(_MOST_CELLS), np.zeros(_MOST_CELLS)
+    for fitted in range(_ROUNDS + 1):
+        # The prior is one more state's worth of white noise, around a level that its cells share.
+        for i in range(size):
+            for j in range(size):
+                moments[i, j] = totals[i, j] / (count + 1)
+                totals[i, j] = level + spread * (i == j)
+        for first in firsts:
+            missing = 0
+            for i in range(size):
+                missing += not tried[first + i]
+            if fitted and missing:
+                for i in range(size):
+                    mean[i] = 0.0
+                    for j in range(_MOST_CELLS):
+                        covariance[i, j] = moments[i, j]
+                # Condition on each tried cell in turn, as a Kalman filter does.
+                for k in range(size):
+                    if tried[first + k]:
+                        noise = errors[first + k] ** 2 + 1e-9 * spread
+                        precision = 1 / (max(covariance[k, k], 0.0) + noise)
+                        surprise = means[first + k] - centre - mean[k]
+                        for j in range(_MOST_CELLS):
+                            pivots[j] = covariance[k, j]
+                        for i in range(size):
+                            gain = pivots[i] * precision
+                            mean[i] += gain * surprise
+                            for j in range(_MOST_CELLS):
+                                covariance[i, j] -= gain * pivots[j]
+                for i in range(size):
+                    if not tried[first + i]:
+                        means[first + i] = centre + mean[i]
+                        errors[first + i] = np.sqrt(abs(covariance[i, i]))
+            if fitted == _ROUNDS:
+                continue
+            for i in range(size):
+                mean[i], pivots[i] = means[first + i] - centre, not tried[first + i]
+            for i in range(size):
+                own, unsure = mean[i], pivots[i] * (fitted > 0)
+                for j in range(_MOST_CELLS):
+                    totals[i, j] += own * mean[j] + unsure * pivots[j] * covariance[i, j]
+                totals[i, i] += (pivots[i] - unsure) * errors[first + i] ** 2

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uintp
 
-from zerosum.arrays import Floats
+from zerosum.arrays import Floats, Ints
+from zerosum.compiling import kernel
 from zerosum.games import END
-from zerosum.games.ragged import sum_by
 from zerosum.hypotheses.counts import Empirical
 
 # What the noise of the whole game counts for in a cell's own. More steadies the estimate from a few
@@ -21,21 +22,56 @@ class Rewards(NamedTuple):
 
 
 def estimate_rewards(model: Empirical) -> Rewards:
-    lotteries, usual = model.table.lotteries, _paid_for_going_on(model)
-    extras = lotteries.rewards - usual[lotteries.owners]
-    scatters = model.reward_variance * model.visits
-    repeats = model.visits - np.diff(lotteries.offsets)
-    pooled = scatters.sum() / max(repeats.sum(), 1)
-    noise = (scatters + _POOLED_DRAWS * pooled) / (repeats + _POOLED_DRAWS)
-    return Rewards(usual, extras, noise / np.maximum(model.visits, 1))
+    lotteries = model.table.lotteries
+    entries = lotteries.offsets, lotteries.successors, lotteries.rewards, model.draws
+    return Rewards(
+        *_estimate(model.table.cell_offsets, *entries, model.visits, model.reward_variance)
+    )
 
 
-def _paid_for_going_on(model: Empirical) -> Floats:
-    """A prize for ending the game is left to the extras, as it stands in for a next value."""
-    lotteries, nodes, size = model.table.lotteries, model.cell_nodes, len(model.visits)
-    going = np.where(lotteries.successors == END, 0.0, model.draws)
-    counts = sum_by(lotteries.owners, going, size)
-    own = sum_by(lotteries.owners, going * lotteries.rewards, size) / np.maximum(counts, 1)
-    siblings = sum_by(nodes, np.minimum(counts, 1))[nodes]
-    of_siblings = sum_by(nodes, own)[nodes] / np.maximum(siblings, 1)
-    return np.where(counts > 0, own, np.where(siblings > 0, of_siblings, model.table.mean_rewards))
+@kernel
+def _estimate(
+    cell_offsets: Ints,
+    offsets: Ints,
+    successors: Ints,
+    rewards: Floats,
+    draws: Floats,
+    visits: Floats,
+    sample_variances: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """A cell's usual reward is what it pays when play goes on, or else what its state's others do.
+
+    A prize for ending the game is left to the extras, as it stands in for a next value.
+    """
+    usual, extras, variances = np.empty(len(visits)), np.empty(len(draws)), np.empty(len(visits))
+    scatter = repeats = 0.0
+    for node in range(len(cell_offsets) - 1):
+        cells = range(uintp(cell_offsets[node]), uintp(cell_offsets[node + 1]))
+        siblings = of_siblings = 0.0
+        for cell in cells:
+            going = paid = 0.0
+            for entry in range(uintp(offsets[cell]), uintp(offsets[cell + uintp(1)])):
+                count = draws[entry] * (successors[entry] != END)
+                going, paid = going + count, paid + count * rewards[entry]
+            usual[cell] = paid / going
+            if going:
+                siblings, of_siblings = siblings + 1, of_siblings + usual[cell]
+        for cell in cells:
+            first, stop = uintp(offsets[cell]), uintp(offsets[cell + uintp(1)])
+            if first == stop:
+                usual[cell] = 0.0
+            elif np.isnan(usual[cell]):  # it has always ended the game
+                paid = 0.0
+                for entry in range(first, stop):
+                    paid += draws[entry] / visits[cell] * rewards[entry]
+                usual[cell] = of_siblings / siblings if siblings else paid
+            for entry in range(first, stop):
+                extras[entry] = rewards[entry] - usual[cell]
+            scatter += sample_variances[cell] * visits[cell]
+            repeats += visits[cell] - (stop - first)
+    pooled = _POOLED_DRAWS * scatter / max(repeats, 1)
+    for cell in range(len(visits)):
+        freedom = visits[cell] - (offsets[cell + 1] - offsets[cell]) + _POOLED_DRAWS
+        noise = sample_variances[cell] * visits[cell] + pooled
+        variances[cell] = noise / (freedom * max(visits[cell], 1))
+    return usual, extras, variances

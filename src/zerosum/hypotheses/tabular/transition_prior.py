@@ -3,34 +3,40 @@
 A cell's law is a draw from a symmetric Dirichlet over K unknown successors. K and the concentration
 come from a mixture whose weights are fitted to all cells, so a game of sure transitions or of fair
 dice is recognised as one, and a few draws then settle a cell. The mixture also holds one fitted
-`SharedCategorical` of each small size. Only counts matter, not states' names: cells with the same
-counts have one *pattern*, and share the work.
+shared categorical law of each small size. Only counts matter, not states' names: cells of a group
+with the same counts have one *pattern*, and share the work.
 """
 
 import math
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64, uintp
 
-from zerosum.arrays import Floats, Ints
-from zerosum.games.kernels import positions_of_rows
-from zerosum.games.ragged import offsets_of
+from zerosum.arrays import Array, Floats, Ints
+from zerosum.compiling import inner, kernel
 from zerosum.hypotheses.counts import Empirical
-from zerosum.hypotheses.tabular.shared_categorical import MOST_SUCCESSORS, SharedCategorical
+from zerosum.hypotheses.tabular import shared_categorical as shared
+from zerosum.hypotheses.tabular.shared_categorical import MOST_SUCCESSORS, quick_exp
 
 _SIZES = np.array([2, 3, 4, 5, 6, 8, 10, 14, 20, 40, 100, 2000], dtype=float)
 _CONCENTRATIONS = np.array([0.25, 1, 3, 10, 1e4])
-# The mixture's components. The first is a sure transition.
-_SUPPORT = np.concatenate([[1.0], _SIZES.repeat(len(_CONCENTRATIONS))])
-_KIND = np.concatenate([[1], np.tile(np.arange(len(_CONCENTRATIONS)), len(_SIZES))])
-_ALPHA = _CONCENTRATIONS[_KIND]
-_PRIOR = np.concatenate([[0.25], 0.75 / _SUPPORT[1:] / (1 / _SUPPORT[1:]).sum()])
+# The mixture's components: a sure transition, the other Dirichlets, and the shared laws by size.
+_DIRICHLETS, _LAWS = 1 + len(_SIZES) * len(_CONCENTRATIONS), MOST_SUCCESSORS - 1
+_COMPONENTS = _DIRICHLETS + _LAWS
+_SUPPORT = np.concatenate([[1.0], _SIZES.repeat(len(_CONCENTRATIONS)), np.ones(_LAWS)])
+_ALPHA = np.concatenate([[1.0], np.tile(_CONCENTRATIONS, len(_SIZES)), np.ones(_LAWS)])
+_IS_DIRICHLET = 1.0 * (np.arange(_COMPONENTS) < _DIRICHLETS)
+_PRIOR = _IS_DIRICHLET / _SUPPORT
+_PRIOR[0], _PRIOR[1:] = 0.25, 0.75 * _PRIOR[1:] / _PRIOR[1:].sum()
 # As numbers of cells: the weight of the prior in the whole game, and of that in each group. More
 # steadies the fit on few cells, and hides for longer what is special to a game or a step.
 _PRIOR_WEIGHT, _GAME_WEIGHT = 2.0, 10.0
 _SHARED_PRIOR = 0.03  # more pools sooner, also where cells only look alike by chance
 _FITTING_ROUNDS, _ROUNDS_PER_REFIT = 25, 5  # of EM: the fit's accuracy against its time
 _MOST_GROUPS = 32  # more follow the steps more closely, with fewer cells and more time to each
+_TABULATED = 1024  # counts. Larger ones cost more, but are few beside the steps that they took.
 
 
 class TransitionPosterior(NamedTuple):
@@ -41,114 +47,256 @@ class TransitionPosterior(NamedTuple):
 
 
 def estimate_transitions(model: Empirical) -> TransitionPosterior:
-    lotteries, tried, groups = model.table.lotteries, np.flatnonzero(model.visits), _groups(model)
-    lengths = np.diff(lotteries.offsets)
-    # Cells of a group with the same counts share all the work. The sum tells counts apart.
-    signatures = np.add.reduceat(np.sqrt(model.draws + math.e), lotteries.offsets[tried])
-    _, examples, patterns, repeats = np.unique(
-        (groups[tried] + signatures / (signatures.max() + 1)).round(13),
-        return_index=True,
-        return_inverse=True,
-        return_counts=True,
-    )
-    cells = tried[examples]
-    seen, visits, counts = lengths[cells], model.visits[cells], _first_counts(model, cells)
-    support = np.where(_SIZES[-1] == _SUPPORT, np.maximum(_SUPPORT, 2 * seen.max()), _SUPPORT)
-    draws = model.draws[positions_of_rows(lotteries.offsets, cells)]
-    shared = [
-        SharedCategorical(size, counts, seen, repeats)
-        for size in range(2, MOST_SUCCESSORS + 1)
-        if repeats[seen == size].sum() > 1
-    ]
-    logs = _log_likelihoods(draws, seen, visits, support)
-    weights, memberships = _posterior(logs, shared, repeats, groups[cells])
-
-    slope, base, variances = _from_dirichlets(weights, support, seen, visits)
-    chances, shared_variances = _from_shared(shared, memberships)
-    seen_variances, unseen_variances = by_cell = np.zeros((2, len(lengths)))
-    by_cell[:, tried] = (variances + shared_variances)[:, patterns]
-    # A cell lists its successors in another order than its pattern's example, so match by count.
-    owners = patterns.repeat(lengths[tried])
-    places = (counts[owners] == model.draws[:, None]).argmax(axis=1)
-    probabilities = slope[owners] * model.draws + base[owners] + chances[owners, places]
-    return TransitionPosterior(probabilities, seen_variances, unseen_variances)
-
-
-def _from_dirichlets(
-    weights: Floats, support: Floats, seen: Ints, visits: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """By pattern: a successor's chance as slope * count + base, and the two variances."""
-    totals = support * _ALPHA + visits[:, None]
-    unseen = np.maximum(support - seen[:, None], 0) * _ALPHA / totals
-    per_draw, variances = weights / totals, weights / (totals + 1)
-    both = np.array([variances.sum(1), (variances * unseen) @ (_ALPHA + 1)])
-    return per_draw.sum(1), per_draw @ _ALPHA, both
-
-
-def _from_shared(shared: list[SharedCategorical], memberships: Floats) -> tuple[Floats, Floats]:
-    """By pattern: what the shared laws add to its successors' chances and to the variances."""
-    chances = np.zeros((len(memberships), MOST_SUCCESSORS))
-    variances = np.zeros((2, len(memberships)))
-    for law, membership in zip(shared, memberships.T, strict=True):
-        own_chances, *own_variances = law.posterior()
-        weights = membership[law.patterns]
-        chances[law.patterns, : own_chances.shape[1]] += weights[:, None] * own_chances
-        variances[:, law.patterns] += weights * np.array(own_variances)
-    return chances, variances
-
-
-def _first_counts(model: Empirical, cells: Ints) -> Floats:
-    offsets = model.table.lotteries.offsets
-    entries = offsets[cells, None] + np.arange(MOST_SUCCESSORS)
-    return model.draws.take(entries, mode="clip") * (entries < offsets[cells + 1, None])
+    offsets, draws, groups = model.table.lotteries.offsets, model.draws, _groups(model)
+    numbers, found = _patterns(model.table.cell_offsets, groups, offsets, draws.view(uint64))
+    # In order of successors seen, the patterns that a shared law may have come first.
+    order = np.argsort(found[0], kind="stable")
+    seen, cells, repeats, groups = found.take(order, axis=1)
+    visits, (support, *tables) = model.visits[cells], _tables(max(_SIZES[-1], 2.0 * seen[-1]))
+    likelihoods, scales, counts = _likelihoods(offsets, draws, cells, visits, support, *tables)
+    weights, by_law = _fit(likelihoods, scales, counts, seen, 1.0 * repeats, groups)
+    figures = _figures(likelihoods, weights, by_law, support, seen, visits, groups)
+    return TransitionPosterior(*_by_cell(offsets, draws, numbers, order, counts, figures))
 
 
 def _groups(model: Empirical) -> Ints:
-    """Cells that may be expected to look alike: those of one step, if play cannot cycle."""
-    table = model.table
+    """[nodes]: cells may be expected to look alike within one step, if play cannot cycle."""
+    table, steps = model.table, model.first_steps
     if table.steps is None and table.cyclic:
-        return np.zeros(len(model.visits), dtype=np.int64)
-    steps = model.first_steps
-    groups = steps * _MOST_GROUPS // max(steps.max() + 1, _MOST_GROUPS)
-    return groups.repeat(np.diff(table.cell_offsets))
+        return np.zeros_like(steps)
+    return steps * _MOST_GROUPS // max(steps.max() + 1, _MOST_GROUPS)
 
 
-def _log_likelihoods(draws: Floats, seen: Ints, visits: Floats, support: Floats) -> Floats:
-    """[patterns, components]: of draws falling together as they did."""
-    from scipy.special import gammaln  # slow to load, and solving does without it
-
-    gains = gammaln(draws[:, None] + _CONCENTRATIONS) - gammaln(_CONCENTRATIONS)
-    logs = np.add.reduceat(gains, offsets_of(seen)[:-1])[:, _KIND]
-    sizes, places = np.unique(seen, return_inverse=True)
-    logs += (gammaln(support + 1) - gammaln(np.maximum(support - sizes[:, None] + 1, 0)))[places]
-    counts, places = np.unique(visits, return_inverse=True)
-    logs += (gammaln(support * _ALPHA) - gammaln(support * _ALPHA + counts[:, None]))[places]
-    return logs
+@lru_cache(maxsize=2)
+def _tables(largest: float) -> tuple[Floats, Floats, Floats]:
+    """Each component's K, and the logs [n, components] of rising factorials of a and of K a."""
+    support = np.where(_SIZES[-1] == _SUPPORT, largest, _SUPPORT)
+    rising = np.zeros((2, _TABULATED, _COMPONENTS))
+    factors = np.array([_ALPHA, support * _ALPHA])[:, None] + np.arange(_TABULATED - 1)[:, None]
+    np.log(factors).cumsum(axis=1, out=rising[:, 1:])
+    return support, rising[0], rising[1]
 
 
-def _posterior(
-    logs: Floats, shared: list[SharedCategorical], repeats: Ints, groups: Ints
-) -> list[Floats]:
-    """Each pattern's chance of each component, then of each shared law, fitted by EM."""
-    top, fixed = logs.max(axis=1), len(_PRIOR)
-    likelihoods = np.zeros((len(logs), fixed + len(shared)))
-    # The floor keeps clear of subnormal numbers, which are slow.
-    likelihoods[:, :fixed] = np.exp(np.maximum(logs - top[:, None], -200))
-    cuts = np.flatnonzero(np.diff(groups)) + 1
-    parts = list(zip(np.split(likelihoods, cuts), np.split(repeats, cuts), strict=True))
-    prior = np.append(_PRIOR, [_SHARED_PRIOR] * len(shared))
-    weights, sizes = np.tile(prior, (len(parts), 1)), [len(cells) for _, cells in parts]
+@kernel
+def _patterns(cell_offsets: Ints, groups: Ints, offsets: Ints, bits: Array) -> tuple[Ints, Ints]:
+    """Each tried cell's pattern, and each pattern's successors seen, example, cells and group.
+
+    A pattern is known by a hash of its group and of the bits of its counts, in any order.
+    """
+    most, size = min(len(bits), len(offsets)), 2
+    while size < 2 * most:
+        size *= 2
+    slots, keys, mask = np.zeros(size, np.int32), np.empty(most, uint64), uint64(size - 1)
+    numbers, found, count = np.empty(len(offsets), np.int64), np.empty((4, most), np.int64), 0
+    for node, group in enumerate(groups):
+        for cell in range(uintp(cell_offsets[node]), uintp(cell_offsets[node + 1])):
+            first, stop = uintp(offsets[cell]), uintp(offsets[cell + uintp(1)])
+            if first == stop:
+                continue
+            key = uint64(group)
+            for entry in range(first, stop):
+                key += _scrambled(bits[entry])
+            slot = key & mask
+            while slots[slot] and keys[slots[slot] - 1] != key:
+                slot = (slot + uint64(1)) & mask
+            if not slots[slot]:
+                found[0, count], found[1, count] = stop - first, cell
+                found[2, count], found[3, count], keys[count] = 0, group, key
+                slots[slot] = count = count + 1
+            numbers[cell] = slots[slot] - 1
+            found[2, slots[slot] - 1] += 1
+    return numbers, found[:, :count]
+
+
+@inner
+def _scrambled(word: uint64) -> uint64:
+    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    word = (word ^ word >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> uint64(27)) * uint64(0x94D049BB133111EB)
+    return word ^ word >> uint64(31)
+
+
+@partial(kernel, uses=["shared_categorical.py"], reorders=True)
+def _likelihoods(
+    offsets: Ints,
+    draws: Floats,
+    cells: Ints,
+    visits: Floats,
+    support: Floats,
+    of_counts: Floats,
+    of_visits: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """[patterns, components]: of draws falling together as they did, over the best Dirichlet's.
+
+    Also the log of that best one, and the first counts [MOST_SUCCESSORS, patterns].
+    """
+    likelihoods, scales = np.empty((len(cells), _COMPONENTS)), np.empty(len(cells))
+    counts = np.zeros((MOST_SUCCESSORS, len(cells)))
+    logs, namings, named = np.empty(_COMPONENTS), np.zeros(_COMPONENTS), 0
+    for pattern, cell in enumerate(cells):
+        while named < offsets[cell + 1] - offsets[cell]:  # the ways to name the successors seen
+            for k in range(_COMPONENTS):
+                namings[k] += np.log(max(support[k] - named, 0.0) * _IS_DIRICHLET[k])
+            named += 1
+        n = int(visits[pattern])
+        if n < _TABULATED:
+            for k in range(_COMPONENTS):
+                logs[k] = namings[k] - of_visits[uintp(n), k]
+        else:
+            for k in range(_COMPONENTS):
+                total = support[k] * _ALPHA[k]
+                logs[k] = namings[k] + math.lgamma(total) - math.lgamma(total + n)
+        for place in range(named):
+            n = int(draws[offsets[cell] + place])
+            if place < MOST_SUCCESSORS:
+                counts[place, pattern] = n
+            if n < _TABULATED:
+                for k in range(_COMPONENTS):
+                    logs[k] += of_counts[uintp(n), k]
+            else:
+                for k in range(_COMPONENTS):
+                    logs[k] += math.lgamma(_ALPHA[k] + n) - math.lgamma(_ALPHA[k])
+        top = -np.inf
+        for k in range(_COMPONENTS):
+            top = max(top, logs[k])
+        scales[pattern] = top
+        for k in range(_COMPONENTS):
+            likelihoods[pattern, k] = quick_exp(logs[k] - top)
+    return likelihoods, scales, counts
+
+
+@partial(kernel, uses=["shared_categorical.py"], reorders=True)
+def _fit(
+    likelihoods: Floats, scales: Floats, counts: Floats, seen: Ints, cells: Floats, groups: Ints
+) -> tuple[Floats, Floats]:
+    """Each group's weights, by EM, and `shared.posterior` of each law. Fills in their likelihoods.
+
+    A law takes part if two cells have shown all of its successors.
+    """
+    prior, full, reach = _PRIOR.copy(), np.zeros(_LAWS), np.zeros(_LAWS, np.int64)
+    group_count = 0
+    for pattern in range(len(seen)):
+        group_count = max(group_count, groups[pattern] + 1)
+        for law in range(_LAWS):
+            full[law] += cells[pattern] * (seen[pattern] == law + 2)
+            reach[law] += seen[pattern] <= law + 2
+    for law in range(_LAWS):
+        reach[law] *= full[law] > 1
+        prior[_DIRICHLETS + law] = _SHARED_PRIOR * (full[law] > 1)
+    most = max(reach[0], reach[1], reach[2])
+    given = np.zeros((_LAWS, MOST_SUCCESSORS, most))
+    matches = np.zeros((_LAWS, MOST_SUCCESSORS, MOST_SUCCESSORS, most))
+    weights, shares = np.empty((group_count, _COMPONENTS)), np.empty(len(seen))
+    for group in range(group_count):
+        for k in range(_COMPONENTS):
+            weights[group, k] = prior[k]
+    for law in range(_LAWS):
+        shared.begin(law + 2, reach[law], counts, seen, given[law])
     for _ in range(_FITTING_ROUNDS // _ROUNDS_PER_REFIT):
-        for column, law in enumerate(shared, fixed):
-            relative = law.log_likelihoods() - top[law.patterns]
-            likelihoods[law.patterns, column] = np.exp(relative.clip(-200, 200))
+        for law in range(_LAWS):
+            own = shared.likelihoods(
+                law + 2, reach[law], counts, seen, cells, scales, given[law], matches[law]
+            )
+            for pattern in range(reach[law]):
+                likelihoods[pattern, _DIRICHLETS + law] = own[pattern]
         for _ in range(_ROUNDS_PER_REFIT):
-            for own, (part, cells) in zip(weights, parts, strict=True):
-                own *= (cells / (part @ own)) @ part
-            overall = weights.sum(axis=0) + _PRIOR_WEIGHT * prior
-            weights += _GAME_WEIGHT / overall.sum() * overall
-        joint = likelihoods * weights.repeat(sizes, axis=0)
-        joint /= joint.sum(axis=1, keepdims=True)
-        for column, law in enumerate(shared, fixed):
-            law.refit(joint[law.patterns, column])
-    return np.hsplit(joint, [fixed])
+            _reweigh(likelihoods, cells, groups, prior, weights, shares)
+        _inverse_totals(likelihoods, groups, weights, most, shares)
+        for law in range(_LAWS):
+            memberships, k = np.empty(reach[law]), _DIRICHLETS + law
+            for i in range(reach[law]):
+                memberships[i] = likelihoods[i, k] * weights[groups[i], k] * shares[i]
+            shared.refit(law + 2, memberships, counts, given[law], matches[law])
+    by_law = np.zeros((_LAWS, most, 2 + MOST_SUCCESSORS))
+    for law in range(_LAWS):
+        shared.posterior(law + 2, reach[law], seen, cells, given[law], matches[law], by_law[law])
+    return weights, by_law
+
+
+@inner
+def _inverse_totals(
+    likelihoods: Floats, groups: Ints, weights: Floats, count: int, inverses: Floats
+) -> None:
+    """One over the mixture's likelihood, for so many patterns."""
+    for pattern in range(count):
+        group, total = uintp(groups[pattern]), 0.0
+        for k in range(_COMPONENTS):
+            total += likelihoods[pattern, k] * weights[group, k]
+        inverses[pattern] = 1 / total
+
+
+@inner
+def _reweigh(
+    likelihoods: Floats, cells: Floats, groups: Ints, prior: Floats, weights: Floats, room: Floats
+) -> None:
+    """One round of EM. Each group's weights are shrunk to the game's, and those to the prior."""
+    _inverse_totals(likelihoods, groups, weights, len(cells), room)
+    gains, overall, total = np.zeros(weights.shape), np.empty(_COMPONENTS), 0.0
+    for pattern in range(len(cells)):
+        group, share = uintp(groups[pattern]), cells[pattern] * room[pattern]
+        for k in range(_COMPONENTS):
+            gains[group, k] += share * likelihoods[pattern, k]
+    for k in range(_COMPONENTS):
+        overall[k] = _PRIOR_WEIGHT * prior[k]
+    for group in range(len(weights)):
+        for k in range(_COMPONENTS):
+            weights[group, k] *= gains[group, k]
+            overall[k] += weights[group, k]
+    for k in range(_COMPONENTS):
+        total += overall[k]
+    for group in range(len(weights)):
+        for k in range(_COMPONENTS):
+            weights[group, k] += _GAME_WEIGHT / total * overall[k]
+
+
+@partial(kernel, reorders=True)
+def _figures(
+    likelihoods: Floats,
+    weights: Floats,
+    by_law: Floats,
+    support: Floats,
+    seen: Ints,
+    visits: Floats,
+    groups: Ints,
+) -> Floats:
+    """By pattern: the two variances; what the shared laws add to the first successors' chances;
+    and the slope and base that give the rest of a chance from its count."""
+    figures = np.zeros((len(seen), 4 + MOST_SUCCESSORS))
+    for i in range(len(seen)):
+        group, total = uintp(groups[i]), 0.0
+        slope = base = variance = unseen = 0.0
+        for k in range(_COMPONENTS):
+            joint, mass = likelihoods[i, k] * weights[group, k], support[k] * _ALPHA[k] + visits[i]
+            share, left = _IS_DIRICHLET[k] * joint / (mass * (mass + 1)), support[k] - seen[i]
+            total, variance = total + joint, variance + share * mass
+            slope, base = slope + share * (mass + 1), base + share * (mass + 1) * _ALPHA[k]
+            unseen += share * (left if left > 0 else 0.0) * _ALPHA[k] * (_ALPHA[k] + 1)
+        figures[i, 0], figures[i, 1] = variance / total, unseen / total
+        figures[i, -2], figures[i, -1] = slope / total, base / total
+        for law in range(_LAWS if i < by_law.shape[1] else 0):
+            share = likelihoods[i, _DIRICHLETS + law] * weights[group, _DIRICHLETS + law] / total
+            for column in range(2 + MOST_SUCCESSORS):
+                figures[i, column] += share * by_law[law, i, column]
+    return figures
+
+
+@kernel
+def _by_cell(
+    offsets: Ints, draws: Floats, numbers: Ints, order: Ints, counts: Floats, figures: Floats
+) -> tuple[Floats, Floats, Floats]:
+    probabilities, variances = np.empty(len(draws)), np.zeros((2, len(offsets) - 1))
+    places = np.empty(len(order), uintp)
+    for place, number in enumerate(order):
+        places[number] = place
+    for cell in range(len(offsets) - 1):
+        if offsets[cell] == offsets[cell + 1]:
+            continue
+        i = places[numbers[cell]]
+        variances[0, cell], variances[1, cell] = figures[i, 0], figures[i, 1]
+        for entry in range(uintp(offsets[cell]), uintp(offsets[cell + 1])):
+            # A cell lists its successors in another order than its pattern's example.
+            added = 0.0
+            for place in range(MOST_SUCCESSORS):
+                added = figures[i, 2 + place] if counts[place, i] == draws[entry] else added
+            probabilities[entry] = figures[i, -2] * draws[entry] + figures[i, -1] + added
+    return probabilities, variances[0], variances[1]
