@@ -28,10 +28,11 @@ def pad_rows(offsets: Ints, values: Ints, rows: Ints) -> Ints:
     for row in rows:
         width = max(width, offsets[row + 1] - offsets[row])
     padded = np.empty((len(rows), width), np.int32)
-    for i in range(len(rows)):
-        first, length = offsets[rows[i]], offsets[rows[i] + 1] - offsets[rows[i]]
-        for j in range(width):
-            padded[i, j] = values[first + j] if j < length else -1
+    for i, row in enumerate(rows):
+        first, length, j = offsets[row], offsets[row + 1] - offsets[row], 0
+        while j < width:  # a range would be set up for vectors, at a loss on short rows
+            padded[i, uintp(j)] = values[uintp(first + j)] if j < length else -1
+            j += 1
     return padded
 
 
@@ -44,7 +45,10 @@ def align(offsets: Ints, actions: Array, weights: Floats, rows: Ints, legal: Int
         if rows[i] < 0:
             continue
         column = 0  # the search goes on from the last match, so like orders take one pass
-        for entry in range(offsets[rows[i]], offsets[rows[i] + 1]):
+        for entry in range(uintp(offsets[rows[i]]), uintp(offsets[rows[i] + 1])):
+            if 0 <= actions[entry] < width and legal[i, actions[entry]] == actions[entry]:
+                aligned[i, actions[entry]] = weights[entry]  # as wherever all actions are legal
+                continue
             for _ in range(width):
                 if legal[i, column] == actions[entry]:
                     aligned[i, column] = weights[entry]
@@ -140,11 +144,12 @@ def draw_columns(probabilities: Floats, uniforms: Floats) -> Ints:
     """One column per row, never one of probability 0, whatever the rounding."""
     columns = np.zeros(len(uniforms), np.int64)
     for i in range(len(uniforms)):
-        left = uniforms[i]
+        left, column = uniforms[i], 0
         for j in range(probabilities.shape[1]):
-            if probabilities[i, j] > 0 and left >= 0:
-                columns[i] = j
+            # Arithmetic in place of a branch, which could not be predicted.
+            column = max(column, j * ((probabilities[i, j] > 0) & (left >= 0)))
             left -= probabilities[i, j]
+        columns[i] = column
     return columns
 
 

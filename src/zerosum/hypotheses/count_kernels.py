@@ -1,6 +1,7 @@
 """Compiled loops behind `Counts`."""
 
 import numpy as np
+from numpy import uintp
 
 from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
@@ -12,9 +13,8 @@ def _place(offsets: Ints, actions: Ints, node: int, legal: Ints, row: int, actio
     offered, place = 0, -1
     for column in range(legal.shape[1]):
         offered += legal[row, column] >= 0
-    for entry in range(offsets[node], offsets[node + 1]):
-        if actions[entry] == action:
-            place = entry - offsets[node]
+    for entry in range(uintp(offsets[node]), uintp(offsets[node + 1])):
+        place += (actions[entry] == action) * (np.int64(entry) - offsets[node] + 1)
     return place if offered == offsets[node + 1] - offsets[node] else -1
 
 
@@ -93,3 +93,23 @@ def merge(
         out_means[:size],
         out_scatters[:size],
     )
+
+
+@kernel
+def totals(
+    cell_count: int, cells: Ints, counts: Floats, scatters: Floats
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """Each cell's first entry and visits; each entry's frequency; each cell's mean scatter."""
+    offsets, frequencies = np.zeros(cell_count + 1, np.int64), np.empty(len(cells))
+    visits, variances = np.zeros(cell_count), np.zeros(cell_count)
+    for entry, cell in enumerate(cells):
+        offsets[uintp(cell + 1)] = entry + 1
+        visits[uintp(cell)] += counts[entry]
+        variances[uintp(cell)] += scatters[entry]
+    for entry, cell in enumerate(cells):
+        frequencies[entry] = counts[entry] / visits[uintp(cell)]
+    last = 0
+    for cell in range(cell_count):
+        last = max(last, offsets[cell + 1])
+        offsets[cell + 1], variances[cell] = last, variances[cell] / max(visits[cell], 1.0)
+    return offsets, visits, frequencies, variances

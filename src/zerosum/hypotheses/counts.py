@@ -8,14 +8,24 @@ import numpy as np
 
 from zerosum.arrays import Array, Arrays, Floats, Ints
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games import END, PAD, SEATS, UNKNOWN, Labels, Spec, Table, Transitions, View
+from zerosum.games import END, PAD, SEATS, UNKNOWN, Labels, Spec, Table, Transitions, View, kernels
 from zerosum.games.known.expansion import Lotteries
 from zerosum.games.known.schedule import TableSchedule, schedule_of
 from zerosum.games.labels import keys_from_array
-from zerosum.games.ragged import Index, Ragged, offsets_of, sum_by
+from zerosum.games.ragged import Index, Ragged, offsets_of
 from zerosum.hypotheses import count_kernels
 
 MAX_CELLS = 50_000_000
+
+
+class _ObservedTable(Table):
+    """Each cell has a lottery of its own, so the graph of play needs no vertices for those."""
+
+    @cached_property
+    def heights(self) -> Ints:
+        graph = self.lotteries.offsets[self.cell_offsets], self.lotteries.successors
+        order = kernels.postorder(*graph, True)
+        return order if order[0] < 0 else kernels.heights(*graph, order) + 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,11 @@ class Empirical:
     reward_variance: Floats  # [cells]: the part that the next state does not explain
     starts: Floats  # how often each of table.start was drawn
     first_steps: Ints  # [nodes]: the step at which each was first seen
+
+    @cached_property
+    def totals(self) -> tuple[float, float, int]:
+        """Episodes, steps, and cells tried."""
+        return float(self.starts.sum()), float(self.draws.sum()), np.count_nonzero(self.visits > 0)
 
     @cached_property
     def cell_nodes(self) -> Ints:
@@ -63,7 +78,7 @@ class Counts:
         whole, real = np.zeros(0, dtype=np.int64), np.zeros(0)
         # By node: state code * stride + step; first step seen; starts; order of showing actions.
         self._nodes: Arrays = {"keys": whole, "first_steps": whole, "starts": real, "ranks": whole}
-        self._legal_actions = [Ragged(np.zeros(1, dtype=np.int64), whole) for _ in SEATS]
+        self._set_actions([Ragged(np.zeros(1, dtype=np.int64), whole) for _ in SEATS])
         self._entries = _CountedOutcomes(whole, whole, real, real, real)
         self._empirical: Empirical | None = None
 
@@ -80,7 +95,7 @@ class Counts:
         self._learn_actions(view, nodes)
         first, second = self._legal_actions
         cells = count_kernels.locate(
-            first.offsets, first.values, second.offsets, second.values, self._cell_offsets(),
+            first.offsets, first.values, second.offsets, second.values, self._cell_offsets,
             nodes, source, *view.legal, *transitions.actions,
         )  # fmt: skip
         if cells.min() < 0:
@@ -89,7 +104,7 @@ class Counts:
         self._nodes["starts"] += np.bincount(nodes[: transitions.episodes], minlength=len(self))
         targets = np.where(target == END, END, nodes[target])
         merged = count_kernels.merge(
-            self._cell_offsets()[-1], len(self), *self._entries,
+            self._cell_offsets[-1], len(self), *self._entries,
             cells, targets, transitions.rewards,
         )  # fmt: skip
         self._entries = _CountedOutcomes(*merged)
@@ -106,33 +121,31 @@ class Counts:
         return self._empirical
 
     def _tabulate(self) -> Empirical:
-        entries, size = self._entries, self._cell_offsets()[-1]
-        cells, starts = entries.cells, self._nodes["starts"]
-        visits = sum_by(cells, entries.draws, size)
-        lotteries = Lotteries(
-            offsets_of(np.bincount(cells, minlength=size)),
-            entries.targets,
-            entries.draws / visits[cells],
-            entries.mean_rewards,
+        entries, size, starts = self._entries, self._cell_offsets[-1], self._nodes["starts"]
+        offsets, visits, chances, variance = count_kernels.totals(
+            size, entries.cells, entries.draws, entries.scatters
         )
         start = np.flatnonzero(starts)
         codes, steps = np.divmod(self._nodes["keys"], self._stride)
-        table = Table(
+        table = _ObservedTable(
             (self._legal_actions[0], self._legal_actions[1]),
             np.zeros(size),
             np.arange(size),
-            lotteries,
+            Lotteries(offsets, entries.targets, chances, entries.mean_rewards),
             start,
             starts[start] / starts.sum(),
             codes,
             steps if self.spec.clocked else None,
         )
-        variance = sum_by(cells, entries.scatters, size) / np.maximum(visits, 1)
+        # These two would else be worked out again.
+        vars(table)["cell_offsets"] = self._cell_offsets
+        vars(table.lotteries)["owners"] = entries.cells
         steps = self._nodes["first_steps"]
         return Empirical(self.spec, table, visits, entries.draws, variance, starts[start], steps)
 
-    def _cell_offsets(self) -> Ints:
-        return offsets_of(self._legal_actions[0].lengths * self._legal_actions[1].lengths)
+    def _set_actions(self, legal: list[Ragged]) -> None:
+        self._legal_actions = legal
+        self._cell_offsets = offsets_of(legal[0].lengths * legal[1].lengths)
 
     def _number(self, view: View, steps: Ints) -> Ints:
         codes = view.states
@@ -153,6 +166,8 @@ class Counts:
     def _learn_actions(self, view: View, nodes: Ints) -> None:
         """A node met only at the horizon shows no actions, so those may come later."""
         ranks = self._nodes["ranks"]
+        if ranks.all():
+            return
         rows = np.flatnonzero(ranks[nodes] == 0)
         rows = rows[(view.legal[0][rows] != PAD).any(axis=1)]
         rows = np.sort(rows[np.unique(nodes[rows], return_index=True)[1]])
@@ -160,7 +175,7 @@ class Counts:
         if not len(rows) and known == len(self):
             return
         ranks[nodes[rows]] = ranks.max() + 1 + np.arange(len(rows))
-        before = self._cell_offsets()
+        before, grown = self._cell_offsets, []
         for seat in SEATS:
             legal, old = view.legal[seat][rows], self._legal_actions[seat]
             lengths = np.concatenate([old.lengths, (legal != PAD).sum(axis=1), [0]])
@@ -168,8 +183,9 @@ class Counts:
             order = np.arange(len(self))
             order[known:] = len(both) - 1
             order[nodes[rows]] = known + np.arange(len(rows))
-            self._legal_actions[seat] = both.take(order)
-        after, cells = self._cell_offsets(), self._entries.cells
+            grown.append(both.take(order))
+        self._set_actions(grown)
+        after, cells = self._cell_offsets, self._entries.cells
         if after[-1] > MAX_CELLS:
             raise TooLargeError(
                 f"the states seen pass the tabular limit of {MAX_CELLS:,} joint actions: "
@@ -191,8 +207,8 @@ class Counts:
     def restore(self, arrays: Arrays) -> None:
         self._nodes = {name: arrays[name] for name in self._nodes}
         self._entries = _CountedOutcomes(*(arrays[name] for name in _CountedOutcomes._fields))
-        self._legal_actions = [
-            Ragged(arrays[f"menu_offsets_{seat}"], arrays[f"menu_actions_{seat}"]) for seat in SEATS
-        ]
+        self._set_actions(
+            [Ragged(arrays[f"menu_offsets_{s}"], arrays[f"menu_actions_{s}"]) for s in SEATS]
+        )
         if self.spec.vector_size is not None:
             self.states.add_keys(keys_from_array(arrays["vectors"]))

@@ -14,6 +14,7 @@ from zerosum.arrays import Bools, Floats, Ints
 from zerosum.compiling import kernel
 from zerosum.games.ragged import offsets_of
 from zerosum.matrix import solve_ragged
+from zerosum.matrix.vectors import WIDTH, floats, full, load, smaller, total, vectors, where
 
 # Each of these trades the accuracy of the hedge against its time.
 _DRAWS = 64
@@ -76,7 +77,7 @@ def noise_of(columns: int) -> Floats:
     return np.hstack([draws, -draws]) / np.sqrt(np.mean(half**2))
 
 
-@partial(kernel, reorders=True)
+@partial(kernel, uses=["../matrix/vectors.py"])
 def cut(
     means: Floats,
     errors: Floats,
@@ -99,30 +100,34 @@ def cut(
     for game in games:
         room += (actions[game + 1] - actions[game]) * (other[game] + len(cuts))
     still, payoffs = np.empty(len(games), np.int64), np.empty(room)
-    worst, picks = np.empty(_DRAWS), np.empty(_DRAWS, np.int64)
-    deviations, shares, pulls = np.empty(most), np.empty(most), np.empty(most)
+    scratch = np.empty(4 * most + _DRAWS + WIDTH)
+    centres, deviations, shares, pulls = (
+        floats(scratch), floats(scratch) + most, floats(scratch) + 2 * most,
+        floats(scratch) + 3 * most,
+    )  # fmt: skip
+    picks, normals, every = vectors(floats(scratch) + 4 * most), floats(noise), full(0) == 0
     at = kept = filled = 0
     for place, game in enumerate(games):
         first, height, width = actions[game], actions[game + 1] - actions[game], other[game]
         down, across = (width, 1) if seat == 0 else (1, height)
         own, at = at, at + height
         # The objective at the trial strategy: the mean over draws of the worst column.
-        for draw in range(_DRAWS):
-            worst[draw] = np.inf
         for b in range(width):
             mean = variance = 0.0
             for a in range(height):
                 cell, x = uintp(cells[game] + a * down + b * across), trial[uintp(own + a)]
                 mean += sign * x * means[cell]
                 variance += (x * errors[cell]) ** 2
-            deviation = deviations[b] = np.sqrt(variance)
-            for draw in range(_DRAWS):
-                value, least, pick = mean + deviation * noise[b, draw], worst[draw], picks[draw]
-                picks[draw] = b if value < least else pick
-                worst[draw] = value if value < least else least
-        value = 0.0
-        for draw in range(_DRAWS):
-            value += worst[draw] / _DRAWS
+            centres[b], deviations[b] = mean, np.sqrt(variance)
+        sums = full(0)
+        for k in range(_DRAWS // WIDTH):
+            worst, pick = full(np.inf), full(0)
+            for b in range(width):
+                draws = load(normals + (b * _DRAWS + k * WIDTH), every, 0)
+                paid = centres[b] + deviations[b] * draws
+                worst, pick = smaller(worst, paid), where(paid < worst, b, pick)
+            sums, picks[k] = sums + worst, pick
+        value = total(sums) / _DRAWS
         if value > values[game]:
             values[game] = value
             for a in range(height):
@@ -132,22 +137,23 @@ def cut(
             continue
         # Its gradient is the new cut, from how often each column was worst and at what noise.
         for b in range(width):
-            count, pull = 0, 0.0
-            for draw in range(_DRAWS):
-                count += picks[draw] == b
-                pull += (picks[draw] == b) * noise[b, draw]
-            shares[b] = count / _DRAWS
-            pulls[b] = pull / _DRAWS / deviations[b] if deviations[b] > 0 else 0.0
+            count, pull = full(0), full(0)
+            for k in range(_DRAWS // WIDTH):
+                count += where(picks[k] == b, 1, 0)
+                pull += load(normals + (b * _DRAWS + k * WIDTH), picks[k] == b, 0)
+            shares[b] = sign * total(count) / _DRAWS
+            pulls[b] = total(pull) / _DRAWS / deviations[b] if deviations[b] > 0 else 0.0
         for a in range(height):
             slope, x = 0.0, trial[own + a]
             for b in range(width):
                 cell = uintp(cells[game] + a * down + b * across)
                 payoffs[uintp(filled + b)] = sign * means[cell]
-                slope += shares[b] * sign * means[cell] + pulls[b] * x * errors[cell] ** 2
+                slope += shares[b] * means[cell] + pulls[b] * x * errors[cell] ** 2
             cuts[-1, first + a] = slope
             for made in range(len(cuts)):
                 payoffs[uintp(filled + width + made)] = cuts[made, uintp(first + a)]
             filled += width + len(cuts)
         still[kept] = game
         kept += 1
+    scratch[0] = 0.0  # pointers alone would not keep it alive until here
     return still[:kept], payoffs[:filled]

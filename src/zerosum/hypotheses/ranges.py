@@ -24,5 +24,5 @@ class SeenRange(NamedTuple):
         return self.low > self.high
 
     def including(self, values: Floats) -> "SeenRange":
-        low, high = np.min(values, initial=self.low), np.max(values, initial=self.high)
+        low, high = values.min(initial=self.low), values.max(initial=self.high)
         return SeenRange(float(low), float(high))

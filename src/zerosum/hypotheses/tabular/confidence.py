@@ -29,6 +29,7 @@ from zerosum.planning.stages import best_reply, equilibria, strategies_of
 
 # (step, block, next values [K, nodes + 1]) -> (values [K, states], the seat's strategies)
 Choice = Callable[[int, TableBlock, Floats], tuple[Floats, Floats]]
+Chosen = dict[tuple[int, Block], Floats]  # a seat's strategies, by step and block
 
 # Where play can cycle, these trade accuracy against time. Exploring passes go on from where the
 # last round left off.
@@ -90,12 +91,14 @@ class TabularSet(ConfidenceSet):
         self._posterior: Posterior | None = None
         self.earlier: Experience | None = None  # shapes the answer, but not exploration or bounds
         self._pooled: TabularSet | None = None
+        self._latest: tuple[Policy | None, Chosen] = None, {}  # planned on today's blocks
 
     def observe(self, transitions: Transitions) -> None:
         self.counts.observe(transitions)
         self.returns_seen = self.returns_seen.including(transitions.returns)
         self.rewards_seen = self.rewards_seen.including(transitions.rewards)
         self._posterior = self._pooled = None
+        self._latest = None, {}
 
     def warm_start(self, earlier: Earlier) -> bool:
         if earlier.experience is not None and earlier.experience.clocked == self.spec.clocked:
@@ -185,7 +188,9 @@ class TabularSet(ConfidenceSet):
         return self.earlier is not None or _FEW_VISITS / 2 < self._mean_visits() < _MANY_VISITS
 
     def _mean_visits(self) -> float:
-        return float(self.counts.empirical.visits.mean()) if len(self.counts) else np.inf
+        if not len(self.counts):
+            return np.inf
+        return self.counts.empirical.totals[1] / len(self.counts.empirical.visits)
 
     def bound(self, policy: Policy) -> float | None:
         if not len(self.counts):
@@ -195,14 +200,18 @@ class TabularSet(ConfidenceSet):
     @property
     def posterior(self) -> Posterior:
         if self._posterior is None:
-            ranges = np.array([self.returns_seen, self.rewards_seen])
-            width, size = np.ptp(ranges, axis=1).max(), abs(ranges).max()
+            ranges = self.returns_seen, self.rewards_seen
+            width = max(high - low for low, high in ranges)
+            size = max(abs(end) for ends in ranges for end in ends)
             # While all payoffs are the same but for rounding, any unit serves.
             width = width if width > 1e-12 * size else size or 1.0
             self._posterior = Posterior(self.counts.empirical, width)
         return self._posterior
 
     def _played(self, policy: Policy, block: Block, step: int) -> Floats:
+        latest, chosen = self._latest
+        if policy is latest:
+            return chosen[step, block]
         return strategies_of(policy, self.counts.named_spec, block, step)
 
     def _explore(self, seat: int, against: Policy | None) -> Member:
@@ -225,20 +234,20 @@ class TabularSet(ConfidenceSet):
     def _plan(self, seat: int, choose: Choice, values: Floats, sweeps: int) -> Member:
         model = self.counts.empirical
         schedule, blank = model.schedule, np.flatnonzero(model.table.legal[0].lengths == 0)
-        chosen: dict[tuple[int, int], tuple[Block, Floats]] = {}
+        chosen: Chosen = {}
 
         def backup(step: int, block: TableBlock, following: Floats) -> Floats:
-            backed_up, strategies = choose(step, block, following)
-            chosen[step, id(block)] = block, strategies
+            backed_up, chosen[step, block] = choose(step, block, following)
             if len(blank):  # states met only where episodes stop are taken to be like the rest
                 following[:, blank] = np.mean(backed_up, axis=-1, keepdims=True)
             return backed_up
 
         settle(schedule, backup, values, _TOLERANCE * self.posterior.width, sweeps)
         recorder = PolicyRecorder(seat)
-        for (step, _), (block, strategies) in chosen.items():
+        for (step, block), strategies in chosen.items():
             recorder.add(step, block, strategies)
         policy = recorder.finish(self.spec, self.counts.states, stationary=schedule.steps is None)
+        self._latest = policy, chosen
         return Member(policy, float(schedule.at_start(values[0])))
 
     def to_arrays(self) -> Arrays:

@@ -22,7 +22,6 @@ from zerosum.arrays import Floats, Ints
 from zerosum.compiling import kernel
 from zerosum.games import SIGNS
 from zerosum.games.known.schedule import TableBlock
-from zerosum.hypotheses.counts import Empirical
 from zerosum.hypotheses.tabular.posterior import Posterior
 from zerosum.planning.stages import equilibria
 
@@ -39,29 +38,23 @@ _DITHERING_FROM = 200.0  # episodes to a cell; until then its bonuses explore en
 _BANDWIDTH, _SACRIFICE = 0.9, 0.15
 
 
-def _count_bonuses(model: Empirical, *, exploits: bool) -> Floats:
-    """[cells]: the part of the bonus that depends on visits alone, in widths of the returns."""
-    tried, visits = model.visits > 0, np.maximum(model.visits, 1)
-    # The more episodes there are to a cell, the more it is worth to rule out a surprise.
-    episodes, mean_visits = model.starts.sum() / tried.sum(), model.visits.sum() / tried.sum()
-    if exploits:
-        ramp = mean_visits / (mean_visits + _PLENTY)
-        quota = _ROOTS * np.sqrt(mean_visits) + _SHARE * mean_visits * ramp
-        lacking = max(ramp, _LEAST_WEIGHT) * np.maximum(quota - visits, 0)
-        rare = _RARE_WIDTHS * np.sqrt(episodes)
-    else:
-        lacking = np.zeros(len(visits))
-        rare = _RARE_WIDTHS * np.sqrt(min(episodes, _MOST_EPISODES_PER_CELL))
+@kernel
+def _count_bonuses(
+    visits: Floats, episodes: float, mean_visits: float, unit: float, exploits: bool
+) -> Floats:
+    """[cells]: the part of the bonus that depends on visits alone, in that unit of widths.
+
+    The more episodes there are to a tried cell, the more it is worth to rule out a surprise.
+    """
+    ramp, bonuses = mean_visits / (mean_visits + _PLENTY), np.empty(len(visits))
+    quota = _ROOTS * np.sqrt(mean_visits) + _SHARE * mean_visits * ramp
+    weight = max(ramp, _LEAST_WEIGHT) if exploits else 0.0
+    rare = _RARE_WIDTHS * np.sqrt(episodes if exploits else min(episodes, _MOST_EPISODES_PER_CELL))
     untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * episodes)
-    return np.where(tried, rare / visits, untried) + lacking / visits
-
-
-def _dithering(model: Empirical) -> float:
-    """The optimist's chance of a random action at each step."""
-    episodes = model.starts.sum()
-    if episodes < _DITHERING_FROM * np.count_nonzero(model.visits):
-        return 0.0
-    return float(np.sqrt(episodes) / model.visits.sum())
+    for cell in range(len(visits)):
+        n = max(visits[cell], 1.0)
+        bonuses[cell] = unit * ((rare if visits[cell] else untried) + weight * max(quota - n, 0)) / n
+    return bonuses
 
 
 class Explorer:
@@ -71,9 +64,14 @@ class Explorer:
         self, posterior: Posterior, seat: int, exploration: float, *, exploits: bool
     ) -> None:
         self.posterior, self.seat, self.exploration = posterior, seat, exploration
-        widths = _count_bonuses(posterior.model, exploits=exploits)
-        self.count_bonuses = exploration * posterior.width * widths
-        self.dithering = min(exploration * _dithering(posterior.model), 1.0)
+        episodes, steps, tried = posterior.model.totals
+        self.count_bonuses = _count_bonuses(
+            posterior.model.visits, episodes / tried, steps / tried,
+            exploration * posterior.width, exploits,
+        )  # fmt: skip
+        # The optimist's chance of a random action at each step.
+        dithers = episodes >= _DITHERING_FROM * tried
+        self.dithering = min(exploration * episodes**0.5 / steps, 1.0) if dithers else 0.0
 
     def back_up(
         self, block: TableBlock, following: Floats, opponent: Floats | None
