@@ -10,7 +10,8 @@ from zerosum.errors import InputError
 from zerosum.games import MAX, Policy, Spec, Transitions, UniformPolicy
 from zerosum.games.known.induction import settle
 from zerosum.games.known.schedule import Block, TableBlock
-from zerosum.games.policies.table import PolicyRecorder
+from zerosum.games.policies.table import Layer, PolicyRecorder, TablePolicy
+from zerosum.games.ragged import Index
 from zerosum.games.spec import check_number
 from zerosum.hypotheses.counts import Counts
 from zerosum.hypotheses.experience import Earlier, Experience
@@ -92,13 +93,14 @@ class TabularSet(ConfidenceSet):
         self.earlier: Experience | None = None  # shapes the answer, but not exploration or bounds
         self._pooled: TabularSet | None = None
         self._latest: tuple[Policy | None, Chosen] = None, {}  # planned on today's blocks
+        self._indexes: dict[Block, Index] = {}
 
     def observe(self, transitions: Transitions) -> None:
         self.counts.observe(transitions)
         self.returns_seen = self.returns_seen.including(transitions.returns)
         self.rewards_seen = self.rewards_seen.including(transitions.rewards)
         self._posterior = self._pooled = None
-        self._latest = None, {}
+        self._latest, self._indexes = (None, {}), {}
 
     def warm_start(self, earlier: Earlier) -> bool:
         if earlier.experience is not None and earlier.experience.clocked == self.spec.clocked:
@@ -229,9 +231,11 @@ class TabularSet(ConfidenceSet):
             last = self._last_values.get(role, values)[:, :-1]
             values[:, : last.shape[1]] = last
             self._last_values[role] = values
-        return self._plan(seat, choose, values, _SWEEPS)
+        return self._plan(seat, choose, values, _SWEEPS, kept=False)
 
-    def _plan(self, seat: int, choose: Choice, values: Floats, sweeps: int) -> Member:
+    def _plan(
+        self, seat: int, choose: Choice, values: Floats, sweeps: int, *, kept: bool = True
+    ) -> Member:
         model = self.counts.empirical
         schedule, blank = model.schedule, np.flatnonzero(model.table.legal[0].lengths == 0)
         chosen: Chosen = {}
@@ -243,12 +247,25 @@ class TabularSet(ConfidenceSet):
             return backed_up
 
         settle(schedule, backup, values, _TOLERANCE * self.posterior.width, sweeps)
-        recorder = PolicyRecorder(seat)
-        for (step, block), strategies in chosen.items():
-            recorder.add(step, block, strategies)
-        policy = recorder.finish(self.spec, self.counts.states, stationary=schedule.steps is None)
+        policy = self._policy(seat, chosen, kept=kept)
         self._latest = policy, chosen
         return Member(policy, float(schedule.at_start(values[0])))
+
+    def _policy(self, seat: int, chosen: Chosen, *, kept: bool) -> Policy:
+        """One that is not `kept` beyond its round is not worth ridding of its zeros."""
+        states, stationary = self.counts.states, self.counts.empirical.schedule.steps is None
+        if kept or stationary:
+            recorder = PolicyRecorder(seat)
+            for (step, block), strategies in chosen.items():
+                recorder.add(step, block, strategies)
+            return recorder.finish(self.spec, states, stationary=stationary)
+        layers = {}
+        for (step, block), strategies in chosen.items():
+            if block not in self._indexes:
+                self._indexes[block] = Index(block.codes)
+            legal = block.legal[seat]
+            layers[step] = Layer(self._indexes[block], legal.offsets, legal.values, strategies)
+        return TablePolicy(self.spec, seat, states, layers, stationary=False)
 
     def to_arrays(self) -> Arrays:
         highs = np.array([(high, -low) for low, high in (self.returns_seen, self.rewards_seen)])

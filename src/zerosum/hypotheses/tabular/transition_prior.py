@@ -19,12 +19,13 @@ from zerosum.compiling import inner, kernel
 from zerosum.hypotheses.counts import Empirical
 from zerosum.hypotheses.tabular import shared_categorical as shared
 from zerosum.hypotheses.tabular.shared_categorical import MOST_SUCCESSORS, quick_exp
+from zerosum.matrix.vectors import WIDTH, Pointer, floats, full, load, total, vectors
 
 _SIZES = np.array([2, 3, 4, 5, 6, 8, 10, 14, 20, 40, 100, 2000], dtype=float)
 _CONCENTRATIONS = np.array([0.25, 1, 3, 10, 1e4])
 # The mixture's components: a sure transition, the other Dirichlets, and the shared laws by size.
 _DIRICHLETS, _LAWS = 1 + len(_SIZES) * len(_CONCENTRATIONS), MOST_SUCCESSORS - 1
-_COMPONENTS = _DIRICHLETS + _LAWS
+_COMPONENTS = _DIRICHLETS + _LAWS  # a whole number of vectors
 _SUPPORT = np.concatenate([[1.0], _SIZES.repeat(len(_CONCENTRATIONS)), np.ones(_LAWS)])
 _ALPHA = np.concatenate([[1.0], np.tile(_CONCENTRATIONS, len(_SIZES)), np.ones(_LAWS)])
 _IS_DIRICHLET = 1.0 * (np.arange(_COMPONENTS) < _DIRICHLETS)
@@ -144,8 +145,8 @@ def _likelihoods(
                 logs[k] = namings[k] - of_visits[uintp(n), k]
         else:
             for k in range(_COMPONENTS):
-                total = support[k] * _ALPHA[k]
-                logs[k] = namings[k] + math.lgamma(total) - math.lgamma(total + n)
+                mass = support[k] * _ALPHA[k]
+                logs[k] = namings[k] + math.lgamma(mass) - math.lgamma(mass + n)
         for place in range(named):
             n = int(draws[offsets[cell] + place])
             if place < MOST_SUCCESSORS:
@@ -165,7 +166,7 @@ def _likelihoods(
     return likelihoods, scales, counts
 
 
-@partial(kernel, uses=["shared_categorical.py"], reorders=True)
+@partial(kernel, uses=["shared_categorical.py", "../../matrix/vectors.py"], reorders=True)
 def _fit(
     likelihoods: Floats, scales: Floats, counts: Floats, seen: Ints, cells: Floats, groups: Ints
 ) -> tuple[Floats, Floats]:
@@ -173,20 +174,20 @@ def _fit(
 
     A law takes part if two cells have shown all of its successors.
     """
-    prior, full, reach = _PRIOR.copy(), np.zeros(_LAWS), np.zeros(_LAWS, np.int64)
+    prior, shown, reach = _PRIOR.copy(), np.zeros(_LAWS), np.zeros(_LAWS, np.int64)
     group_count = 0
     for pattern in range(len(seen)):
         group_count = max(group_count, groups[pattern] + 1)
         for law in range(_LAWS):
-            full[law] += cells[pattern] * (seen[pattern] == law + 2)
+            shown[law] += cells[pattern] * (seen[pattern] == law + 2)
             reach[law] += seen[pattern] <= law + 2
     for law in range(_LAWS):
-        reach[law] *= full[law] > 1
-        prior[_DIRICHLETS + law] = _SHARED_PRIOR * (full[law] > 1)
+        reach[law] *= shown[law] > 1
+        prior[_DIRICHLETS + law] = _SHARED_PRIOR * (shown[law] > 1)
     most = max(reach[0], reach[1], reach[2])
-    given = np.zeros((_LAWS, MOST_SUCCESSORS, most))
+    given, mixed = np.zeros((_LAWS, MOST_SUCCESSORS, most)), np.empty(most)
     matches = np.zeros((_LAWS, MOST_SUCCESSORS, MOST_SUCCESSORS, most))
-    weights, shares = np.empty((group_count, _COMPONENTS)), np.empty(len(seen))
+    weights, room = np.empty((group_count, _COMPONENTS)), np.empty((group_count + 2) * _COMPONENTS)
     for group in range(group_count):
         for k in range(_COMPONENTS):
             weights[group, k] = prior[k]
@@ -200,12 +201,13 @@ def _fit(
             for pattern in range(reach[law]):
                 likelihoods[pattern, _DIRICHLETS + law] = own[pattern]
         for _ in range(_ROUNDS_PER_REFIT):
-            _reweigh(likelihoods, cells, groups, prior, weights, shares)
-        _inverse_totals(likelihoods, groups, weights, most, shares)
+            _reweigh(likelihoods, cells, groups, prior, weights, room)
+        for i in range(most):
+            mixed[i] = _dot(floats(likelihoods), i, floats(weights), groups[i])
         for law in range(_LAWS):
             memberships, k = np.empty(reach[law]), _DIRICHLETS + law
             for i in range(reach[law]):
-                memberships[i] = likelihoods[i, k] * weights[groups[i], k] * shares[i]
+                memberships[i] = likelihoods[i, k] * weights[groups[i], k] / mixed[i]
             shared.refit(law + 2, memberships, counts, given[law], matches[law])
     by_law = np.zeros((_LAWS, most, 2 + MOST_SUCCESSORS))
     for law in range(_LAWS):
@@ -214,15 +216,12 @@ def _fit(
 
 
 @inner
-def _inverse_totals(
-    likelihoods: Floats, groups: Ints, weights: Floats, count: int, inverses: Floats
-) -> None:
-    """One over the mixture's likelihood, for so many patterns."""
-    for pattern in range(count):
-        group, total = uintp(groups[pattern]), 0.0
-        for k in range(_COMPONENTS):
-            total += likelihoods[pattern, k] * weights[group, k]
-        inverses[pattern] = 1 / total
+def _dot(first: Pointer, i: int, second: Pointer, j: int) -> float:
+    """Of row i and row j, where each has a number for each component."""
+    first, second, sums = first + i * _COMPONENTS, second + j * _COMPONENTS, full(0)
+    for k in range(0, _COMPONENTS, WIDTH):
+        sums += load(first + k, full(0) == 0, 0) * load(second + k, full(0) == 0, 0)
+    return total(sums)
 
 
 @inner
@@ -230,23 +229,26 @@ def _reweigh(
     likelihoods: Floats, cells: Floats, groups: Ints, prior: Floats, weights: Floats, room: Floats
 ) -> None:
     """One round of EM. Each group's weights are shrunk to the game's, and those to the prior."""
-    _inverse_totals(likelihoods, groups, weights, len(cells), room)
-    gains, overall, total = np.zeros(weights.shape), np.empty(_COMPONENTS), 0.0
-    for pattern in range(len(cells)):
-        group, share = uintp(groups[pattern]), cells[pattern] * room[pattern]
-        for k in range(_COMPONENTS):
-            gains[group, k] += share * likelihoods[pattern, k]
+    gains, length = vectors(floats(room) + _COMPONENTS), _COMPONENTS // WIDTH
+    for k in range(len(weights) * length):
+        gains[k] = full(0)
+    for i in range(len(cells)):
+        share = cells[i] / _dot(floats(likelihoods), i, floats(weights), groups[i])
+        own, of_group = floats(likelihoods) + i * _COMPONENTS, gains + groups[i] * length
+        for k in range(length):
+            of_group[k] += share * load(own + k * WIDTH, full(0) == 0, 0)
+    overall, mass = room, 0.0
     for k in range(_COMPONENTS):
         overall[k] = _PRIOR_WEIGHT * prior[k]
     for group in range(len(weights)):
         for k in range(_COMPONENTS):
-            weights[group, k] *= gains[group, k]
+            weights[group, k] *= floats(gains)[group * _COMPONENTS + k]
             overall[k] += weights[group, k]
     for k in range(_COMPONENTS):
-        total += overall[k]
+        mass += overall[k]
     for group in range(len(weights)):
         for k in range(_COMPONENTS):
-            weights[group, k] += _GAME_WEIGHT / total * overall[k]
+            weights[group, k] += _GAME_WEIGHT / mass * overall[k]
 
 
 @partial(kernel, reorders=True)
@@ -263,18 +265,18 @@ def _figures(
     and the slope and base that give the rest of a chance from its count."""
     figures = np.zeros((len(seen), 4 + MOST_SUCCESSORS))
     for i in range(len(seen)):
-        group, total = uintp(groups[i]), 0.0
+        group, mixed = uintp(groups[i]), 0.0
         slope = base = variance = unseen = 0.0
         for k in range(_COMPONENTS):
             joint, mass = likelihoods[i, k] * weights[group, k], support[k] * _ALPHA[k] + visits[i]
             share, left = _IS_DIRICHLET[k] * joint / (mass * (mass + 1)), support[k] - seen[i]
-            total, variance = total + joint, variance + share * mass
+            mixed, variance = mixed + joint, variance + share * mass
             slope, base = slope + share * (mass + 1), base + share * (mass + 1) * _ALPHA[k]
             unseen += share * (left if left > 0 else 0.0) * _ALPHA[k] * (_ALPHA[k] + 1)
-        figures[i, 0], figures[i, 1] = variance / total, unseen / total
-        figures[i, -2], figures[i, -1] = slope / total, base / total
+        figures[i, 0], figures[i, 1] = variance / mixed, unseen / mixed
+        figures[i, -2], figures[i, -1] = slope / mixed, base / mixed
         for law in range(_LAWS if i < by_law.shape[1] else 0):
-            share = likelihoods[i, _DIRICHLETS + law] * weights[group, _DIRICHLETS + law] / total
+            share = likelihoods[i, _DIRICHLETS + law] * weights[group, _DIRICHLETS + law] / mixed
             for column in range(2 + MOST_SUCCESSORS):
                 figures[i, column] += share * by_law[law, i, column]
     return figures
