@@ -44,16 +44,13 @@ def align(offsets: Ints, actions: Array, weights: Floats, rows: Ints, legal: Int
     for i in range(count):
         if rows[i] < 0:
             continue
-        column = 0  # the search goes on from the last match, so like orders take one pass
+        column = 0  # the search goes on after the last match, so like orders take one pass
         for entry in range(uintp(offsets[rows[i]]), uintp(offsets[rows[i] + 1])):
-            if 0 <= actions[entry] < width and legal[i, actions[entry]] == actions[entry]:
-                aligned[i, actions[entry]] = weights[entry]  # as wherever all actions are legal
-                continue
             for _ in range(width):
-                if legal[i, column] == actions[entry]:
-                    aligned[i, column] = weights[entry]
+                here, column = column, column + 1 if column + 1 < width else 0
+                if legal[i, uintp(here)] == actions[entry]:
+                    aligned[i, uintp(here)] = weights[entry]
                     break
-                column = column + 1 if column + 1 < width else 0
     return aligned
 
 

@@ -31,18 +31,18 @@ def hedge(
     own, other = (rows, columns) if seat == 0 else (columns, rows)
     cells, actions = offsets_of(rows * columns), offsets_of(own)
     sign, noise = 1.0 - 2 * seat, noise_of(int(other.max()))
-    ceilings = sign * plain.value
+    ceilings = highest = sign * plain.value
     values, trial = np.full(len(rows), -np.inf), best.copy()
     cuts = np.empty((MOST_CUTS, len(best)))
     games = np.arange(len(rows))
     for count in range(MOST_CUTS):
         games, payoffs = cut(
             means, errors, seat, cells, actions, other, noise, games, trial, ceilings,
-            sign * plain.value, cuts[: count + 1], values, best,
+            highest, cuts[: count + 1], values, best,
         )  # fmt: skip
-        if not len(games):
+        if not len(games) or count + 1 == MOST_CUTS:
             break
-        outer = solve_ragged(payoffs, own[games], other[games] + count + 1)
+        outer = solve_ragged(payoffs, own[games], other[games] + (count + 1))
         trial, ceilings = outer.max_strategy, outer.value
     return sign * values, best
 

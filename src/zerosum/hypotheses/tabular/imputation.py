@@ -7,11 +7,12 @@ of them. An untried cell then gets its mean given the tried cells of its own sta
 from functools import partial
 
 import numpy as np
-from numpy import uint64
+from numpy import uint64, uintp
 
 from zerosum.arrays import Array, Bools, Floats, Ints
-from zerosum.compiling import inner, kernel
+from zerosum.compiling import inlined, inner, kernel
 from zerosum.games.known.schedule import TableBlock
+from zerosum.matrix.vectors import Pointer, floats
 
 _FEWEST_STATES = 5  # fewer would reach more states, with a covariance that is mostly noise
 _MOST_CELLS = 16  # the work grows as the cube of this, and the states needed as its square
@@ -53,7 +54,7 @@ def _kinds(
     return kinds[:count], firsts[:count]
 
 
-@partial(kernel, reorders=True)
+@partial(kernel, uses=["../../matrix/vectors.py"], reorders=True)
 def _impute(kinds: Array, firsts: Ints, tried: Bools, means: Floats, errors: Floats) -> None:
     """States of one kind lie together."""
     start = 0
@@ -83,45 +84,62 @@ def _fit(firsts: Ints, size: int, tried: Bools, means: Floats, errors: Floats) -
     # Rows are of full width, so that each is a few vectors.
     shape = _MOST_CELLS, _MOST_CELLS
     moments, totals, covariance = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-    mean, pivots = np.zeros(_MOST_CELLS), np.zeros(_MOST_CELLS)
+    filled, missing, order = np.zeros(_MOST_CELLS), np.zeros(_MOST_CELLS), np.empty(size, uintp)
     for fitted in range(_ROUNDS + 1):
         # The prior is one more state's worth of white noise, around a level that its cells share.
         for i in range(size):
             for j in range(size):
-                moments[i, j] = totals[i, j] / (count + 1)
-                totals[i, j] = level + spread * (i == j)
+                moments[i, j], totals[i, j] = totals[i, j] / (count + 1), level + spread * (i == j)
         for first in firsts:
-            missing = 0
+            known, last = 0, size - 1  # tried cells go to the front of the order, the rest behind
             for i in range(size):
-                missing += not tried[first + i]
-            if fitted and missing:
-                for i in range(size):
-                    mean[i] = 0.0
-                    for j in range(_MOST_CELLS):
-                        covariance[i, j] = moments[i, j]
-                # Condition on each tried cell in turn, as a Kalman filter does.
-                for k in range(size):
-                    if tried[first + k]:
-                        noise = errors[first + k] ** 2 + 1e-9 * spread
-                        precision = 1 / (max(covariance[k, k], 0.0) + noise)
-                        surprise = means[first + k] - centre - mean[k]
-                        for j in range(_MOST_CELLS):
-                            pivots[j] = covariance[k, j]
-                        for i in range(size):
-                            gain = pivots[i] * precision
-                            mean[i] += gain * surprise
-                            for j in range(_MOST_CELLS):
-                                covariance[i, j] -= gain * pivots[j]
-                for i in range(size):
-                    if not tried[first + i]:
-                        means[first + i] = centre + mean[i]
-                        errors[first + i] = np.sqrt(abs(covariance[i, i]))
+                order[known] = order[last] = i
+                known, last = known + tried[first + i], last - (not tried[first + i])
+                missing[i] = not tried[first + i]
+            if fitted and known < size:
+                own = floats(means) + first, floats(errors) + first
+                _condition(moments, order, known, *own, centre, 1e-9 * spread, covariance, filled)
             if fitted == _ROUNDS:
                 continue
             for i in range(size):
-                mean[i], pivots[i] = means[first + i] - centre, not tried[first + i]
+                filled[i] = means[first + i] - centre
             for i in range(size):
-                own, unsure = mean[i], pivots[i] * (fitted > 0)
+                mean, unsure = filled[i], missing[i] * (fitted > 0)
                 for j in range(_MOST_CELLS):
-                    totals[i, j] += own * mean[j] + unsure * pivots[j] * covariance[i, j]
-                totals[i, i] += (pivots[i] - unsure) * errors[first + i] ** 2
+                    totals[i, j] += mean * filled[j] + unsure * missing[j] * covariance[i, j]
+                totals[i, i] += (missing[i] - unsure) * errors[first + i] ** 2
+
+
+@inlined
+def _condition(
+    moments: Floats,
+    order: Array,
+    known: int,
+    means: Pointer,
+    errors: Pointer,
+    centre: float,
+    least_noise: float,
+    covariance: Floats,
+    shifts: Floats,
+) -> None:
+    """Condition a state's cells on the first `known` of that order in turn, as a Kalman filter does.
+
+    The others get their means and errors, and their rows of `covariance`.
+    """
+    for i in range(len(order)):
+        shifts[i] = 0.0
+        for j in range(_MOST_CELLS):
+            covariance[i, j] = moments[i, j]
+    for done in range(known):
+        k = order[done]
+        precision = 1 / (max(covariance[k, k], 0.0) + errors[k] ** 2 + least_noise)
+        surprise = means[k] - centre - shifts[k]
+        for later in range(done + 1, len(order)):
+            i = order[uintp(later)]
+            gain = covariance[k, i] * precision
+            shifts[i] += gain * surprise
+            for j in range(_MOST_CELLS):
+                covariance[i, j] -= gain * covariance[k, j]
+    for later in range(known, len(order)):
+        i = order[uintp(later)]
+        means[i], errors[i] = centre + shifts[i], np.sqrt(abs(covariance[i, i]))

@@ -23,7 +23,7 @@ class Rewards(NamedTuple):
 
 def estimate_rewards(model: Empirical) -> Rewards:
     lotteries = model.table.lotteries
-    entries = lotteries.offsets, lotteries.successors, lotteries.rewards, model.draws
+    entries = lotteries.offsets, lotteries.owners, lotteries.successors, lotteries.rewards, model.draws
     return Rewards(
         *_estimate(model.table.cell_offsets, *entries, model.visits, model.reward_variance)
     )
@@ -33,6 +33,7 @@ def estimate_rewards(model: Empirical) -> Rewards:
 def _estimate(
     cell_offsets: Ints,
     offsets: Ints,
+    owners: Ints,
     successors: Ints,
     rewards: Floats,
     draws: Floats,
@@ -43,32 +44,28 @@ def _estimate(
 
     A prize for ending the game is left to the extras, as it stands in for a next value.
     """
-    usual, extras, variances = np.empty(len(visits)), np.empty(len(draws)), np.empty(len(visits))
-    scatter = repeats = 0.0
+    usual, extras, variances = np.zeros(len(visits)), np.empty(len(draws)), np.empty(len(visits))
+    going, scatter, repeats = np.zeros(len(visits)), 0.0, -1.0 * len(draws)
+    for entry, owner in enumerate(owners):
+        count = draws[entry] * (successors[entry] != END)
+        going[uintp(owner)] += count
+        usual[uintp(owner)] += count * rewards[entry]
     for node in range(len(cell_offsets) - 1):
-        cells = range(uintp(cell_offsets[node]), uintp(cell_offsets[node + 1]))
+        first, stop = uintp(cell_offsets[node]), uintp(cell_offsets[node + 1])
         siblings = of_siblings = 0.0
-        for cell in cells:
-            going = paid = 0.0
-            for entry in range(uintp(offsets[cell]), uintp(offsets[cell + uintp(1)])):
-                count = draws[entry] * (successors[entry] != END)
-                going, paid = going + count, paid + count * rewards[entry]
-            usual[cell] = paid / going
-            if going:
-                siblings, of_siblings = siblings + 1, of_siblings + usual[cell]
-        for cell in cells:
-            first, stop = uintp(offsets[cell]), uintp(offsets[cell + uintp(1)])
-            if first == stop:
-                usual[cell] = 0.0
-            elif np.isnan(usual[cell]):  # it has always ended the game
-                paid = 0.0
-                for entry in range(first, stop):
-                    paid += draws[entry] / visits[cell] * rewards[entry]
-                usual[cell] = of_siblings / siblings if siblings else paid
-            for entry in range(first, stop):
-                extras[entry] = rewards[entry] - usual[cell]
-            scatter += sample_variances[cell] * visits[cell]
-            repeats += visits[cell] - (stop - first)
+        for cell in range(first, stop):
+            usual[cell] /= max(going[cell], 1.0)
+            siblings, of_siblings = siblings + min(going[cell], 1.0), of_siblings + usual[cell]
+            scatter, repeats = scatter + sample_variances[cell] * visits[cell], repeats + visits[cell]
+        if siblings:
+            of_siblings /= siblings
+            for cell in range(first, stop):
+                usual[cell] = usual[cell] if going[cell] else of_siblings
+        else:
+            for entry in range(offsets[first], offsets[stop]):
+                usual[owners[entry]] += draws[entry] / visits[owners[entry]] * rewards[entry]
+    for entry, owner in enumerate(owners):
+        extras[entry] = rewards[entry] - usual[uintp(owner)]
     pooled = _POOLED_DRAWS * scatter / max(repeats, 1)
     for cell in range(len(visits)):
         freedom = visits[cell] - (offsets[cell + 1] - offsets[cell]) + _POOLED_DRAWS

@@ -48,8 +48,9 @@ class TransitionPosterior(NamedTuple):
 
 
 def estimate_transitions(model: Empirical) -> TransitionPosterior:
-    offsets, draws, groups = model.table.lotteries.offsets, model.draws, _groups(model)
-    numbers, found = _patterns(model.table.cell_offsets, groups, offsets, draws.view(uint64))
+    offsets, owners, draws = model.table.lotteries.offsets, model.table.lotteries.owners, model.draws
+    groups = _groups(model).repeat(np.diff(model.table.cell_offsets))
+    numbers, found = _patterns(groups, offsets, owners, draws.view(uint64))
     # In order of successors seen, the patterns that a shared law may have come first.
     order = np.argsort(found[0], kind="stable")
     seen, cells, repeats, groups = found.take(order, axis=1)
@@ -57,7 +58,7 @@ def estimate_transitions(model: Empirical) -> TransitionPosterior:
     likelihoods, scales, counts = _likelihoods(offsets, draws, cells, visits, support, *tables)
     weights, by_law = _fit(likelihoods, scales, counts, seen, 1.0 * repeats, groups)
     figures = _figures(likelihoods, weights, by_law, support, seen, visits, groups)
-    return TransitionPosterior(*_by_cell(offsets, draws, numbers, order, counts, figures))
+    return TransitionPosterior(*_by_cell(owners, draws, numbers, order, counts, figures))
 
 
 def _groups(model: Empirical) -> Ints:
@@ -79,33 +80,33 @@ def _tables(largest: float) -> tuple[Floats, Floats, Floats]:
 
 
 @kernel
-def _patterns(cell_offsets: Ints, groups: Ints, offsets: Ints, bits: Array) -> tuple[Ints, Ints]:
+def _patterns(groups: Ints, offsets: Ints, owners: Ints, bits: Array) -> tuple[Array, Ints]:
     """Each tried cell's pattern, and each pattern's successors seen, example, cells and group.
 
     A pattern is known by a hash of its group and of the bits of its counts, in any order.
     """
-    most, size = min(len(bits), len(offsets)), 2
-    while size < 2 * most:
+    cells, keys, tried = np.empty(len(bits), uintp), np.zeros(len(bits), uint64), 0
+    for entry, owner in enumerate(owners):
+        tried += entry == offsets[uintp(owner)]
+        cells[uintp(tried - 1)] = owner
+        keys[uintp(tried - 1)] += _scrambled(bits[entry])
+    size = 2
+    while size < 2 * tried:
         size *= 2
-    slots, keys, mask = np.zeros(size, np.int32), np.empty(most, uint64), uint64(size - 1)
-    numbers, found, count = np.empty(len(offsets), np.int64), np.empty((4, most), np.int64), 0
-    for node, group in enumerate(groups):
-        for cell in range(uintp(cell_offsets[node]), uintp(cell_offsets[node + 1])):
-            first, stop = uintp(offsets[cell]), uintp(offsets[cell + uintp(1)])
-            if first == stop:
-                continue
-            key = uint64(group)
-            for entry in range(first, stop):
-                key += _scrambled(bits[entry])
-            slot = key & mask
-            while slots[slot] and keys[slots[slot] - 1] != key:
-                slot = (slot + uint64(1)) & mask
-            if not slots[slot]:
-                found[0, count], found[1, count] = stop - first, cell
-                found[2, count], found[3, count], keys[count] = 0, group, key
-                slots[slot] = count = count + 1
-            numbers[cell] = slots[slot] - 1
-            found[2, slots[slot] - 1] += 1
+    slots, mask = np.zeros(size, np.uint32), uint64(size - 1)  # each holds a pattern, plus 1
+    numbers, found, count = np.empty(len(groups), np.uint32), np.empty((4, tried), np.int64), 0
+    for place in range(tried):
+        cell = cells[place]
+        key = keys[place] + uint64(groups[cell])
+        slot = key & mask
+        while slots[slot] and keys[slots[slot] - 1] != key:
+            slot = (slot + uint64(1)) & mask
+        if not slots[slot]:  # the keys of patterns take the places of cells' that have been read
+            found[0, count], found[1, count] = offsets[cell + uintp(1)] - offsets[cell], cell
+            found[2, count], found[3, count], keys[count] = 0, groups[cell], key
+            slots[slot] = count = count + 1
+        numbers[cell] = slots[slot] - 1
+        found[2, numbers[cell]] += 1
     return numbers, found[:, :count]
 
 
@@ -284,21 +285,18 @@ def _figures(
 
 @kernel
 def _by_cell(
-    offsets: Ints, draws: Floats, numbers: Ints, order: Ints, counts: Floats, figures: Floats
+    owners: Ints, draws: Floats, numbers: Array, order: Ints, counts: Floats, figures: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    probabilities, variances = np.empty(len(draws)), np.zeros((2, len(offsets) - 1))
+    probabilities, variances = np.empty(len(draws)), np.zeros((2, len(numbers)))
     places = np.empty(len(order), uintp)
     for place, number in enumerate(order):
         places[number] = place
-    for cell in range(len(offsets) - 1):
-        if offsets[cell] == offsets[cell + 1]:
-            continue
+    for entry, owner in enumerate(owners):
+        cell, added = uintp(owner), 0.0
         i = places[numbers[cell]]
         variances[0, cell], variances[1, cell] = figures[i, 0], figures[i, 1]
-        for entry in range(uintp(offsets[cell]), uintp(offsets[cell + 1])):
-            # A cell lists its successors in another order than its pattern's example.
-            added = 0.0
-            for place in range(MOST_SUCCESSORS):
-                added = figures[i, 2 + place] if counts[place, i] == draws[entry] else added
-            probabilities[entry] = figures[i, -2] * draws[entry] + figures[i, -1] + added
+        # A cell lists its successors in another order than its pattern's example.
+        for place in range(MOST_SUCCESSORS):
+            added = max(added, (counts[place, i] == draws[entry]) * figures[i, 2 + place])
+        probabilities[entry] = figures[i, -2] * draws[entry] + figures[i, -1] + added
     return probabilities, variances[0], variances[1]
