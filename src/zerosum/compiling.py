@@ -25,8 +25,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 inner = register_jitable(**_OPTIONS)  # for helpers that only kernels call
-# For those that allocate nothing and are called in a hot loop, where counting references would tell.
-inlined = register_jitable(forceinline=True, _nrt=False, **_OPTIONS)
 
 
 def kernel(

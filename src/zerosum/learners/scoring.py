@@ -78,7 +78,8 @@ def evaluator_of(game: Playable, hypotheses: object = None) -> Evaluator | None:
     if not game.known:
         return game.evaluator
     try:
-        game.schedule()
+        if game.schedule().vast:
+            return None
     except TooLargeError:
         return None
     return ExactEvaluator(check_known(game), adopt_if_able(hypotheses, Hypotheses))

@@ -106,14 +106,14 @@ class _Record:
         episodes = self.episodes[0] if len(self.episodes) == 1 else np.concatenate(self.episodes)
         count = self.entered
         source, target, a, b, rewards, episode = map(np.concatenate, zip(*self.played, strict=True))
-        places = np.concatenate([count + np.arange(self.arrived), np.arange(count)[::-1], [END]])
+        places = np.arange(count, 2 * count + self.arrived + 1)
+        places[self.arrived :] = np.arange(count - 1, END - 1, -1)
         source, target = places[source], places[target]
         view = View.join([*self.firsts, *(view for view, _ in self.arrivals)])
         steps = np.concatenate([episodes["step"], *(steps for _, steps in self.arrivals)])
         paid = rewards if discount == 1 else discount ** steps[source] * rewards
         returns = episodes["paid"] + np.bincount(episode, paid, count)
-        finished = np.ones(count, dtype=bool)
-        finished[unfinished] = False
+        finished = np.bincount(unfinished, minlength=count) == 0
         return Transitions(
             count, view, steps, source, target, (a, b), rewards, episode, returns,
             episodes["lane"], episodes["serial"], episodes["from_start"], finished,
@@ -181,11 +181,11 @@ class Lanes:
         """Play `count` new episodes to their ends, in lockstep."""
         record = _Record()
         running = self._begin(self.environment.start(count, rng), np.arange(count), None, record)
-        step = 0
-        while len(running.view):
+        for step in range(self.cutoff):
             running = self._advance(running, record, policies, rng, step)
-            step += 1
-        return self._checked(record, running.episode)
+            if not len(running.steps):
+                break
+        return self._checked(record, running.episode[:0])
 
     def to_arrays(self) -> Arrays:
         """Paused episodes are left out where the game cannot save its states."""
@@ -256,7 +256,10 @@ class Lanes:
         rng: np.random.Generator,
         common_step: int | None = None,
     ) -> _Running:
-        """One transition in each running episode. Returns those that go on."""
+        """One transition in each running episode. Returns those that go on.
+
+        In lockstep, at a `common_step`, the caller keeps to the cutoff.
+        """
         view, steps, names = running.view, running.steps, running.names
         view.lanes, view.episodes = names[1], names[2]
         when = steps if common_step is None else common_step
@@ -270,10 +273,14 @@ class Lanes:
         record.arrived += len(places)
         running = _Running(view, steps + 1, names, places)
         record.arrivals.append((view, running.steps))
-        stopped = running.steps >= self.cutoff
-        if truncated is not None:
-            stopped |= truncated
-        return running.take(~stopped) if np.count_nonzero(stopped) else running
+        stopped = truncated
+        if common_step is None:
+            stopped = running.steps >= self.cutoff
+            if truncated is not None:
+                stopped |= truncated
+        return (
+            running.take(~stopped) if stopped is not None and np.count_nonzero(stopped) else running
+        )
 
     def _checked(self, record: _Record, unfinished: Ints) -> Transitions:
         spec = self.environment.spec

@@ -193,7 +193,12 @@ class Game(Playable):
         return Game(spec, table)
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
-        return rng.choice(self.table.start, count, p=self.table.start_probabilities)
+        return self.table.start[self._start_totals.searchsorted(rng.random(count), "right")]
+
+    @cached_property
+    def _start_totals(self) -> Floats:
+        totals = self.table.start_probabilities.cumsum()
+        return totals / totals[-1]
 
     def legal(self, states: Array) -> Legal:
         (first, second), states = self.table.legal, self.table.checked(states)
@@ -326,7 +331,10 @@ class _BatchedGame(Game):
         return [*self._engine.sample(), *(() if first_version else self._settings)]
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
-        return self._after_chance(np.full(count, self.rules.start), np.zeros(count), rng)[0]
+        if self.rules.start < self.rules.states:
+            return np.full(count, self.rules.start)
+        opening = self._engine.opening
+        return opening.successors[opening.draw(np.zeros(count, np.int64), rng)]
 
     def legal(self, states: Array) -> Legal:
         return checked_rules.listings(self.rules, states)

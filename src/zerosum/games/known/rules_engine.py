@@ -37,11 +37,11 @@ class RulesEngine:
     @cached_property
     def longest(self) -> int | None:
         """The most steps that the levels allow, if the rules have levels."""
-        levels = checked.levels(self.rules, self._opening.successors)
+        levels = checked.levels(self.rules, self.opening.successors)
         return None if levels is None else max(int(levels.max()), 1)
 
     @cached_property
-    def _opening(self) -> Lotteries:
+    def opening(self) -> Lotteries:
         start = np.array([self.rules.start])
         if self.rules.start < self.rules.states:
             return Lotteries(np.arange(2), start, np.ones(1), np.zeros(1))
@@ -51,8 +51,8 @@ class RulesEngine:
         return opening
 
     def _start(self) -> tuple[Ints, Floats]:
-        states, places = np.unique(self._opening.successors, return_inverse=True)
-        return states, sum_by(places, self._opening.probabilities)
+        states, places = np.unique(self.opening.successors, return_inverse=True)
+        return states, sum_by(places, self.opening.probabilities)
 
     def schedule(self) -> Schedule:
         """Level by level, with no transitions kept."""

@@ -42,7 +42,7 @@ class Table(Expansion):
         """Nodes that a user may have made up. Compiled code would read past the arrays' ends."""
         nodes = np.asarray(nodes, dtype=np.int64)
         # As unsigned numbers, negative ones are the largest.
-        if np.maximum.reduce(nodes.view(np.uint64), initial=0) >= len(self):
+        if np.count_nonzero(nodes.view(np.uint64) >= len(self.codes)):
             raise InputError(
                 f"states must be as reset and step give them, from 0 to {len(self) - 1}, of "
                 f"episodes that are not over: not {nodes[(nodes < 0) | (nodes >= len(self))][0]}"

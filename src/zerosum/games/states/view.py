@@ -208,6 +208,8 @@ def _joined(parts: Sequence[Array | None]) -> Array | None:
 
 
 def _stack(parts: Sequence[Ints]) -> Ints:
+    if len({part.shape[1] for part in parts}) == 1:
+        return np.concatenate(parts, dtype=np.int32)
     stacked = np.full((sum(map(len, parts)), max(p.shape[1] for p in parts)), PAD, dtype=np.int32)
     row = 0
     for part in parts:

@@ -53,7 +53,9 @@ def _count_bonuses(
     untried = _UNTRIED_WIDTHS * np.sqrt(1 + 10 * episodes)
     for cell in range(len(visits)):
         n = max(visits[cell], 1.0)
-        bonuses[cell] = unit * ((rare if visits[cell] else untried) + weight * max(quota - n, 0)) / n
+        bonuses[cell] = (
+            unit * ((rare if visits[cell] else untried) + weight * max(quota - n, 0)) / n
+        )
     return bonuses
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64, uintp
 
 from zerosum.arrays import Array, Bools, Floats, Ints
-from zerosum.compiling import inlined, inner, kernel
+from zerosum.compiling import inner, kernel
 from zerosum.games.known.schedule import TableBlock
 from zerosum.matrix.vectors import Pointer, floats
 
@@ -110,7 +110,7 @@ def _fit(firsts: Ints, size: int, tried: Bools, means: Floats, errors: Floats) -
                 totals[i, i] += (missing[i] - unsure) * errors[first + i] ** 2
 
 
-@inlined
+@inner
 def _condition(
     moments: Floats,
     order: Array,
@@ -122,7 +122,7 @@ def _condition(
     covariance: Floats,
     shifts: Floats,
 ) -> None:
-    """Condition a state's cells on the first `known` of that order in turn, as a Kalman filter does.
+    """Condition on the first `known` cells of that order in turn, as a Kalman filter does.
 
     The others get their means and errors, and their rows of `covariance`.
     """

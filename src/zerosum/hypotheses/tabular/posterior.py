@@ -12,20 +12,19 @@ import numpy as np
 from numpy import uintp
 
 from zerosum.arrays import Array, Floats, Ints
-from zerosum.compiling import inlined, kernel
+from zerosum.compiling import inner, kernel
 from zerosum.games import END
 from zerosum.games.known.schedule import TableBlock
 from zerosum.hypotheses.counts import Empirical
 from zerosum.hypotheses.tabular.rewards import estimate_rewards
 from zerosum.hypotheses.tabular.transition_prior import estimate_transitions
 
-
 # As numbers of cells: how hard a row's or a column's effect is shrunk to 0, and what the variance
 # of all states counts for in one state's. More is steadier, and slower to see a real difference.
 _EFFECT_PRIOR, _VARIANCE_PRIOR = 2.0, 3.0
 # A tried cell's figures: its usual reward and that one's variance; the number of successors seen,
-# and their chance; and the two variances of `TransitionPosterior`.
-_REWARD, _NOISE, _SEEN, _MASS, _OF_SEEN, _OF_UNSEEN, _FIGURES = range(7)
+# their chance, and the inverses of both; and the two variances of `TransitionPosterior`.
+_REWARD, _NOISE, _SEEN, _MASS, _PER_SEEN, _PER_MASS, _OF_SEEN, _OF_UNSEEN, _FIGURES = range(9)
 _UNTRIED = -1.0  # in place of a variance
 
 Spread = tuple[float, float, float, float]  # of a state: entries, origin, and sums of y and y^2
@@ -87,7 +86,11 @@ def _list_tried(
         place, last, mass, seen = -1, -1, 0.0, 0.0
         for entry in range(uintp(offsets[first]), uintp(offsets[stop])):
             same, last = owners[entry] == last, owners[entry]
-            place, mass, seen = place + 1 - same, same * mass + probabilities[entry], same * seen + 1
+            place, mass, seen = (
+                place + 1 - same,
+                same * mass + probabilities[entry],
+                same * seen + 1,
+            )
             links[entry, 0] = nodes if successors[entry] == END else successors[entry]
             links[entry, 1], t, cell = place, uintp(tried + place), uintp(last)
             a = np.uint32(last - first) // np.uint32(columns[node])
@@ -97,6 +100,8 @@ def _list_tried(
             figures[t, _OF_SEEN] = seen_variances[cell]
             figures[t, _OF_UNSEEN] = unseen_variances[cell]
         tried += place + 1
+    for i in range(tried):
+        figures[i, _PER_SEEN], figures[i, _PER_MASS] = 1 / figures[i, _SEEN], 1 / figures[i, _MASS]
     firsts[nodes, 0], firsts[nodes, 1] = len(successors), tried
     return firsts, links, actions, figures
 
@@ -156,7 +161,7 @@ def _estimates(
     return means, errors
 
 
-@inlined
+@inner
 def _sum_entries(
     entries: tuple[int, int],
     extras: Floats,
@@ -181,7 +186,7 @@ def _sum_entries(
     return np.float64(stop - first), origin, total, square
 
 
-@inlined
+@inner
 def _of_tried(
     figures: Floats, first: int, tried: int, sums: Floats, spread: Spread
 ) -> tuple[float, float]:
@@ -191,7 +196,7 @@ def _of_tried(
     """
     (entries, origin, total, square), between = spread, 0.0
     for i in range(tried):
-        between += sums[i, 0] ** 2 / figures[uintp(first + i), _SEEN]
+        between += sums[i, 0] ** 2 * figures[uintp(first + i), _PER_SEEN]
     # How much y varies in this state, and how alike the successors of one cell are.
     centre = total / entries
     variance = max(square - total * centre, 0.0) / max(entries - 1, 1)
@@ -200,12 +205,9 @@ def _of_tried(
     base = total = square = 0.0
     for i in range(tried):
         t, own, mean, second = uintp(first + i), sums[i, 0], sums[i, 1], sums[i, 2]
-        seen, mass = figures[t, _SEEN], figures[t, _MASS]
-        dilution = 1 + (seen - 1) * correlation
-        inverse = 1 / (mass * dilution)  # one division serves for two
-        unseen = centre + (own - seen * centre) * correlation * mass * inverse
-        usual = mean * dilution * inverse
-        payoff = figures[t, _REWARD] + origin + mean + (1 - mass) * unseen
+        seen, usual = figures[t, _SEEN], mean * figures[t, _PER_MASS]
+        unseen = centre + (own - seen * centre) * correlation / (1 + (seen - 1) * correlation)
+        payoff = figures[t, _REWARD] + origin + mean + (1 - figures[t, _MASS]) * unseen
         error = figures[t, _NOISE] + figures[t, _OF_SEEN] * max(second - mean * usual, 0.0)
         error += figures[t, _OF_UNSEEN] * (within + (unseen - usual) ** 2)
         sums[i, 0], sums[i, 1], base = payoff, error, base if i else payoff
@@ -213,7 +215,7 @@ def _of_tried(
     return base + total / tried, max(square - total * total / tried, 0.0)
 
 
-@inlined
+@inner
 def _guess(
     means: Floats,
     out: int,
