@@ -6,7 +6,9 @@ Elsewhere linear programs find the ranges, for many games at once.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy  # its slow parts load on first use
@@ -21,7 +23,8 @@ _ENTRIES_AT_ONCE = 20_000  # of one program; more share its overhead, and slow i
 _FEASIBLE = (1e-10, 1e-8, 1e-6)  # HiGHS's tolerance; near-ties can keep it from the finer ones
 
 
-class Side(NamedTuple):
+@dataclass(frozen=True)
+class Side:
     """One seat's view of a stage game."""
 
     advantages: Floats  # [own, other]: its own payoffs less the value
@@ -39,12 +42,12 @@ class Side(NamedTuple):
             Side(value - payoffs.T, second, first, tolerance),
         )
 
-    @property
+    @cached_property
     def losses(self) -> Floats:
         losses = -self.advantages @ self.other
         return np.where((losses > self.tolerance) & (self.own <= _PLAYED), losses, 0.0)
 
-    @property
+    @cached_property
     def tied(self) -> Ints:
         return np.flatnonzero(self.losses == 0)
 

@@ -1,6 +1,7 @@
 """The sheets of a workbook, under the players' own names."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from zerosum.analysis.stage_games import all_stages, with_ranges
 from zerosum.games import SEAT_NAMES, SEATS, Playable
@@ -23,9 +24,9 @@ def alternative_rows(solution: Solution) -> list[Row]:
         check_rows("table of alternatives", count, MAX_ROWS)
     stages = all_stages(solution)
     states = [name_of(spec.states.key_of(stage.code)) for stage in stages]
-    games = with_ranges(solution, stages)
+    games, named = with_ranges(solution, stages), lru_cache(None, typed=True)(name_of)
     rows = [
-        (SEAT_NAMES[seat], game.step, state, name_of(spec.actions[seat].key_for(action)), *figures)
+        (SEAT_NAMES[seat], game.step, state, named(spec.actions[seat].key_for(action)), *figures)
         for seat in SEATS
         for state, game in zip(states, games, strict=True)
         if len(game.choices[seat]) > 1
