@@ -94,3 +94,11 @@ def test_games_from_matrices_and_files_have_fingerprints_of_their_own(tmp_path):
     zs.learn(from_matrix([[3, -1], [-1, 1]]), episodes=10, out=tmp_path / "run")
     with pytest.raises(zs.InputError, match="another game"):
         zs.learn(from_matrix([[1, -1], [-1, 9]]), episodes=10, out=tmp_path / "run", resume=True)
+
+
+def test_default_pig_is_refused_without_a_walk_and_names_the_catalogue(monkeypatch):
+    states = len(zs.load("openspiel:pig(winscore=10,horizon=31)").table)
+    assert zs.load("openspiel:pig(winscore=10,horizon=31)", max_states=states).table
+    monkeypatch.setattr("zerosum.interop.openspiel.Walk", None)
+    with pytest.raises(zs.InputError, match=r"500,000 states.*The catalogue's `pig`"):
+        zs.solve("openspiel:pig")

@@ -21,6 +21,8 @@ Some games differ from the catalogue's:
 - `goofspiel` pays at the end, for a win or with `returns_type=point_difference` half the
   difference. Its cards count from 0, and the last plays itself.
 - `oshi_zumo` has `min_bid=0` and `horizon=1000` by default, which is past the limit on states.
+- `pig` pays 1 or -1, and ends at its `horizon`. The default is past the limits on states and on
+  stage games; `winscore=20` is within them.
 - `laser_tag` needs `zero_sum=true`.
 """
 
@@ -61,6 +63,7 @@ _BY_HISTORY = (
     ". This game's states are told apart by their whole history, so each way to a position counts. "
     "Written as rules with states of your own, it may be small enough"
 )
+_PIG = ". The catalogue's `pig` is this dice game without its horizon, and is solved in seconds"
 _SAMPLED_EPISODES = 64  # that tell apart games which are too large to tabulate
 
 
@@ -136,6 +139,8 @@ class OpenSpielGame(Game):
                 self._refusal = str(error)  # finding out may take seconds, so it is done once
                 if self._key is history_key:
                     self._refusal += _BY_HISTORY
+                elif self.openspiel.get_type().short_name == "pig":
+                    self._refusal += _PIG
         raise TooLargeError(self._refusal)
 
     def _tabulate(self) -> Table:

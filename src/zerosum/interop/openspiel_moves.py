@@ -123,6 +123,11 @@ def outgrows(game: Any, limit: int, key: StateKey | None = None) -> bool:
         rules = game.get_parameters()
         if rules["min_bid"] == 0 and rules["size"] > 0:
             return (rules["horizon"] - 1) * rules["coins"] ** 2 > limit
+    if game.get_type().short_name == "pig":
+        # Random play seldom rolls on for long, but any two scores go with any total of the turn.
+        rules = game.get_parameters()
+        if rules["diceoutcomes"] > 2 and rules["horizon"] > 3 * rules["winscore"]:
+            return (rules["winscore"] - 2) ** 3 > limit
     seen: set[int] = set()
     while len(seen) <= limit:
         known, hashes = len(seen), list[int]()
