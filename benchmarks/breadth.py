@@ -118,23 +118,25 @@ def rules(n):
 
 
 def no_clock(n):
-    """Both seats move at once, and play may end in one state of twenty."""
+    """Both seats move at once, and one joint action of nine may end the game."""
     rewards, laws = arrays(n, 1000)
-    ends = 0.5 * (np.arange(len(rewards)) % 20 == 0)[:, None, None]
-    return zs.Game.from_arrays(rewards, laws, ends=ends)
+    ends = np.zeros_like(rewards)
+    rewards[:, 0, 0], ends[:, 0, 0] = rng.normal(size=len(ends)), 0.5
+    return zs.Game.from_arrays(rewards * (ends > 0), laws, ends=ends)
 
 
 def unending(n):
     return zs.Game.from_arrays(*arrays(n, 300))
 
 
-def prism(n):
-    states, stem = 10_000 * n, next(names)
+def prism(states, stride):
+    """A race along a track. Short strides make it a corridor, where play lasts long."""
+    stem = next(names)
     rows = "".join(
         f"{state}:{state % 2} {choice} {min(max(state + step, 0), states - 1)} {chance} m{choice}\n"
         for state in range(states)
         for choice in range(2)
-        for step, chance in [(-1 - choice, 0.3), (7 + choice, 0.7)]
+        for step, chance in [(-1 - choice * stride, 0.3), (7 * stride + choice, 0.7)]
     )
     Path(f"{stem}.tra").write_text(f"{states}:2 {2 * states} {4 * states}\n{rows}")
     labels = f"0: 0\n{states - 2}: 2\n{states - 1}: 1\n"
@@ -193,7 +195,7 @@ FUNCTIONS = {
     "load, catalogue (states)": lambda n: partial(known, 3 * n),
     "load, table (rows)": lambda n: partial(zs.load, table(n)),
     "load, workbook (cells)": lambda n: partial(zs.load, workbook(n)),
-    "load, PRISM (rows)": lambda n: partial(zs.load, prism(n), reach="won"),
+    "load, PRISM (rows)": lambda n: partial(zs.load, prism(10_000 * n, 1), reach="won"),
     "solve (states)": lambda n: partial(zs.solve, known(3 * n)),
     "solve (horizon)": lambda n: partial(zs.solve, zs.load("soccer", horizon=100 * n)),
     "solve, discounted (states)": lambda n: partial(zs.solve, endless(n)),
@@ -202,14 +204,17 @@ FUNCTIONS = {
     "solve, no clock (states)": lambda n: partial(zs.solve, no_clock(n)),
     "solve, average (states)": lambda n: partial(zs.solve, unending(n), average=True),
     "solve, PRISM (states)": lambda n: partial(
-        zs.solve, zs.load(prism(n), reach="won", avoid="lost")
+        zs.solve, zs.load(prism(10_000 * n, 100 * n), reach="won", avoid="lost")
+    ),
+    "solve, PRISM (corridor's length)": lambda n: partial(
+        zs.solve, zs.load(prism(3000 * n, 1), reach="won", avoid="lost")
     ),
     "solve, OpenSpiel (horizon)": lambda n: partial(
         zs.solve, f"openspiel:pig(winscore=20,horizon={100 * n})"
     ),
     "alternatives (states)": lambda n: partial(zs.analysis.alternatives, zs.solve(known(3 * n))),
     "sensitivities (states)": lambda n: partial(zs.analysis.sensitivities, zs.solve(known(n))),
-    "vary (states)": lambda n: partial(zs.vary, known(n), "0/0/0", range(10)),
+    "vary (states)": lambda n: partial(zs.vary, known(n, "discount=0.9"), "0/0/0", range(10)),
     "exploit (states)": lambda n: partial(zs.exploit, known(n), "uniform", seat="min", risk=0.01),
     "match (states)": lambda n: partial(zs.match, known(3 * n), "uniform", "uniform"),
     "match, sampled (episodes)": lambda n: partial(

@@ -14,9 +14,12 @@ from test_batched_rules import PAYOFFS, SHUFFLED, Descent, changed, descent
 import zerosum as zs
 from zerosum.cli import main
 from zerosum.errors import TooLargeError
-from zerosum.games.known import large_arrays, rules_engine
+from zerosum.games import UniformPolicy
+from zerosum.games.known import fingerprints, large_arrays, readers, rules_engine
 from zerosum.games.policies import table
+from zerosum.planning import visits
 from zerosum.planning.replanned import ReplannedPolicy
+from zerosum.report import key_states
 from zerosum.results import saved_games, saved_solutions
 from zerosum.storage import folder as storage
 
@@ -178,6 +181,37 @@ def test_the_commands_take_a_large_folder(scratch, tmp_path, monkeypatch, capsys
     main(["evaluate", NAME, folder, "--json"])
     assert json.loads(capsys.readouterr().out)["nash_conv"] < 1e-12
     assert (tmp_path / "solved/report.html").exists()
+
+
+def test_a_fingerprint_without_a_table_misses_no_reward(monkeypatch):
+    def bonus(self, states, a, b):
+        targets, rewards = Descent.move(self, states, a, b)
+        return targets, rewards + ((SHUFFLED[states] == 17) & (a == 4) & (b == 3))
+
+    released = zs.Game.from_batched_rules(Descent()).first_fingerprint
+    monkeypatch.setattr(fingerprints, "MOST_TABULATED", 0)
+    monkeypatch.setattr(rules_engine, "_SAMPLE", 2)
+    monkeypatch.setattr(rules_engine, "_CELLS_PER_PART", 50)
+    game, same, other = map(zs.Game.from_batched_rules, (Descent(), Descent(), changed(move=bonus)))
+    assert game.fingerprint == same.fingerprint != other.fingerprint
+    assert "table" not in vars(game) and game.matches(released)
+
+
+def test_labels_are_saved_alike_in_parts(monkeypatch):
+    monkeypatch.setattr(readers, "_LABELS_PER_PART", 7)
+    states = zs.load("goofspiel:cards=3").spec.states
+    assert states.to_array().tobytes() == json.dumps(list(states)).encode()
+
+
+def test_key_states_need_no_table(monkeypatch):
+    monkeypatch.setattr(visits, "_STATES_AT_ONCE", 2)
+    found = []
+    for game in zs.Game.from_batched_rules(Descent(), discount=0.9), descent(discount=0.9):
+        policy = UniformPolicy(game.spec, 0)
+        ranked = key_states.exploited(zs.solve(game), policy, zs.best_response(game, policy).policy)
+        found.append({x.situation.state(): approx((x.visits, x.score, x.value)) for x in ranked})
+        assert ("table" in vars(game)) == (len(found) == 2)
+    assert len(found[0]) == 6 and {state: x.expected for state, x in found[0].items()} == found[1]
 
 
 def test_the_catalogue_keeps_the_numbers_that_saved_values_go_by():

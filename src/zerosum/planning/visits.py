@@ -6,39 +6,61 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zerosum.arrays import Floats, Ints
-from zerosum.games import END, Playable, Policy
+from zerosum.games import END, Playable, Policy, Table
 from zerosum.games.kernels import positions_of_rows
 from zerosum.games.known.schedule import TableBlock
 from zerosum.games.ragged import sum_by
 from zerosum.planning.stages import joint_probabilities, strategies_of
 
+_STATES_AT_ONCE = 15_000
+
 
 class Visit(NamedTuple):
     step: int
-    block: TableBlock  # the states reached
+    block: TableBlock  # the states reached, whose `codes` are the game's; its `nodes` may not be
     weights: Floats  # the chance of each, discounted
     strategies: tuple[Floats, Floats]
 
 
 def visits(game: Playable, policies: tuple[Policy, Policy]) -> Iterator[Visit]:
-    """Step by step; or, where play can cycle for ever, once with the sums over all steps."""
-    table = game.table
-    if game.horizon is None and table.cyclic:
+    """Step by step; or, where play can cycle for ever, once with the sums over all steps.
+
+    Rules that need no table are asked about the states that are reached, some at a time.
+    """
+    schedule = game.schedule()
+    if schedule.cyclic:
         yield _stationary(game, policies)
         return
-    nodes, weights, step = table.start, table.start_probabilities, 0
+    nodes, weights, step = schedule.start, schedule.start_probabilities, 0
     while len(nodes) and step != game.horizon:
-        visit = _visit(game, policies, step, nodes, weights)
-        yield visit
-        sources, targets, chances = _flows(visit)
-        nodes, places = np.unique(targets, return_inverse=True)
-        weights, step = sum_by(places, game.discount * weights[sources] * chances), step + 1
+        reached, masses = [], []
+        for rows, block in _blocks(game, nodes):
+            yield (visit := _visit(game, policies, step, block, weights[rows]))
+            sources, targets, chances = _flows(visit)
+            targets, mass = _summed(targets, game.discount * visit.weights[sources] * chances)
+            reached.append(targets)
+            masses.append(mass)
+        (nodes, weights), step = _summed(np.concatenate(reached), np.concatenate(masses)), step + 1
+
+
+def _summed(nodes: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    distinct, places = np.unique(nodes, return_inverse=True)
+    return distinct, sum_by(places, weights)
+
+
+def _blocks(game: Playable, nodes: Ints) -> Iterator[tuple[slice, TableBlock]]:
+    if game.schedule().blocks_of is None:
+        yield slice(None), TableBlock(game.table, nodes, game.discount)
+        return
+    for done in range(0, len(nodes), _STATES_AT_ONCE):
+        some = nodes[rows := slice(done, done + _STATES_AT_ONCE)]
+        part = Table.of(game.expand(some), (some[:0], np.zeros(0)), codes=some)
+        yield rows, TableBlock(part, np.arange(len(some)), game.discount)
 
 
 def _visit(
-    game: Playable, policies: tuple[Policy, Policy], step: int, nodes: Ints, weights: Floats
+    game: Playable, policies: tuple[Policy, Policy], step: int, block: TableBlock, weights: Floats
 ) -> Visit:
-    block = TableBlock(game.table, nodes, game.discount)
     first, second = (strategies_of(policy, game.spec, block, step) for policy in policies)
     return Visit(step, block, weights, (first, second))
 
@@ -63,7 +85,8 @@ def _stationary(game: Playable, policies: tuple[Policy, Policy]) -> Visit:
     from scipy.sparse import csgraph, linalg
 
     table, size = game.table, len(game.table)
-    sources, targets, chances = _flows(_visit(game, policies, 0, np.arange(size), np.ones(size)))
+    whole = TableBlock(table, np.arange(size), game.discount)
+    sources, targets, chances = _flows(_visit(game, policies, 0, whole, np.ones(size)))
     chain: Any = sparse.csr_array((chances, (sources, targets)), shape=(size, size))
     distances = csgraph.dijkstra(chain, indices=table.start, unweighted=True, min_only=True)
     nodes = np.flatnonzero(np.isfinite(distances))
@@ -72,4 +95,4 @@ def _stationary(game: Playable, policies: tuple[Policy, Policy]) -> Visit:
     discount = 1 - 1 / game.spec.cutoff if game.discount == 1 else game.discount
     system = sparse.eye_array(len(nodes)) - discount * chain[nodes][:, nodes].T
     weights = linalg.lgmres(system, start, rtol=1e-10)[0]
-    return _visit(game, policies, 0, nodes, weights.clip(0))
+    return _visit(game, policies, 0, TableBlock(table, nodes, game.discount), weights.clip(0))

@@ -17,7 +17,6 @@ from zerosum.planning import Solution
 # whole, and long and slow to write.
 _MOST_STAGES, _MOST_CELLS = 500, 10_000
 _MOST_ACTIONS = 60  # of both players in one stage game, each of which may need two linear programs
-_MOST_PASSED = 100_000  # joint actions that are passed over in no time to speak of
 _MOST_SLOPES = 6  # of each kind
 _MOST_OPENINGS = 6
 
@@ -47,11 +46,9 @@ def answers(solution: Solution, habits: list[Policy]) -> dict[str, Any]:
         return {}
     game, schedule = solution.game, solution.game.schedule()
     found: dict[str, Any] = {"large": not _is_small(solution), "starts": len(schedule.start)}
-    # With batched rules, one stage game costs a pass over all of them.
-    if schedule.blocks_of is None or len(game.table.lottery) <= _MOST_PASSED:
-        with suppress(InputError):  # some totals are infinite
-            if _shown(opening := stage_at(solution)):
-                found["opening"] = with_ranges(solution, [opening])[0]
+    with suppress(InputError):  # some totals are infinite
+        if _shown(opening := stage_at(solution)):
+            found["opening"] = with_ranges(solution, [opening])[0]
     if found["large"]:
         return found
     found["stages"] = with_ranges(solution, all_stages(solution))

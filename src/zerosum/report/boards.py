@@ -57,7 +57,9 @@ def draw_field(
     Returns the shading of the cells, or None if there is nothing to show.
     """
     game, seat, here = solution.game, policy.seat, board.placement(situation.state())
-    if here is None or len(game.table) > _MOST_SCANNED_STATES:
+    if here is None or len(game.spec.states) > _MOST_SCANNED_STATES:  # before a table is built
+        return None
+    if len(game.table) > _MOST_SCANNED_STATES:
         return None
     shown = np.full((board.rows, board.columns), np.nan)
     values = values_of(solution, game.table.codes, situation.step)

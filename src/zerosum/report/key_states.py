@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,9 +42,10 @@ def most_important(solution: Solution, policies: Pair) -> list[KeyState]:
         firsts = np.cumsum(sizes) - sizes
         return np.maximum.reduceat(payoffs, firsts) - np.minimum.reduceat(payoffs, firsts)
 
-    totals, table = _Totals(solution, policies, ranges), solution.game.table
-    start = int(table.start[table.start_probabilities.argmax()])
-    others = [code for code in totals.ranking() if code != table.codes[start]]
+    totals, schedule = _Totals(solution, policies, ranges), solution.game.schedule()
+    likeliest = schedule.start[[schedule.start_probabilities.argmax()]]
+    start = int(solution.game.codes_of(likeliest)[0])
+    others = [code for code in totals.ranking() if code != start]
     return [totals.key_state(start, 0), *map(totals.at_peak, others[: MOST_STATES - 1])]
 
 
@@ -71,50 +73,59 @@ class _Totals:
     def __init__(
         self, solution: Solution, policies: Pair, measure: Callable[[Visit, Floats, Floats], Floats]
     ) -> None:
-        self.solution, table = solution, solution.game.table
-        self.visits, self.scores, peaks = np.zeros((3, int(table.codes.max()) + 1))
-        self.peak_at = np.zeros((len(peaks), 2), dtype=np.int64)  # node and step
-        for visit in visits(solution.game, policies):
+        self.solution, game = solution, solution.game
+        self.visits, self.scores, peaks = np.zeros((3, len(game.spec.states)))
+        self.peak_steps = np.zeros(len(peaks), dtype=np.int32)
+        streamed = game.schedule().blocks_of is not None
+        by_node = np.arange(len(peaks)) if streamed else game.table.codes
+
+        @lru_cache(1)
+        def after(step: int) -> tuple[Floats, Floats]:
+            """The values at the next step, and the least and the greatest of them."""
+            values = np.append(values_of(solution, by_node, step + 1), 0.0)
+            known = values[np.isfinite(values)]
+            return _finite(values, limits := np.array([known.min(), known.max()])), limits
+
+        for visit in visits(game, policies):
             codes, step = visit.block.codes, visit.step
-            following = np.append(values_of(solution, table.codes, step + 1), 0.0)
-            payoffs = visit.block.payoffs(_finite(following, following)[None])[0]
+            following, limits = after(0 if solution.max_policy.stationary else step)
+            payoffs = visit.block.payoffs(following[None])[0]
             if solution.average:  # no one reward changes it
                 payoffs -= visit.block.rewards
-            values = _finite(values_of(solution, codes, step), following)
+            values = _finite(values_of(solution, codes, step), limits)
             scores = visit.weights * measure(visit, payoffs, values)
             self.visits[codes] += visit.weights
             self.scores[codes] += scores
             higher = scores > peaks[codes]
             peaks[codes[higher]] = scores[higher]
-            self.peak_at[codes[higher], 0] = visit.block.nodes[higher]
-            self.peak_at[codes[higher], 1] = step
+            self.peak_steps[codes[higher]] = step
 
     def ranking(self) -> list[int]:
         order = np.argsort(-self.scores, kind="stable")[:MOST_STATES]
         return order[self.scores[order] > 1e-6 * abs(self.scores).max()].tolist()
 
     def at_peak(self, code: int) -> KeyState:
-        return self.key_state(*self.peak_at[code].tolist())
+        return self.key_state(code, int(self.peak_steps[code]))
 
-    def key_state(self, node: int, step: int) -> KeyState:
-        situation = situation_at(self.solution.game, node, step)
-        code, value = (
-            situation.view.states[0],
-            values_of(self.solution, situation.view.states, step)[0],
-        )
-        return KeyState(situation, float(self.visits[code]), float(self.scores[code]), float(value))
+    def key_state(self, code: int, step: int) -> KeyState:
+        game, codes = self.solution.game, np.array([code])
+        situation = situation_at(game, int(game.nodes_of(codes, np.array([step]))[0]), step)
+        value = float(values_of(self.solution, codes, step)[0])
+        return KeyState(situation, float(self.visits[code]), float(self.scores[code]), value)
 
 
-def _finite(values: Floats, all_values: Floats) -> Floats:
+def _finite(values: Floats, limits: Floats) -> Floats:
     """0 for an unsolved state, and for an infinite total the farthest finite one on its side."""
-    known = all_values[np.isfinite(all_values)]
-    return np.nan_to_num(values, posinf=known.max(), neginf=known.min())
+    return np.nan_to_num(values, neginf=limits[0], posinf=limits[1])
 
 
 def situation_at(game: Playable, node: int, step: int) -> Situation:
     nodes = np.array([node])
-    first, second = (listing.padded(nodes) for listing in game.table.legal)
-    return Situation(View(game.spec, game.table.codes[nodes], (first, second)), step)
+    if game.schedule().blocks_of is None:
+        legal = game.table.legal[0].padded(nodes), game.table.legal[1].padded(nodes)
+    else:
+        legal = game.legal(nodes)
+    return Situation(View(game.spec, game.codes_of(nodes), legal), step)
 
 
 def episodes_to_sample(game: Playable, policies: Pair) -> int:

@@ -18,7 +18,6 @@ steepest payoffs and probabilities, and for a typed policy, gain against risk. O
 """
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -27,12 +26,13 @@ from typing import Any
 from zerosum import planning
 from zerosum.display.pages import picture, render
 from zerosum.display.plots import interval_figure, learning_curve
-from zerosum.errors import InputError, TooLargeError
+from zerosum.errors import InputError
 from zerosum.evaluation.effort import affordable_steps
 from zerosum.evaluation.estimating import quick_estimate
 from zerosum.evaluation.exact import known_game, quick_listing
-from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Playable, Policy, TablePolicy
+from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Playable, Policy, TablePolicy
 from zerosum.games.drawing import Board, Drawing
+from zerosum.games.known.rules_engine import MAX_TABLE_CELLS
 from zerosum.games.listing import ListedGame
 from zerosum.interop.files.policies import read_policies
 from zerosum.interop.files.writing import is_known
@@ -143,7 +143,7 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
         listed = result.game if isinstance(result, Solution) else quick_listing(game)
         if isinstance(listed, ListedGame):
             game, policies = listed, (listed.asking(first), listed.asking(second))
-    if game.known and _has_table(game):
+    if _can_be_followed(game):
         average = bool(run.settings.get("average"))
         solution = result if isinstance(result, Solution) else planning.solve(game, average=average)
         found = key_states.most_important(solution, policies)
@@ -152,7 +152,10 @@ def _sections(result: Run | Solution, run: Run) -> dict[str, Any]:
             "method": "exact",
             "cards": [artist.card(key_state, policies) for key_state in found],
             "fields": artist.fields(solution, policies, found),
-            "weaknesses": [_exact_weakness(solution, policy, artist) for policy in policies],
+            "weaknesses": [
+                _exact_weakness(solution, policy, saved, artist)
+                for policy, saved in zip(policies, (run.lower, run.upper), strict=True)
+            ],
         }
     episodes = key_states.episodes_to_sample(game, policies)
     return nothing | {
@@ -167,19 +170,24 @@ def _noise(game: Any) -> float:
     return TOLERANCE * reward_scale(game) if game.known else 0.0
 
 
-def _has_table(game: Playable) -> bool:
-    with suppress(TooLargeError):
-        return game.table is not None and is_known(game)
-    return False
+def _can_be_followed(game: Playable) -> bool:
+    """Whether play can be followed through all the states that it reaches."""
+    return is_known(game) and isinstance(game, Game) and game.cells <= MAX_TABLE_CELLS
 
 
-def _exact_weakness(solution: Solution, policy: Policy, artist: "_Artist") -> dict[str, Any]:
-    reply = planning.best_response(solution.game, policy, average=solution.average)
-    gain = _gain(solution.game, solution.value, reply.value, policy.seat)
-    best = (solution.max_policy, solution.min_policy)[policy.seat]
+def _exact_weakness(
+    solution: Solution, policy: Policy, saved: float | None, artist: "_Artist"
+) -> dict[str, Any]:
+    """`saved` is what the run says that the policy is held to, which may spare a best response."""
+    game, seat = solution.game, policy.seat
+    if saved is not None and not _gain(game, solution.value, saved, seat):
+        return {"seat": seat, "held_to": saved, "gain": 0.0, "cards": []}
+    reply = planning.best_response(game, policy, average=solution.average)
+    gain = _gain(game, solution.value, reply.value, seat)
+    best = (solution.max_policy, solution.min_policy)[seat]
     found = key_states.exploited(solution, policy, reply.policy) if gain else []
     cards = [artist.card(x, key_states.facing(policy, reply.policy), best) for x in found]
-    return {"seat": policy.seat, "held_to": reply.value, "gain": gain, "cards": cards}
+    return {"seat": seat, "held_to": reply.value, "gain": gain, "cards": cards}
 
 
 def _gain(game: Playable, value: float, held_to: float, seat: int) -> float:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from zerosum import catalog
 from zerosum.errors import InputError
 from zerosum.games import SEAT_NAMES, Game, Labels, Playable, Spec
+from zerosum.games.known.fingerprints import MOST_TABULATED
 from zerosum.games.labels import action_labels
 from zerosum.games.spec import check_clock
 from zerosum.options import parse_named
@@ -13,7 +14,7 @@ from zerosum.storage.folder import MANIFEST, Folder
 from zerosum.storage.tables import game_from_arrays, game_to_arrays
 
 GAME_FILE = "game.npz"
-MOST_STORED_ENTRIES = 5_000_000  # more lets larger games open by themselves, in larger folders
+MOST_STORED_ENTRIES = MOST_TABULATED  # more lets larger games open alone, in larger folders
 
 
 class AbsentGame(Playable):

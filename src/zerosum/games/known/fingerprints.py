@@ -15,6 +15,9 @@ from zerosum.games.known.expansion import END
 from zerosum.games.known.table import Table
 from zerosum.games.spec import Spec
 
+# Joint actions. A folder keeps a table up to this size, which must then give the same digest.
+MOST_TABULATED = 5_000_000
+
 
 def digest(spec: Spec, parts: Iterable[Array]) -> str:
     found = hashlib.sha256(repr((spec.horizon, spec.discount)).encode())

@@ -1,7 +1,9 @@
 """A game whose rules are known, so that it can be solved as well as played."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from zerosum.games.known.from_rules import MAX_STATES, Actions, Outcomes, Walk, 
 from zerosum.games.known.induction import return_range
 from zerosum.games.known.readers import RulesLabels, RulesReader, TableReader
 from zerosum.games.known.rules import Rules
-from zerosum.games.known.rules_engine import RulesEngine
+from zerosum.games.known.rules_engine import RulesEngine, spread
 from zerosum.games.known.schedule import Schedule, schedule_of
 from zerosum.games.known.table import Table
 from zerosum.games.labels import CodedLabels, Key, Labels, action_labels
@@ -28,7 +30,6 @@ from zerosum.games.states.reader import ActionsByState
 from zerosum.games.states.view import Legal, View
 
 _ENCODED = 16  # states that must share an encoding; more would find a rare odd one, and take longer
-_MOST_NAMED = 5_000_000  # states of batched rules whose whole table goes into the fingerprint
 
 
 class Game(Playable):
@@ -274,7 +275,7 @@ class Game(Playable):
     def first_fingerprint(self) -> str:
         return self.identity or fingerprints.digest(self.spec, self._essence(first_version=True))
 
-    def _essence(self, *, first_version: bool = False) -> list[Array]:
+    def _essence(self, *, first_version: bool = False) -> Iterable[Array]:
         parts = fingerprints.first_table_parts if first_version else fingerprints.table_parts
         table = self.table  # first, as a game that is tabulated on demand then gains its labels
         return parts(table, self.spec)
@@ -325,10 +326,13 @@ class _BatchedGame(Game):
     def cells(self) -> float:
         return self._engine.cells
 
-    def _essence(self, *, first_version: bool = False) -> list[Array]:
-        if self._tabulates() and (first_version or self.rules.states <= _MOST_NAMED):
+    def _essence(self, *, first_version: bool = False) -> Iterable[Array]:
+        if not self._tabulates():
+            return [*self._engine.sample(), *(() if first_version else self._settings)]
+        if first_version or self.cells <= fingerprints.MOST_TABULATED:
             return super()._essence(first_version=first_version)
-        return [*self._engine.sample(), *(() if first_version else self._settings)]
+        named = self.spec.states.to_array(spread(0, self.rules.states))
+        return chain([named], (own.to_array() for own in self.spec.actions), self._engine.answers())
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         if self.rules.start < self.rules.states:

@@ -1,13 +1,16 @@
 """The legal actions of states that a known game lists."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from itertools import count
+from operator import eq
 from typing import Any
 
 import numpy as np
 
-from zerosum.arrays import Ints
+from zerosum.arrays import Array, Ints
 from zerosum.errors import InputError
 from zerosum.games.known import checked_rules
 from zerosum.games.known.fingerprints import numbers_in
@@ -17,6 +20,8 @@ from zerosum.games.labels import UNKNOWN, CodedLabels, Labels
 from zerosum.games.ragged import PAD, Ragged
 from zerosum.games.states.reader import ActionLists, Listing, Reader
 from zerosum.games.states.view import Legal
+
+_LABELS_PER_PART = 10_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,19 @@ class RulesLabels(CodedLabels):
         for setting in numbers_in(vars(self._rules)):
             digest.update(setting.tobytes())
         return digest.digest()
+
+    def to_array(self, codes: Iterable[int] | None = None) -> Array:
+        wanted = range(len(self)) if codes is None else list(codes)
+        everything = len(wanted) == len(self) and all(map(eq, wanted, count()))
+        return self._all_keys if everything else super().to_array(wanted)
+
+    @cached_property
+    def _all_keys(self) -> Array:
+        """Both policies and the fingerprint ask for them. Parts spare a list of every label."""
+        codes, parts = range(len(self)), []
+        for done in codes[::_LABELS_PER_PART]:
+            parts.append(super().to_array(codes[done : done + _LABELS_PER_PART])[1:-1].tobytes())
+        return np.frombuffer(b"[" + b", ".join(parts) + b"]", np.uint8)
 
     def translate(self, codes: Ints, source: Labels) -> Ints:
         if source is self or (

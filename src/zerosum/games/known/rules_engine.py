@@ -24,6 +24,7 @@ _VAST_CELLS = 5_000_000_000
 _KEPT_CELLS = 2_000_000  # a game this small keeps its blocks, since runs score it again and again
 _KEPT_BYTES = 30_000_000  # just under the most that glibc will keep; see `_by_level`
 _SAMPLE = 1000  # positions; more judge a game's size and identity better, and load it slower
+_CELLS_PER_PART = 200_000  # of `answers`. Saved fingerprints depend on it.
 _STRIDE = 2**89 - 1  # a prime
 
 
@@ -98,6 +99,18 @@ class RulesEngine:
             lotteries = checked.lotteries(rules, spread(rules.states, rules.chances))
             yield from (lotteries.successors, lotteries.probabilities, lotteries.rewards)
 
+    def answers(self) -> Iterator[Array]:
+        """All that they answer, a part at a time."""
+        rules = self.rules
+        yield np.array([rules.states, rules.chances, rules.start])
+        most = max(int(_CELLS_PER_PART * rules.states / self.cells), 1)
+        for states in _chunks(np.arange(rules.states), most):
+            (first, second), *moves = self._moves(states)
+            yield from (first.lengths, first.values, second.lengths, second.values, *moves)
+        for positions in _chunks(rules.states + np.arange(rules.chances), most):
+            lotteries = checked.lotteries(rules, positions)
+            yield from (lotteries.successors, lotteries.probabilities, lotteries.rewards)
+
     def _by_level(self) -> Iterator[tuple[int, Block]]:
         # Freeing one large array raises the size up to which glibc keeps freed memory. Otherwise it
         # hands every block's arrays back to the system, and a quarter of the time goes on paging.
@@ -116,7 +129,7 @@ class RulesEngine:
         states = np.arange(self.rules.states)
         return Table.of(self.expand(states), self._start(), codes=states)
 
-    def expand(self, states: Ints) -> Expansion:
+    def _moves(self, states: Ints) -> tuple[tuple[Ragged, Ragged], Floats, Ints]:
         """The blocks that `schedule` streams, put back in the order of the states."""
         none = [np.zeros((1, 0), dtype=bool)] * 2  # rules are never asked about no states
         masks = checked.legal(self.rules, states)[0] if len(states) else none
@@ -126,21 +139,24 @@ class RulesEngine:
         for rows, block in state_blocks(self.rules, states, self.discount):
             cells, moved = kernels.positions_of_rows(offsets, rows), MovedBlock(block)
             rewards[cells], targets[cells] = moved.rewards, moved.targets
+        return (first, second), rewards, targets
+
+    def expand(self, states: Ints) -> Expansion:
+        legal, rewards, targets = self._moves(states)
         size = self.rules.states + self.rules.chances
         targets[targets == END] = size
         if len(states) < self.rules.states:
             positions, targets = np.unique(targets, return_inverse=True)
         else:  # nearly all of them are needed, and a sort would be slow
             positions = np.arange(size + 1)
-        return Expansion((first, second), rewards, targets, self._lotteries_at(positions))
+        return Expansion(legal, rewards, targets, self._lotteries_at(positions))
 
     def _lotteries_at(self, positions: Ints) -> Lotteries:
         """One for each of some ascending positions. The number after the last stands for END."""
         rules = self.rules
         edges = np.searchsorted(positions, [rules.states, rules.states + rules.chances])
         states, chances, end = np.split(positions, edges)
-        most = rules_blocks.STATES_PER_CHUNK
-        chunks = (chances[done : done + most] for done in range(0, len(chances), most))
+        chunks = _chunks(chances, rules_blocks.STATES_PER_CHUNK)
         drawn = [checked.lotteries(rules, chunk) for chunk in chunks]
         return _joined([_sure(states), *drawn, _sure(np.full(len(end), END))])
 
@@ -152,6 +168,10 @@ def _joined(parts: list[Lotteries]) -> Lotteries:
         np.concatenate([part.probabilities for part in parts]),
         np.concatenate([part.rewards for part in parts]),
     )
+
+
+def _chunks(positions: Ints, most: int) -> Iterator[Ints]:
+    return (positions[done : done + most] for done in range(0, len(positions), most))
 
 
 def _check_size(count: float, kind: str, most: int) -> None:
