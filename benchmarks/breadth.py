@@ -118,11 +118,9 @@ def rules(n):
 
 
 def no_clock(n):
-    """Both seats move at once, and one joint action of nine may end the game."""
-    rewards, laws = arrays(n, 1000)
-    ends = np.zeros_like(rewards)
-    rewards[:, 0, 0], ends[:, 0, 0] = rng.normal(size=len(ends)), 0.5
-    return zs.Game.from_arrays(rewards * (ends > 0), laws, ends=ends)
+    """Both seats move at once, and only like actions pay, or may end the game."""
+    rewards, laws = arrays(n, 3000)
+    return zs.Game.from_arrays(rewards * np.eye(3), laws, ends=0.1 * np.eye(3))
 
 
 def unending(n):

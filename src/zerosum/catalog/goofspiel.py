@@ -48,6 +48,7 @@ class _Goofspiel(Rules):
         self.count = np.bincount(self.size)  # of the sets of each size
         self.first_set = np.cumsum(self.count) - self.count
         self.rank = np.argsort(self.sets) - self.first_set[self.size]
+        self.without = self.rank[np.arange(2**cards)[:, None] ^ 1 << np.arange(cards)]
 
         triples = self.count**3 * (np.arange(cards + 1) > 0)
         states = triples * np.arange(cards + 1)
@@ -82,11 +83,14 @@ class _Goofspiel(Rules):
 
     def move(self, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Array]:
         k, mine, theirs, prizes, place = self._decode(states)
-        shown = self.nth_card[prizes, place]
-        count, base = self.count[k - 1], self.first_chance[k - 1] + self.rank[prizes ^ 1 << shown]
-        by_max = base + self.rank[mine ^ 1 << a] * count**2
+        shown, count = self.nth_card.take(prizes * len(self.holds) + place), self.count[k - 1]
+        base = self.first_chance[k - 1] + self._rank_without(prizes, shown)
+        by_max = base + self._rank_without(mine, a) * count**2
         winner = np.sign(a.astype(np.int8) - b.astype(np.int8))
-        return by_max + self.rank[theirs ^ 1 << b] * count, winner * (shown + 1.0)
+        return by_max + self._rank_without(theirs, b) * count, winner * (shown + 1).astype(np.int8)
+
+    def _rank_without(self, sets: Ints, cards: Ints) -> Ints:
+        return self.without.take(sets * len(self.holds) + cards)
 
     def chance(self, positions: Ints) -> list[tuple[Array, Ints, float]]:
         k = self.level(positions)

@@ -91,7 +91,7 @@ class ReplannedPolicy(PlannedPolicy):
     ) -> None:
         Policy.__init__(self, spec, seat, stationary=True)
         self.states, self.position_values = spec.states, values
-        self._schedule, self._against = schedule, against
+        self.schedule, self._against = schedule, against
         self._large = needs_replanning(spec, schedule)
 
     @cached_property
@@ -109,13 +109,14 @@ class ReplannedPolicy(PlannedPolicy):
         return self._table_of(np.unique(codes[codes != UNKNOWN])).weights(view, step)
 
     def _table_of(self, codes: Ints) -> PlannedPolicy:
-        assert self._schedule.blocks_of is not None
+        assert self.schedule.blocks_of is not None
         recorder = PolicyRecorder(self.seat)
-        for block in self._schedule.blocks_of(codes):
-            recorder.add(0, block, self._strategies(block))
+        for block in self.schedule.blocks_of(codes):
+            recorder.add(0, block, self.strategies_in(block))
         return PlannedPolicy.of(recorder.finish(self.spec, self.states, stationary=True))
 
-    def _strategies(self, block: Block) -> Floats:
+    def strategies_in(self, block: Block) -> Floats:
+        """For a block of its own schedule."""
         payoffs = block.payoffs(self.position_values)[0]
         if self._against is None:
             stage = undominated_equilibria(block, payoffs)

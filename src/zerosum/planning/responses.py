@@ -167,7 +167,10 @@ def _values_against(
     policy: Policy, spec: Spec, schedule: Schedule, recorder: PolicyRecorder | None = None
 ) -> Floats:
     def backup(step: int, block: Block, following: Floats) -> Floats:
-        fixed = strategies_of(policy, spec, block, step)
+        if isinstance(policy, ReplannedPolicy) and policy.schedule is schedule:
+            fixed = policy.strategies_in(block)  # which spares building the same block again
+        else:
+            fixed = strategies_of(policy, spec, block, step)
         values, replies = best_reply(block, block.payoffs(following)[0], fixed, policy.seat)
         if recorder is not None:
             recorder.add(step, block, replies)
