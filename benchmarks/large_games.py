@@ -22,6 +22,7 @@ import numpy as np
 from numba import njit
 from timing import report, run_python, using_threads
 
+import zerosum as zs
 from zerosum.matrix.kernel import measure, solve_games
 
 OSHI_ZUMO_BIDS = (0.1390, 0.0531, 0.1462, 0.0606, 0.1522, 0.0673, 0.1562, 0.0686, 0.1568)
@@ -94,9 +95,9 @@ def chase_value(moved, hours, drift):
     return values[0, cells // 2 + side // 2]
 
 
-def command(game, *options):
+def command(game):
     """The answer of `zerosum solve`, its CPU seconds and its peak memory in GB."""
-    done = run_python("-m", "zerosum", "solve", game, "--json", *options)
+    done = run_python("-m", "zerosum", "solve", game, "--json")
     return json.loads(done.out), done.cpu, done.memory
 
 
@@ -105,21 +106,28 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
+def solve_and_save(game, folder):
+    solution, solved = zs.solve(game), time.process_time()
+    zs.save(solution, folder)
+    print(json.dumps([solution.lower, solution.upper, solved]))
+
+
 def compare(name, game, value, theirs):
     """Solve and save in one process. Reload and play 1,000 episodes in another."""
     with tempfile.TemporaryDirectory() as folder:
-        answer, ours, memory = command(game, "--out", folder)
+        saved = run_python(__file__, game, folder)
         size = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e9
         match = ("match", game, folder, folder, "--episodes", "1000", "--json")
         played = run_python("-m", "zerosum", *match)
+    *bounds, ours = json.loads(saved.out)
     print(
-        f"{name}: solved and saved in {ours:.1f} s, as {size:.2f} GB; the loop {theirs:.1f} s. "
-        f"Reloaded and played in {played.cpu:.1f} s and {played.memory:.2f} GB, for a mean of "
-        f"{json.loads(played.out)['mean']:.3f}; the value is {value:.3f}"
+        f"{name}: the loop takes {theirs:.1f} s, solve {ours:.1f} s, saving {size:.2f} GB "
+        f"{saved.cpu - ours:.1f} s, and reloading and playing {played.cpu:.1f} s"
     )
     report(f"{name}: time over the special-purpose loop's", ours / theirs, "x", most=2)
-    report(f"{name}: peak memory", max(memory, played.memory), "GB", most=4)
-    error = max(abs(answer["lower"] - value), abs(answer["upper"] - value))
+    report(f"{name}: the same with saving", saved.cpu / theirs, "x", most=2)
+    report(f"{name}: peak memory", max(saved.memory, played.memory), "GB", most=4)
+    error = max(abs(bound - value) for bound in bounds)
     report(f"{name}: bounds within {error:.0e} of its value, in 1e-9", error / 1e-9, "", most=1)
 
 
@@ -142,12 +150,19 @@ def oshi_zumo():
     report("Oshi-Zumo: error of the first bids, in 1e-4", error / 1e-4, "", most=0.5)
 
 
-if __name__ == "__main__":
+def main(cards=10):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with using_threads(1):
-        for small in ("goofspiel:cards=4", "oshi-zumo:coins=8", "soccer"):
+        for small in ("goofspiel:cards=7", "oshi-zumo", "soccer"):
             command(small)  # compiles
-        goofspiel(int(sys.argv[1]) if sys.argv[1:] else 10)
+        goofspiel(cards)
         the_chase()
         oshi_zumo()
         report("OpenSpiel's markov_soccer", command("openspiel:markov_soccer")[1], "s", most=15)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 3:
+        solve_and_save(*sys.argv[1:])
+    else:
+        main(*map(int, sys.argv[1:]))

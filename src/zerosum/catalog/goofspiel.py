@@ -41,14 +41,15 @@ class _Goofspiel(Rules):
         total = cards * (cards + 1) / 2
         self.reward_range, self.return_range = (-cards, cards), (-total, total)
 
-        self.holds = (np.arange(2**cards) >> np.arange(cards)[:, None] & 1).astype(bool)
-        self.size = self.holds.sum(axis=0)
-        self.nth_card = np.argsort(~self.holds.T, axis=1, kind="stable")
+        self.bits = (1 << np.arange(cards)[:, None]).astype(np.uint16)
+        holds = np.arange(2**cards) & self.bits > 0
+        self.size = holds.sum(axis=0)
+        self.nth_card = np.argsort(~holds.T, axis=1, kind="stable")
         self.sets = np.argsort(self.size, kind="stable")  # by size, then by rank
         self.count = np.bincount(self.size)  # of the sets of each size
         self.first_set = np.cumsum(self.count) - self.count
         self.rank = np.argsort(self.sets) - self.first_set[self.size]
-        self.without = self.rank[np.arange(2**cards)[:, None] ^ 1 << np.arange(cards)]
+        self.without = self.rank[np.arange(2**cards)[:, None] ^ self.bits.T]
 
         triples = self.count**3 * (np.arange(cards + 1) > 0)
         states = triples * np.arange(cards + 1)
@@ -73,24 +74,24 @@ class _Goofspiel(Rules):
         triple, place = _divide(states - self.first_state[k], k)
         hands, prizes = _divide(triple, count)
         mine, theirs, prizes = (
-            self.sets[first + rank] for rank in (*_divide(hands, count), prizes)
+            self.sets.take(first + rank) for rank in (*_divide(hands, count), prizes)
         )
         return k, mine, theirs, prizes, place
 
     def legal(self, states: Ints) -> tuple[Bools, Bools]:
         _, mine, theirs, _, _ = self._decode(states)
-        return self.holds.take(mine, axis=1), self.holds.take(theirs, axis=1)
+        return mine.astype(np.uint16) & self.bits > 0, theirs.astype(np.uint16) & self.bits > 0
 
     def move(self, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Array]:
         k, mine, theirs, prizes, place = self._decode(states)
-        shown, count = self.nth_card.take(prizes * len(self.holds) + place), self.count[k - 1]
+        shown, count = self.nth_card.take(prizes * len(self.bits) + place), self.count[k - 1]
         base = self.first_chance[k - 1] + self._rank_without(prizes, shown)
         by_max = base + self._rank_without(mine, a) * count**2
         winner = np.sign(a.astype(np.int8) - b.astype(np.int8))
         return by_max + self._rank_without(theirs, b) * count, winner * (shown + 1).astype(np.int8)
 
     def _rank_without(self, sets: Ints, cards: Ints) -> Ints:
-        return self.without.take(sets * len(self.holds) + cards)
+        return self.without.take(sets * len(self.bits) + cards)
 
     def chance(self, positions: Ints) -> list[tuple[Array, Ints, float]]:
         k = self.level(positions)

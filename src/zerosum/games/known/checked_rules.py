@@ -4,6 +4,7 @@ from collections.abc import Sized
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.errors import InputError
@@ -73,16 +74,22 @@ def listings(rules: Rules, states: Ints) -> tuple[Ints, Ints]:
     return first, second
 
 
-def unchecked_move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
-    """Targets and rewards, in the shape to which the three arrays broadcast."""
+def unchecked_move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Array]:
+    """Targets and rewards, in the shape to which the three arrays broadcast.
+
+    Whole rewards stay whole, which spares a copy.
+    """
     shape = np.broadcast_shapes(states.shape, a.shape, b.shape)
     led_to, paid = _parts("move", rules.move(states, a, b), "positions", "rewards")
-    return _fitted("move", led_to, shape, np.int64), _fitted("move", paid, shape, np.float64)
+    whole = isinstance(paid, np.ndarray) and paid.dtype in (np.int8, np.int64)
+    kind = paid.dtype if whole else np.float64
+    return _fitted("move", led_to, shape, np.int64), _fitted("move", paid, shape, kind)
 
 
 def move(rules: Rules, states: Ints, a: Ints, b: Ints) -> tuple[Ints, Floats]:
     targets, rewards = unchecked_move(rules, states, a, b)
     size, shape = rules.states + rules.chances, targets.shape
+    rewards = rewards.astype(np.float64, copy=False)
     if targets.min() < END or targets.max() >= size or not np.isfinite(rewards).all():
         bad = (targets < END) | (targets >= size) | ~np.isfinite(rewards)
         state, first, second = (int(np.broadcast_to(x, shape)[bad][0]) for x in (states, a, b))
@@ -132,8 +139,8 @@ def _parts(method: str, result: Any, *names: str) -> Any:
     return result
 
 
-def _fitted(method: str, result: Any, shape: tuple[int, ...], dtype: type) -> Array:
-    """Always one kind of array, so that each kernel is compiled once."""
+def _fitted(method: str, result: Any, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Always a plain array of that type, so that kernels are seldom compiled."""
     fits = isinstance(result, np.ndarray) and result.shape == shape and result.dtype == dtype
     if fits and result.flags.carray:
         return result

@@ -94,21 +94,22 @@ def state_blocks(rules: Rules, states: Ints, discount: float) -> Iterator[tuple[
         masks, counts = checked.legal(rules, chunk)
         changed = [rules_kernels.changes(mask) for mask in masks]
         for rows in _alike(*counts):
-            lengths = [own[rows] for own in counts]
+            lengths = [own.take(rows) for own in counts]
             padded = [
                 rules_kernels.padded_actions(mask, changes, rows, own.max())
                 for mask, changes, own in zip(masks, changed, lengths, strict=True)
             ]
-            yield first + rows, StateBlock(rules, chunk[rows], lengths, padded, discount)
+            yield first + rows, StateBlock(rules, chunk.take(rows), lengths, padded, discount)
 
 
 def _alike(rows: Ints, columns: Ints) -> Iterator[Ints]:
     """Counts within a factor of two share a block, which limits the cost of its padding."""
     places = np.arange(len(rows))
-    groups: Iterable[Ints] = [places]
-    if rows.min() < rows.max() or columns.min() < columns.max():
-        groups = group_by(places, (64 * np.frexp(rows)[1] + np.frexp(columns)[1]).astype(np.int16))
-    for group in groups:
-        size = max(_CELLS_PER_BLOCK // int(rows[group].max() * columns[group].max()), 1)
+    groups: Iterable[tuple[Ints, int]] = [(places, rows[0] * columns[0])]
+    if (rows != rows[0]).any() or (columns != columns[0]).any():
+        keys = (64 * np.frexp(rows)[1] + np.frexp(columns)[1]).astype(np.int16)
+        groups = ((own, rows[own].max() * columns[own].max()) for own in group_by(places, keys))
+    for group, cells in groups:
+        size = max(_CELLS_PER_BLOCK // cells, 1)
         for done in range(0, len(group), size):
             yield group[done : done + size]

@@ -6,7 +6,7 @@ Indices are cast to `uintp`, which spares Numba's test for negative ones.
 import numpy as np
 from numpy import uintp
 
-from zerosum.arrays import Bools, Floats, Ints
+from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.compiling import kernel
 
 
@@ -56,7 +56,7 @@ def unpad_actions(padded: Ints, offsets: Ints) -> Ints:
 
 @kernel
 def stage_payoffs(
-    targets: Ints, rewards: Floats, rows: Ints, columns: Ints, values: Floats, discount: float
+    targets: Ints, rewards: Array, rows: Ints, columns: Ints, values: Floats, discount: float
 ) -> tuple[Floats, bool]:
     """[K, cells] from moves [A, B, N]: N games of the given shapes, each row-major.
 
