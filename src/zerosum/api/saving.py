@@ -57,7 +57,7 @@ def load_run(
     """
     run = open_run(folder, None if game is None else load(game), hypotheses, algorithm)
     if isinstance(run.game, AbsentGame):
-        run.game.check_playable()
+        run.game.check_present()
     present_policies(run)
     return run
 
@@ -112,5 +112,5 @@ def load_policies(
         return read_policies(path, load(game), encoding)
     run = open_run(path, None if game is None else load(game), hypotheses, algorithm)
     if isinstance(run.game, AbsentGame) and not run.game.described:
-        run.game.check_playable()
+        run.game.check_present()
     return present_policies(run)

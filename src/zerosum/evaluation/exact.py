@@ -28,7 +28,7 @@ def known_game(game: Playable) -> Game:
     """The game itself, or its listing however long that takes. Refuses one that has none."""
     if game.known:
         return check_known(game)
-    game.check_playable()
+    game.check_present()
     check_memory(game)
     return list_game(game)
 

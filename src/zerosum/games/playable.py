@@ -78,7 +78,7 @@ class Playable(Dynamics):
             )
         return check_seat(player)
 
-    def check_playable(self) -> None:
+    def check_present(self) -> None:
         """Raises InputError if this only stands in for a game."""
 
     def matches(self, saved: str) -> bool:

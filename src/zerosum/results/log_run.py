@@ -28,7 +28,7 @@ class LoggedGame(Playable):
     def reset(self, count: int, rng: Any) -> NoReturn:
         raise self._unknown()
 
-    def check_playable(self) -> NoReturn:
+    def check_present(self) -> NoReturn:
         raise self._unknown()
 
     def _unknown(self) -> InputError:

@@ -30,14 +30,14 @@ class AbsentGame(Playable):
     def fingerprint(self) -> str:
         return self._fingerprint
 
-    def check_playable(self, *_: Any) -> NoReturn:
+    def check_present(self, *_: Any) -> NoReturn:
         raise InputError(
             f"the folder does not hold the game {self.name}, and never runs code: "
             "give the game too, as --game GAME or as the second argument of load_run"
         )
 
     def reset(self, count: int, rng: Any) -> NoReturn:
-        self.check_playable()
+        self.check_present()
 
 
 def describe_game(game: Playable) -> dict[str, Any]:

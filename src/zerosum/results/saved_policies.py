@@ -197,7 +197,7 @@ class _PolicyReader:
             and not self.game.described
             and kind != TablePolicy.kind
         ):
-            return self.game.check_playable
+            return self.game.check_present
         if kind in self.own:
             return self.own[kind].from_arrays
         return resolve_name(f"zerosum.{ours[kind]}")
