@@ -168,7 +168,7 @@ def test_a_disk_without_room_is_refused_before_the_solve(scratch, tmp_path, monk
         zs.solve(NAME, progress=lambda *_: pytest.fail("it began to solve"))
     with pytest.raises(SystemExit, match="2"):
         main(["solve", NAME, "--out", str(tmp_path / "solved")])
-    assert "the solution takes" in capsys.readouterr().err
+    assert "to solve and save takes" in capsys.readouterr().err
     assert names(tmp_path / "solved") == names(scratch) == []
 
 
@@ -212,6 +212,13 @@ def test_key_states_need_no_table(monkeypatch):
         found.append({x.situation.state(): approx((x.visits, x.score, x.value)) for x in ranked})
         assert ("table" in vars(game)) == (len(found) == 2)
     assert len(found[0]) == 6 and {state: x.expected for state, x in found[0].items()} == found[1]
+
+
+@pytest.mark.parametrize(("file", "what"), [("a.csv", "policy"), ("a.xlsx", None)])
+def test_a_table_of_too_many_rows_is_refused_before_the_solve(file, what, tmp_path, monkeypatch):
+    monkeypatch.setattr("zerosum.report.exports.solve", None)
+    with pytest.raises(TooLargeError, match="too large for a spreadsheet"):
+        zs.export("goofspiel:cards=10", tmp_path / file, what)
 
 
 def test_the_catalogue_keeps_the_numbers_that_saved_values_go_by():

@@ -11,7 +11,15 @@ from zerosum.errors import InputError
 from zerosum.evaluation.exact import known_game
 from zerosum.games import Playable, Policy
 from zerosum.games.spec import check_seat
-from zerosum.interop.files.writing import Row, game_nfg, game_rows, policy_rows, value_rows
+from zerosum.interop.files.writing import (
+    MAX_ROWS,
+    Row,
+    check_rows,
+    game_nfg,
+    game_rows,
+    policy_rows,
+    value_rows,
+)
 from zerosum.interop.files.xlsx import workbook_bytes
 from zerosum.options import check_names
 from zerosum.planning import Solution, solve
@@ -73,10 +81,10 @@ def _table(source: Any, what: str) -> Iterable[Row]:
     if what == "game":
         return game_rows(_known(source))
     if what != "policy":
-        return (value_rows if what == "values" else alternative_rows)(_solved(source))
+        return (value_rows if what == "values" else alternative_rows)(_solved_for_rows(source))
     if isinstance(source, Policy):
         return policy_rows(None, [source])
-    result = source if isinstance(source, Run) else _solved(source)
+    result = source if isinstance(source, Run) else _solved_for_rows(source)
     return policy_rows(result.game, present_policies(result))
 
 
@@ -89,7 +97,7 @@ def _workbook(source: Any, what: str | None) -> bytes:
     )
     contents = [what or "policy"]
     if not (learned or what):
-        source = _solved(source)
+        source = _solved_for_rows(source)
         contents += ["values"] if source.average else ["values", "alternatives"]
     game = source.game if isinstance(source, Run | Solution) else source
     named = None if isinstance(game, Policy) else game
@@ -128,6 +136,13 @@ def _policy_of(source: Any, seat: Any) -> Policy:
     if seat is not None and check_seat(seat) != source.seat:
         raise InputError(f"seat is {seat!r}, but this is {source!r}")
     return source
+
+
+def _solved_for_rows(source: Any) -> Solution:
+    """Every state of rules with levels gets a row, so too many are refused before the solve."""
+    if not isinstance(source, Solution) and (game := _known(source)).schedule().blocks_of:
+        check_rows("solution", len(game.spec.states), MAX_ROWS)
+    return _solved(source)
 
 
 def _solved(source: Any) -> Solution:

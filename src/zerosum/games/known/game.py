@@ -153,7 +153,11 @@ class Game(Playable):
     def from_batched_rules(
         rules: Rules, horizon: int | None = None, *, discount: float | None = None
     ) -> "Game":
-        """A game from array rules, which reach 2 billion positions with levels.
+        """A game from array rules, which reach billions of states.
+
+        With levels and no horizon, the limits are 2 billion states and chance positions together,
+        and 100 billion joint actions. Otherwise the game is tabulated, up to 50 million joint
+        actions. A larger one can still be learned.
 
         Every state is solved, reachable or not, and every answer of the rules is checked. For
         speed:

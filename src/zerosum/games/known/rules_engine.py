@@ -177,7 +177,7 @@ def _chunks(positions: Ints, most: int) -> Iterator[Ints]:
 def _check_size(count: float, kind: str, most: int) -> None:
     if count > most:
         shown = f"about {count:.2g}" if isinstance(count, float) else f"{count:,}"
-        stored = "a table, which rules with level() and no horizon are solved without"
+        stored = "a stored table (solve needs none if the rules have level() and no horizon)"
         purpose = stored if most < MAX_STREAMED_POSITIONS else "exact planning"
         raise TooLargeError(
             f"the game has {shown} {kind}, past the limit of {most:,} for {purpose}; "
