@@ -32,7 +32,7 @@ from zerosum.evaluation.estimating import quick_estimate
 from zerosum.evaluation.exact import known_game, quick_listing
 from zerosum.games import SEAT_NAMES, SEATS, SIGNS, Game, Playable, Policy, TablePolicy
 from zerosum.games.drawing import Board, Drawing
-from zerosum.games.known.rules_engine import MAX_TABLE_CELLS
+from zerosum.games.known import rules_engine
 from zerosum.games.listing import ListedGame
 from zerosum.interop.files.policies import read_policies
 from zerosum.interop.files.writing import is_known
@@ -172,7 +172,7 @@ def _noise(game: Any) -> float:
 
 def _can_be_followed(game: Playable) -> bool:
     """Whether play can be followed through all the states that it reaches."""
-    return is_known(game) and isinstance(game, Game) and game.cells <= MAX_TABLE_CELLS
+    return is_known(game) and isinstance(game, Game) and game.cells <= rules_engine.MAX_TABLE_CELLS
 
 
 def _exact_weakness(

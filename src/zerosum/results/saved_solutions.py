@@ -3,10 +3,10 @@
 Values go by the rules' own numbers, so a game of the catalogue may never be renumbered.
 """
 
-import os
 import shutil
 import tempfile
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from zerosum.arrays import Floats
@@ -48,13 +48,13 @@ def check_room(game: Playable, folder: Folder) -> None:
     """Refuses before the solve, rather than after it, if the values will not fit."""
     if game.known and needs_replanning(game.spec, schedule := game.schedule()):
         needed, free = 8 * schedule.size, shutil.disk_usage(folder.path).free
-        alike = os.stat(tempfile.gettempdir()).st_dev == folder.path.stat().st_dev
+        alike = Path(tempfile.gettempdir()).stat().st_dev == folder.path.stat().st_dev
         if alike and needed > large_arrays.MOST_BYTES_IN_MEMORY:
             needed *= 2  # the temporary file is there too
         if free < needed:
             raise InputError(
-                f"cannot write to {folder.path}: to solve and save takes {needed / 1e9:.3g} GB, and "
-                f"its disk has {free / 1e9:.3g} GB free"
+                f"cannot write to {folder.path}: to solve and save takes {needed / 1e9:.3g} GB, "
+                f"and its disk has {free / 1e9:.3g} GB free"
             )
 
 
