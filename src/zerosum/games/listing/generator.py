@@ -4,6 +4,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -163,6 +164,8 @@ class Branching(_Refusing):
         return result if out is None else out
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
+        if size is None and type(n) is int and isinstance(p, float) and 0 <= n <= _MOST_TRIALS:
+            return self.path.pick_one(_one_binomial_law(n, p))
         table = self._binomial_law(np.asarray(n), np.asarray(p, np.float64))
         shape = _sized(table[..., 0], size).shape
         drawn = self.path.pick(np.broadcast_to(table, (*shape, table.shape[-1])))
@@ -188,6 +191,13 @@ class Branching(_Refusing):
             self.path.tree.refuse(f"makes more than {_MOST_TRIALS:,} trials in one draw")
         n, p, k = trials.astype(np.int64)[..., None], chance[..., None], np.arange(most + 1)
         return (k <= n) * binom(n, k) * p**k * (1 - p) ** np.maximum(n - k, 0)
+
+
+@lru_cache(maxsize=4096)
+def _one_binomial_law(n: int, p: float) -> list[float]:
+    if not 0 <= p <= 1:
+        raise ValueError("p must lie from 0 to 1")
+    return [math.comb(n, k) * p**k * (1 - p) ** (n - k) for k in range(n + 1)]
 
 
 def _sized(parameters: Any, size: Any) -> Any:

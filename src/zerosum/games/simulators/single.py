@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from zerosum.errors import InputError
 from zerosum.games.dynamics import Dynamics, Outcome
 from zerosum.games.labels import CopiedLabels, Key, Labels
 from zerosum.games.simulators.action_lists import ActionLister
+from zerosum.games.simulators.streams import by_row
 from zerosum.games.spec import Spec
 from zerosum.games.states.encoding import encoding_or_reason
 from zerosum.games.states.reader import ActionLists, Reader, check_action_lists
@@ -100,8 +101,8 @@ class OneByOne(Dynamics):
         first, second = self._actions(states, a, b)
         step, results = self.functions.step, []
         try:
-            for state, x, y in zip(given, first, second, strict=True):
-                result = step(state, x, y, rng)
+            for state, x, y, own in zip(given, first, second, by_row(rng, len(a)), strict=True):
+                result = step(state, x, y, own)
                 if copy and type(result) is tuple and len(result) == 2 and result[0] is not state:
                     following, reward = result
                     is_array = type(following) is np.ndarray  # the usual case saves a call
@@ -231,11 +232,14 @@ class _OnOpaqueObjects(OneByOne):
 
 
 def _step_a_copy(step: Any, state: Any, a: Any, b: Any, rng: np.random.Generator) -> Any:
-    return copied(step(copied(state), a, b, rng))
+    result = step(own := copied(state), a, b, rng)
+    return result if type(result) is tuple and result and result[0] is own else copied(result)
 
 
 def _is_plain(state: Any) -> bool:
-    """Numbers, strings and tuples of them, which nothing can change."""
+    """Numbers, strings, and tuples and frozen dataclasses of them, which nothing can change."""
+    if is_dataclass(state) and state.__dataclass_params__.frozen:  # type: ignore[union-attr]
+        return all(_is_plain(getattr(state, field.name)) for field in fields(state))
     if isinstance(state, tuple):
         return all(map(_is_plain, state))
     return state is None or isinstance(state, int | float | str | np.number)

@@ -44,6 +44,12 @@ class Numbering:
         numbers, self._count = _probe(self._slots, self._hashes, self._count, hashes, True)
         return numbers
 
+    def add_new(self, hashes: Array) -> tuple[Ints, Ints]:
+        """Their numbers, and the place at which each new one first comes."""
+        known, numbers = self._count, self.add(hashes)
+        highest = np.maximum.accumulate(np.append(known - 1, numbers))
+        return numbers, np.flatnonzero(np.diff(highest))
+
 
 @inner
 def _mixed(x: np.uint64) -> np.uint64:

@@ -10,6 +10,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from enum import Enum
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,6 +20,7 @@ from zerosum.arrays import Array
 from zerosum.errors import InputError
 
 _ATOMS = frozenset({int, float, bool, str, type(None)})
+_CONSTANTS = np.number, np.bool_, Enum
 
 
 def objects(items: Iterable[Any]) -> Array:
@@ -59,14 +61,21 @@ def map_leaves(change: Callable[[Any], Any], state: Any) -> Any:
 def copied(state: Any) -> Any:
     """As `copy.deepcopy`, but several times faster on the usual structures."""
     kind = type(state)
-    if kind in _ATOMS or isinstance(state, np.number | Enum):
-        return state
+    if kind is dict:
+        twin = state.copy()
+        for name, x in state.items():
+            if type(x) not in _ATOMS:
+                twin[name] = copied(x)
+        return twin
+    if kind is list or kind is tuple:
+        for x in state:
+            if type(x) not in _ATOMS:
+                return kind([x if type(x) in _ATOMS else copied(x) for x in state])
+        return state[:]
     if kind is np.ndarray and state.dtype != object:
         return state.copy()
-    if kind is tuple or kind is list:
-        return kind([x if type(x) in _ATOMS else copied(x) for x in state])
-    if kind is dict:
-        return {name: x if type(x) in _ATOMS else copied(x) for name, x in state.items()}
+    if kind in _ATOMS or isinstance(state, _CONSTANTS):
+        return state
     if dataclasses.is_dataclass(state) and hasattr(state, "__dict__"):
         twin = object.__new__(kind)
         vars(twin).update(copied(vars(state)))
@@ -76,11 +85,14 @@ def copied(state: Any) -> Any:
 
 def plain_key(state: Any) -> Hashable:
     """Numbers, strings, None and tuples of them, which are equal where the states' parts are."""
-    if type(state) in _ATOMS:
+    kind = type(state)
+    if kind is dict and (names := _in_order(*state)):  # as any mapping below, but quicker
+        return tuple([(k, x if type(x := state[k]) is int else plain_key(x)) for k in names])
+    if kind in _ATOMS:
         if state != state:
             raise InputError("it holds NaN, which equals nothing, not even itself")
         return state
-    if isinstance(state, tuple | list):
+    if kind is list or isinstance(state, tuple | list):
         return tuple([x if type(x) is int else plain_key(x) for x in state])
     if isinstance(state, np.ndarray | np.generic):
         return plain_key(state.tolist())
@@ -102,6 +114,12 @@ def plain_key(state: Any) -> Hashable:
         f"it holds an object of type {type(state).__name__}: give the game a key= function that "
         "turns a state into numbers, strings and tuples of them"
     )
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _in_order(*names: Any) -> list[str]:
+    """A dictionary's keys as `plain_key` sorts them, if all are strings."""
+    return sorted(names, key=repr) if all(type(name) is str for name in names) else []
 
 
 def classes_in(state: Any) -> Iterator[type]:

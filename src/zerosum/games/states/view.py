@@ -189,6 +189,11 @@ def all_legal(spec: Spec, count: int) -> Legal:
     return first, second
 
 
+def no_actions(count: int) -> Legal:
+    """For positions that are to be looked at, and not played from."""
+    return (none := np.full((count, 1), PAD, np.int32)), none
+
+
 def padded(rows: list[list[int]]) -> Ints:
     """Rows are mostly the same few lists, so each distinct one is converted once."""
     distinct = {id(row): row for row in rows}

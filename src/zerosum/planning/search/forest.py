@@ -15,6 +15,7 @@ from zerosum.arrays import Array, Bools, Floats, Ints, grown
 from zerosum.games import END, PAD, SIGNS, Environment, View
 from zerosum.games.ragged import sum_by
 from zerosum.games.states.numbering import Numbering, combined, hashes_of
+from zerosum.games.states.view import no_actions
 from zerosum.matrix import solve_matrix
 from zerosum.planning.padded import against_each_action
 from zerosum.planning.q_functions import QFunction, is_stationary
@@ -83,16 +84,18 @@ class Forest:
         return self.view.legal[0][nodes] != PAD, self.view.legal[1][nodes] != PAD
 
     def _add(self, view: View, searches: Ints, steps: Ints, depths: Ints) -> Ints:
-        """The nodes of these positions."""
+        """The nodes of these positions. Only the new ones' legal actions are asked for."""
         count, states = len(self.nodes), hashes_of(view, self.spec.states)
-        numbers = self.numbers.add(combined(states, searches, steps * self.timed))
-        new = np.flatnonzero(numbers >= count)
-        if not len(new := new[np.unique(numbers[new], return_index=True)[1]]):
+        numbers, new = self.numbers.add_new(combined(states, searches, steps * self.timed))
+        if not len(new):
             return numbers
         nodes = np.zeros(len(new), _NODE)
         nodes["search"], nodes["step"], nodes["depth"] = searches[new], steps[new], depths[new]
         self.nodes = np.append(self.nodes, nodes)
-        self.view = View.join([self.view, view.take(new)])
+        view = view.take(new)
+        assert view.raw is not None
+        view = view.with_actions(view.spec, self.environment.game.legal(view.raw))
+        self.view = View.join([self.view, view])
         shape = len(self.nodes), *(legal.shape[1] for legal in self.view.legal)
         self.learned, self.payoffs, self.weights = (
             grown(x, shape) for x in (self.learned, self.payoffs, self.weights)
@@ -184,7 +187,7 @@ class Forest:
         parents = self.nodes[node[found.row]]
         targets, steps = np.full(len(found.row), END), parents["step"] + 1
         if len(going := np.flatnonzero(~found.over & (steps != self.spec.horizon))):
-            view = self.environment.at(found.successors[going])
+            view = self.environment.game.view(found.successors[going], no_actions(len(going)))
             own = parents[going]
             targets[going] = self._add(view, own["search"], steps[going], own["depth"] + 1)
         cells = node[found.row], i[found.row], j[found.row]

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
-from zerosum.games import PAD, Environment, Playable, UniformPolicy, play
+from zerosum.games import Environment, Playable, UniformPolicy, play
 from zerosum.games.dynamics import Dynamics
 from zerosum.games.listing import Lister, UnlistableError
 from zerosum.games.listing.outcomes import LEAST_ROWS
+from zerosum.games.states.view import no_actions
 
 _MOST_PATHS = 24  # of a joint action. With more, samples tell more for the same steps.
 # Random play shows how many paths there are. More of it sees more of the rules, and takes longer.
@@ -88,7 +89,8 @@ class _Listed(Source):
         lister, seen = Lister(environment.game, _MOST_PATHS), []
         for _ in range(2):
             found = lister.outcomes(states, a, b)
-            after = environment.game.view(going := found.successors[~found.over], _none(len(going)))
+            going = found.successors[~found.over]
+            after = environment.game.view(going, no_actions(len(going)))
             seen.append((found.row.tolist(), found.rewards.tolist(), after.keys()))
         if seen[0] != seen[1]:
             raise UnlistableError("it has chance from another source than rng")
@@ -132,10 +134,6 @@ class _Sampled(Source):
             )
             parts.append(Found(rows, np.ones(len(rows)), rewards, successors, over))
         return _joined(parts)
-
-
-def _none(count: int) -> tuple[Ints, Ints]:
-    return (none := np.full((count, 1), PAD, np.int32)), none
 
 
 def _by_search(asked: Asked) -> list[Ints]:
