@@ -88,6 +88,12 @@ class PriceWar(Judged):
         return by_name(policy, states, step, self.MOVES)
 
 
+class ShortPriceWar(PriceWar):
+    """Small enough for the judge to ask a policy that searches about every state."""
+
+    horizon = 5
+
+
 def by_name(policy, states, step, names):
     """[n, names]: the policy's chances."""
     met, found = policy.batch_probabilities(states, step)
@@ -96,4 +102,4 @@ def by_name(policy, states, step, names):
     return table
 
 
-USER_GAMES = {"price-war": PriceWar}
+USER_GAMES = {"price-war": PriceWar, "short-price-war": ShortPriceWar}

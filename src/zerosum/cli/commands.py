@@ -240,7 +240,7 @@ def evaluate(
     With --json a known game gives value, lower, upper, nash_conv, max_exploitability and
     min_exploitability. An estimate gives max_exploited, min_exploited and gap_found, each with
     mean, low and high; and confidence, training_episodes, test_episodes, hypotheses, caveat,
-    strongest, improving and exact.
+    strongest, improving, exact and conclusive.
 
     Parameters
     ----------

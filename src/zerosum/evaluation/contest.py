@@ -55,9 +55,9 @@ class Contest:
                 best = place
         return attacks[best]
 
-    def test(self, environment: Environment, pair: Pair, count: int) -> Floats:
-        """Max's returns, in episodes that had no part in any choice."""
-        return self._play(environment, pair, count, (_TESTING,))
+    def test(self, environment: Environment, pair: Pair, count: int, turn: int = 0) -> Floats:
+        """Max's returns, in episodes that had no part in any choice, nor in another turn."""
+        return self._play(environment, pair, count, (_TESTING + turn,))
 
     def _play(
         self, environment: Environment, pair: Pair, count: int, stream: tuple[int, ...]

@@ -14,18 +14,21 @@ from zerosum.games.spec import check_count
 from zerosum.learners.budget import Budget
 
 # The defaults for each policy. More find a stronger attack, or measure it better, and take longer.
-_STEPS_IN_BATCHES, _MOST_NUMBERS, _STEPS_ONE_BY_ONE = 30_000_000, 2**31, 1_500_000
+_STEPS_IN_BATCHES, _MOST_NUMBERS, _STEPS_ONE_BY_ONE = 30_000_000, 2**31, 4_000_000
 _STEPS_AGAINST_SEARCH = 60_000
-_EPISODES = 20_000  # of a learner
+_EPISODES, _LEARNER_STEPS = 20_000, 1_500_000  # of a learner
+_CONTEST_STEPS = 1_500_000  # or those of training, if it takes batches
 _TEST_STEPS, _FEWEST_TESTS, _MOST_TESTS = 400_000, 100, 50_000
+_RETESTS = 3
 # If the default would keep the simulator busy for longer than the first, it is cut to the second.
 # They lie far apart so that only a slow simulator's estimate depends on the clock.
-_TOO_MANY_SECONDS, _SECONDS = 150, 40
+_TOO_MANY_SECONDS, _SECONDS = 80, 30
 # Scoring may simulate a quarter of a run's steps: this share for its history, and this for the
 # attack. A quick simulator gives a short run more, as a weak attack would flatter it.
 HISTORY_SHARE, _ATTACK_SHARE = 0.025, 0.19
 _QUICK_FACTOR, _QUICK_STEPS, _FEW_SECONDS = 2, 100_000, 4
 _TRAINING_SHARE, _CHOOSING_SHARE = 0.24, 0.05  # of the scoring's steps, for each policy
+_THOROUGH_STEPS = 1_000_000  # of training, in a game too large for a table
 _FEWEST_QUICK_TESTS = 8
 _PILOT = 32  # episodes that show how long one is. More show it better, and leave fewer steps.
 _TIMED, _TIMINGS = 16, 8  # states in a batch, and batches. More time a simulator better.
@@ -42,10 +45,16 @@ class Effort:
     allowance: float = math.inf  # steps that the whole estimate must not pass
     # For choosing an attack, and again for testing it. One that searches costs many an episode.
     contest_steps: float = math.inf
+    retests: int = 0  # how many times as long a second test may be
 
     @property
     def quick(self) -> bool:
         return self.allowance < math.inf
+
+    @property
+    def short(self) -> bool:
+        """Whether it is too little for a large game."""
+        return self.quick and self.steps < _THOROUGH_STEPS
 
     @property
     def most_training(self) -> float:
@@ -72,6 +81,11 @@ class Effort:
             raise OverBudget
         return int(min(count, max(len(SEATS) * self.contest_steps / cost, _FEWEST_TESTS)))
 
+    def more_tests(self, count: int, cost: float) -> int:
+        """For a second test, if the first is too noisy; 0 if it could not be much longer."""
+        more = int(min(self.retests * count, len(SEATS) * self.contest_steps / cost))
+        return more if more >= 2 * count else 0
+
 
 def named_effort(
     game: Playable,
@@ -90,23 +104,25 @@ def named_effort(
     length = len(played.source) / played.episodes
     if named is None:
         steps: float = min(_default_steps(game), _STEPS_AGAINST_SEARCH if searches else math.inf)
-        learning = Budget(_EPISODES, min(steps, _STEPS_ONE_BY_ONE))
+        learning = Budget(_EPISODES, min(steps, _LEARNER_STEPS))
     else:  # each step of an episode may bring a trial of every reply
         replies = max((x[played.source] != PAD).sum(axis=1).mean() for x in played.view.legal)
         steps, learning = min(named.steps, named.episodes * length * (1 + replies)), named
-    contest_steps = max(steps, _STEPS_ONE_BY_ONE) if tests is None else math.inf
+    contest_steps = steps if steps > _STEPS_ONE_BY_ONE else _CONTEST_STEPS
+    contest_steps = contest_steps if tests is None else math.inf
+    retests = _RETESTS * (tests is None and named is None and game.restartable and not searches)
     if tests is None and named is not None and named.episodes < math.inf:
         tests = max(int(named.episodes) // 2, _FEWEST_TESTS)
     elif tests is None:
         most = _MOST_TESTS if game.restartable else _EPISODES // 2
         tests = int(np.clip(min(steps / 3, _TEST_STEPS) / length, _FEWEST_TESTS, most))
-    return Effort(math.ceil(steps), learning, tests, contest_steps=contest_steps)
+    return Effort(math.ceil(steps), learning, tests, contest_steps=contest_steps, retests=retests)
 
 
 def _default_steps(game: Playable) -> int:
     dynamics, steps = game.environment().game, _STEPS_ONE_BY_ONE
     if not dynamics.restartable:
-        return steps
+        return _LEARNER_STEPS
     if dynamics.in_batches and dynamics.reset(1, np.random.default_rng(0)).dtype != object:
         steps = min(_STEPS_IN_BATCHES, _MOST_NUMBERS // (game.spec.vector_size or 1))
     return affordable_steps(game, steps)

@@ -31,6 +31,8 @@ class Estimate:
         strongest: Their names, likewise.
         improving: Likewise, whether the second half of its training still gained beyond chance.
         exact: Whether the simulator was listed, so that the attacks are best responses.
+        conclusive: False if the attack that ends a run was too short for so large a game, and
+            found nothing beyond chance. A small `gap_found` then says nothing.
 
     Example:
         >>> game = zs.Game.from_arrays([[[1, 0], [0, 1]]], np.ones((1, 2, 2, 1)), horizon=1)
@@ -51,6 +53,7 @@ class Estimate:
     strongest: dict[str, str] = field(default_factory=dict)
     improving: dict[str, bool] = field(default_factory=dict)
     exact: bool = False
+    conclusive: bool = True
 
     @classmethod
     def of_exact(
@@ -82,6 +85,8 @@ class Estimate:
         """For people to read."""
         means = {name: getattr(self, name) for name in _MEASURED}
         shown = {name: x.mean if self.exact else str(x) for name, x in means.items() if x}
+        if not self.conclusive:
+            shown["gap_found"] = "unknown: the attack was too short"
         attacks = [
             f"{name} against {seat}{' (still improving)' * self.improving[seat]}"
             for seat, name in self.strongest.items()

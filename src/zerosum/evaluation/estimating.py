@@ -1,8 +1,9 @@
 """Exploitability without tables: attack with everything, and measure the strongest attack."""
 
+import gc
 import math
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -45,9 +46,12 @@ _CAVEAT = (
 )
 _IMPROVING = " An attack was still improving: give evaluate more steps."
 _UNBEATEN = " No attack did better than the other policy, which may only show them too weak."
+_SHORT = " So short an attack finds little of the gap in so large a game: call evaluate."
 _ALL_ALIKE = " Every episode had the same return, so a rare reward may have been missed."
 _TRUNCATED = " The environment cut episodes short, and the returns lack what would have followed."
 _NOTABLE = 0.05  # of the gap: a smaller gain in training does not count as improving
+_PRECISION = 0.04  # of the gap: a larger standard error calls for a longer test
+_YOUNG_OBJECTS = 100_000
 _ROUNDING = 1e-9
 _OTHER = "other policy"
 _STREAM = 2  # of a seed's, apart from the two of a run
@@ -114,6 +118,21 @@ def checked_attackers(
     return named
 
 
+def _noisy(gaps: Floats) -> bool:
+    return bool(gaps.std() / math.sqrt(len(gaps)) > _PRECISION * gaps.mean() + _ROUNDING)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """An attack keeps millions of states, and Python would search them for garbage too often."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, _YOUNG_OBJECTS), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
+
+
 class _Assault:
     def __init__(self, meter: Meter, policies: Policies, seed: int) -> None:
         self.meter, spec = meter, meter.spec
@@ -132,6 +151,7 @@ class _Assault:
         self.meter.returns_seen = self.meter.returns_seen.including(played.returns)
         return played
 
+    @_collecting_seldom()
     def estimate(
         self,
         effort: Effort,
@@ -149,13 +169,18 @@ class _Assault:
                 for name, attacker in others.items()
             ]
             chosen[seat] = contest.strongest(attacks, seat, *effort.choosing())
-        count = effort.tests(meter, sum(map(contest.cost, chosen.values())))
+        count = effort.tests(meter, cost := sum(map(contest.cost, chosen.values())))
         returns = {seat: contest.test(x.environment, x.pair, count) for seat, x in chosen.items()}
         gap = float(returns[1].mean() - returns[0].mean()) if len(chosen) == 2 else 0.0
         improving = {
             seat: self._improving(x, seat, returns[seat], _NOTABLE * gap)
             for seat, x in chosen.items()
         }
+        noisy = len(chosen) == 2 and _noisy(returns[1] - returns[0])
+        if noisy and (more := effort.more_tests(count, cost)):
+            count = more  # the first test is set aside, as it would bias the second
+            returns = {s: contest.test(x.environment, x.pair, count, 1) for s, x in chosen.items()}
+            gap = float(returns[1].mean() - returns[0].mean())
         if gap < 0:
             # The policies attack each other for a gap of 0, so nothing less is worth reporting.
             chosen = dict.fromkeys(SEATS, Attack(_OTHER, meter, self.usual))
@@ -165,8 +190,12 @@ class _Assault:
         caveat = _CAVEAT + _IMPROVING * any(improving.values())
         caveat += _UNBEATEN * all(x.name == _OTHER for x in chosen.values())
         caveat += _ALL_ALIKE * (meter.returns_seen.low == meter.returns_seen.high)
+        caveat += _SHORT * (short := effort.short and not all(x.covers for x in trained))
+        first, second, found = self._means(returns, confidence)
         return Estimate(
-            *self._means(returns, confidence),
+            first,
+            second,
+            found,
             confidence,
             max(x.episodes for x in trained),
             count,
@@ -178,6 +207,7 @@ class _Assault:
             },
             {SEAT_NAMES[seat]: x.name for seat, x in chosen.items()},
             {SEAT_NAMES[seat]: x for seat, x in improving.items()},
+            conclusive=not (short and found and found.low <= 0),
         )
 
     def _train(self, seat: int, effort: Effort, hypotheses: Any) -> Trained:

@@ -127,7 +127,8 @@ def _exact_return(game: Playable, given: Sequence[Any], average: bool) -> float 
         return None
     try:
         known, given = known.for_policies(given)
-        known.schedule()
+        if known.schedule().vast:
+            return None
     except TooLargeError:
         return None
     pair = (as_policy(x, known.spec, seat) for seat, x in enumerate(given))

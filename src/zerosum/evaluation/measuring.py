@@ -10,6 +10,8 @@ import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints
 from zerosum.games import Environment, Policy, Step, View, play
+from zerosum.games.simulators.streams import RowStreams
+from zerosum.games.states.numbering import combined
 from zerosum.hypotheses.ranges import SeenRange
 
 
@@ -60,6 +62,11 @@ class Meter(Environment):
         finally:
             self.limit = limit
 
+    def charge(self, steps: int) -> None:
+        if self.steps + steps > self.limit:
+            raise OverBudget
+        self.steps += steps
+
     def start(self, count: int, rng: np.random.Generator) -> View:
         return self.environment.start(count, rng)
 
@@ -70,22 +77,35 @@ class Meter(Environment):
         return self.environment.playable(view)
 
     def advance(self, view: View, steps: Ints, a: Ints, b: Ints, rng: np.random.Generator) -> Step:
-        if self.steps + len(a) > self.limit:
-            raise OverBudget
+        self.charge(len(a))
         step = self.environment.advance(view, steps, a, b, rng)
-        self.steps += len(a)
         if step.truncated is not None:
             early = steps[~step.terminated] + 1 < self.spec.cutoff
             self.cut_short |= bool((step.truncated & early).any())
         return step
 
 
+class _SameLuck(Meter):
+    """Each step of each episode has its own draws, whatever was drawn before it."""
+
+    def __init__(self, environment: Environment, seed: int) -> None:
+        super().__init__(environment)
+        self.seed = seed
+
+    def advance(self, view: View, steps: Ints, a: Ints, b: Ints, rng: np.random.Generator) -> Step:
+        assert view.episodes is not None
+        hashes = combined(np.full(len(a), self.seed), view.episodes, steps)
+        return super().advance(view, steps, a, b, RowStreams.of(int(rng.integers(2**63)), hashes))
+
+
 def returns_of(
     environment: Environment, pair: tuple[Policy, Policy], count: int, seed: tuple[int, ...]
 ) -> Floats:
-    """Max's returns. Pairs that are given one seed meet the same starts, so far as they can."""
-    returns, spec = [], environment.spec
-    for batch in play(environment, pair, count, np.random.default_rng(seed)):
+    """Max's returns. Pairs that are given one seed meet the same luck, so far as they can."""
+    returns, spec, rng = [], environment.spec, np.random.default_rng(seed)
+    if not environment.game.in_batches:
+        environment = _SameLuck(environment, int(rng.integers(2**63)))
+    for batch in play(environment, pair, count, rng):
         returns.append(batch.returns)
         if spec.open_ended and batch.steps.max() >= spec.cutoff:
             warnings.warn(

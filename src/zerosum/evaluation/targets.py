@@ -20,7 +20,7 @@ def target_of(level: float, game: Playable, evaluator: Evaluator | None, seed: i
 
     def upper_end(pair: Pair, steps: int) -> float | None:
         found = target.estimate = quick_estimate(game, pair, steps, seed)
-        enough = found and found.test_episodes >= _LEAST_TESTS
+        enough = found and found.conclusive and found.test_episodes >= _LEAST_TESTS
         return found.gap_found.high if found and found.gap_found and enough else None
 
     target = Target(level, upper_end, "the estimate's upper end", _ESTIMATE_GROWTH)

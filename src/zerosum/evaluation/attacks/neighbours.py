@@ -137,8 +137,7 @@ class _Points:
         knots = ((np.arange(count) + 0.5) * problem.spec.cutoff / count).astype(int)
         self.mixes = [problem.policy.policy.batch(view, int(step)) for step in knots]
         cells = problem.cells(view, np.sum(self.mixes, axis=0))
-        # Step -1 keeps every successor, as a point serves all steps.
-        found = list(problem.successors(view, np.full(len(view), -1), cells, samples))
+        found = list(problem.successors(view, None, cells, samples))  # a point serves all steps
         self.rows, self.theirs, self.replies, self.rewards = (
             np.concatenate(column) for column in list(zip(*found, strict=True))[:4]
         )

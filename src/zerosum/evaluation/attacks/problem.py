@@ -5,8 +5,10 @@ tries every reply against every action that the policy may play, and takes the m
 Rewards, gains and values in this package are the attacker's own.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,13 +16,16 @@ from typing import NamedTuple
 import numpy as np
 
 from zerosum.arrays import Array, Bools, Floats, Ints, grown
-from zerosum.evaluation.measuring import Meter
+from zerosum.evaluation.measuring import Meter, OverBudget
 from zerosum.games import END, PAD, SIGNS, Policy, Spec, Transitions, View, play
 from zerosum.games.episodes.transitions import joined
+from zerosum.games.listing import Lister, UnlistableError
 from zerosum.games.policies.functions import FunctionPolicy
 from zerosum.games.ragged import sum_by
+from zerosum.games.simulators.streams import RowStreams
 from zerosum.games.states.numbering import Numbering, combined, hashes_of
 from zerosum.games.states.restarting import restartable_states
+from zerosum.games.states.view import no_actions
 from zerosum.planning.q_functions import is_stationary
 
 _NUMBERS_AT_ONCE = 2**19  # of the states stepped in one call: fewer calls against more memory
@@ -31,6 +36,12 @@ _SEARCH_SAMPLES = 4  # of each joint action, under chance. More choose better, a
 # truer to the game, and converges more slowly.
 _HASTE = 0.995
 
+_MOST_PATHS = 48  # of a joint action that is listed. With more, samples tell more for the steps.
+
+# Positions at which a user's function is asked twice, and its answers for a mix if those differ.
+_CHECKED, _ASKINGS = 1000, 12
+
+Cells = tuple[Ints, Ints, Ints]  # rows of a view, the policy's columns and the attacker's
 Values = Callable[[View, Ints], Floats]  # of n positions, at steps [n]
 
 
@@ -44,6 +55,15 @@ class Successors(NamedTuple):
     going: Ints  # the transitions after which play goes on
     view: View  # where those lead
     steps: Ints
+    weights: Floats  # [m]: 1 for a sample, and otherwise the outcome's probability
+
+
+class Prior(NamedTuple):
+    """What one attack has learned, for another to begin with."""
+
+    policy: Policy
+    values: Values
+    payoffs: Callable[[View, Ints], Floats]  # [n, the policy's columns, the attacker's]
 
 
 class Problem:
@@ -67,9 +87,6 @@ class Problem:
         """Whether the players see the simulator's own states, so that search gives nothing away."""
         return self.sample.raw is self.sample.observed
 
-    def hashes(self, view: View, steps: Ints) -> Array:
-        return combined(hashes_of(view, self.spec.states), steps * self.timed)
-
     def play(self, attacker: Policy, episodes: int) -> Transitions:
         pair = (self.policy, attacker) if self.seat else (attacker, self.policy)
         batches = list(play(self.meter, pair, episodes, self.rng))
@@ -92,14 +109,14 @@ class Problem:
             np.array_equal(step.rewards, played.rewards[some]) and before.keys() == after.keys()
         )
 
-    def cells(self, view: View, mixes: Floats) -> Bools:
+    def cells(self, view: View, mixes: Array) -> Bools:
         """[n, the policy's columns, the attacker's]: the joint actions that can come up."""
         return (mixes > 0)[:, :, None] & (view.legal[self.seat] != PAD)[:, None]
 
     def successors(
         self,
         view: View,
-        steps: Ints,
+        steps: Ints | None,
         cells: Bools,
         samples: int | Ints = 1,
         rng: np.random.Generator | None = None,
@@ -107,30 +124,83 @@ class Problem:
         """Steps each of the cells so many times, a batch at a time.
 
         Every reply meets the same draws of chance, so that their differences are measured better.
+        `samples` may be by the policy's columns. Without `steps`, play goes on past any horizon,
+        and the successors' legal actions may be missing.
         """
         rng, found = rng or self.rng, np.array(np.nonzero(cells.any(axis=2)))
-        found = found.repeat(np.broadcast_to(samples, len(view))[found[0]], axis=1)
+        found = found.repeat(np.broadcast_to(samples, cells.shape[:2])[*found], axis=1)
         size = _NUMBERS_AT_ONCE // max(self.state_size, 8) + 1
         size = size if self.has_chance else size // cells.shape[2] + 1
         for first in range(0, found.shape[1], size):
-            (rows, theirs), seed = found[:, first : first + size], rng.integers(2**63)
+            (rows, theirs), seed = found[:, first : first + size], int(rng.integers(2**63))
             replies, pairs = np.nonzero(cells[rows, theirs].T)
             for some in runs_of(replies) if self.has_chance else [slice(None)]:
                 cell = rows[pairs[some]], theirs[pairs[some]], replies[some]
-                yield self._stepped(view, steps, cell, np.random.default_rng(seed))
+                own = np.random.default_rng(seed)
+                if self.has_chance:
+                    own = RowStreams.of(seed, combined(pairs[some], np.full(len(cell[0]), seed)))
+                yield self._stepped(view, steps, cell, own)
 
     def _stepped(
-        self, view: View, steps: Ints, cell: tuple[Ints, Ints, Ints], rng: np.random.Generator
+        self, view: View, steps: Ints | None, cell: Cells, rng: np.random.Generator
     ) -> Successors:
-        (rows, theirs, replies), before = cell, rng.bit_generator.state
-        codes = view.legal[1 - self.seat][rows, theirs], view.legal[self.seat][rows, replies]
-        a, b = codes if self.seat else codes[::-1]
-        step = self.meter.advance(view.take(rows), steps[rows], a, b, rng)
+        rows, before = cell[0], rng.bit_generator.state
+        when = np.full(len(rows), self.spec.cutoff - 1) if steps is None else steps[rows]
+        step = self.meter.advance(view.take(rows), when, *self._codes(view, cell), rng)
         self.has_chance |= rng.bit_generator.state != before
         going, after = np.flatnonzero(~step.terminated), step.view
-        if self.timed and not (inside := steps[rows[going]] + 1 < self.spec.cutoff).all():
+        inside = when[going] + 1 < self.spec.cutoff
+        if self.timed and steps is not None and not inside.all():
             going, after = going[inside], after.take(inside)
-        return Successors(*cell, self.sign * step.rewards, going, after, steps[rows[going]] + 1)
+        rewards = self.sign * step.rewards
+        return Successors(*cell, rewards, going, after, when[going] + 1, np.ones(len(rows)))
+
+    def _codes(self, view: View, cell: Cells) -> tuple[Ints, Ints]:
+        """Max's and min's."""
+        rows, theirs, replies = cell
+        first, second = (
+            view.legal[1 - self.seat][rows, theirs],
+            view.legal[self.seat][rows, replies],
+        )
+        return (first, second) if self.seat else (second, first)
+
+    def listed(self, view: View, rows: Ints, theirs: Ints) -> Successors:
+        """Every outcome of every reply, as `successors` has them without steps.
+
+        Raises UnlistableError. A wrong listing can only weaken an attack, so it is not confirmed.
+        """
+        pairs, replies = np.nonzero(view.legal[self.seat][rows] != PAD)
+        cell, lister = (rows[pairs], theirs[pairs], replies), Lister(self.meter.game, _MOST_PATHS)
+        assert view.raw is not None
+        found = lister.outcomes(view.raw[cell[0]], *self._codes(view, cell))
+        self.meter.charge(lister.steps)
+        going = np.flatnonzero(~found.over)
+        after = self.meter.game.view(found.successors[going], no_actions(len(going)))
+        rows, theirs, replies = (x[found.row] for x in cell)
+        rewards = self.sign * found.rewards
+        return Successors(
+            rows, theirs, replies, rewards, going, after, 0 * going, found.probabilities
+        )
+
+    def listing_cost(self, positions: int) -> float:
+        """The steps to list a joint action; infinite unless some can be listed, and twice alike."""
+        view, seen = self.sample.take(slice(None, None, 1 + len(self.sample) // positions)), []
+        theirs = (view.legal[1 - self.seat] != PAD).argmax(axis=1)
+        with suppress(UnlistableError, OverBudget):
+            for _ in range(2):
+                began = self.meter.steps
+                found = self.listed(view, np.arange(len(view)), theirs)
+                seen.append((found.rewards.tolist(), found.view.keys()))
+            if seen[0] == seen[1] and found.weights.min() < 1:
+                return float((self.meter.steps - began) / found.weights.sum())
+        return math.inf
+
+    def earned(self, found: Successors, values: Values) -> Floats:
+        """By each of the transitions, and then by `values`."""
+        earned = found.rewards.copy()
+        if len(found.going):
+            earned[found.going] += self.discount * values(found.view, found.steps)
+        return earned
 
     def gains(
         self,
@@ -144,9 +214,7 @@ class Problem:
         mixes, legal = self.policy.batch(view, steps), view.legal[self.seat]
         gains = np.zeros(legal.size)
         for found in self.successors(view, steps, self.cells(view, mixes), samples, rng):
-            if len(found.going):
-                found.rewards[found.going] += self.discount * values(found.view, found.steps)
-            shares = mixes[found.rows, found.theirs] * found.rewards / samples
+            shares = mixes[found.rows, found.theirs] * self.earned(found, values) / samples
             gains += sum_by(found.rows * legal.shape[1] + found.replies, shares, legal.size)
         return np.where(legal != PAD, gains.reshape(legal.shape), -np.inf)
 
@@ -182,6 +250,7 @@ class Remembered(ByRow):
         super().__init__(spec, policy.seat, stationary=policy.stationary)
         self.policy, self._numbers = policy, Numbering()
         self._table = np.zeros((0, 0))
+        self._draws, self._unchecked = False, _CHECKED * isinstance(policy, FunctionPolicy)
 
     @property
     def in_tests(self) -> Policy:
@@ -191,14 +260,26 @@ class Remembered(ByRow):
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         if view.raw is None:  # asked from outside play, where the columns may differ
             return self.policy.batch(view, steps)
-        known, width = len(self._numbers), view.legal[self.seat].shape[1]
+        width = view.legal[self.seat].shape[1]
         hashes = combined(hashes_of(view, self.spec.states), steps * (not self.stationary))
-        numbers = self._numbers.add(hashes)
+        numbers, new = self._numbers.add_new(hashes)
         self._table = grown(self._table, (len(self._numbers), width))
-        if len(new := np.flatnonzero(numbers >= known)):
-            new = new[np.unique(numbers[new], return_index=True)[1]]
-            self._table[numbers[new], :width] = self.policy.batch(view.take(new), steps[new])
+        if len(new):
+            self._table[numbers[new], :width] = self._asked(view.take(new), steps[new])
         return self._table[numbers, :width]
+
+    def _asked(self, view: View, steps: Ints) -> Floats:
+        """If a user's function draws its action itself, the mean of its answers is its mix."""
+        mixes = self.policy.batch(view, steps)
+        if self._unchecked > 0 and not self._draws:
+            repeats = _ASKINGS if self._unchecked == _CHECKED else 1  # there may be no other state
+            self._draws = any(
+                (mixes != self.policy.batch(view, steps)).any() for _ in range(repeats)
+            )
+            self._unchecked -= len(view)
+        if self._draws:
+            mixes = np.mean([self.policy.batch(view, steps) for _ in range(_ASKINGS)], axis=0)
+        return mixes
 
 
 class Greedy(ByRow):
