@@ -85,7 +85,7 @@ class Explorer:
             payoffs, bonuses, block.nodes, block.table.cell_offsets, self.exploration,
             self.count_bonuses, sign,
             lotteries.offsets, lotteries.owners, lotteries.successors, lotteries.probabilities,
-            block.discount * following[1],
+            block.discount, following,
         )  # fmt: skip
         sizes = block.legal[0].lengths, block.legal[1].lengths
         if opponent is not None:
@@ -114,18 +114,19 @@ def _add_bonuses(
     owners: Ints,
     successors: Ints,
     probabilities: Floats,
-    later_bonuses: Floats,
+    discount: float,
+    following: Floats,
 ) -> None:
     """In place, turn means into optimistic payoffs and errors into cumulative bonuses."""
     out = 0
     for node in nodes:
         first, stop = cell_offsets[node], cell_offsets[node + 1]
-        for cell in range(first, stop):
-            i = uintp(out + cell - first)
-            errors[i] = bonus = exploration * errors[i] + count_bonuses[uintp(cell)]
+        for place in range(stop - first):
+            i = uintp(out + place)
+            errors[i] = bonus = exploration * errors[i] + count_bonuses[uintp(first + place)]
             means[i] += sign * bonus
         for entry in range(uintp(offsets[first]), uintp(offsets[stop])):
-            later = probabilities[entry] * later_bonuses[successors[entry]]
+            later = probabilities[entry] * discount * following[1, successors[entry]]
             errors[uintp(out + owners[entry] - first)] += later
         out += stop - first
 

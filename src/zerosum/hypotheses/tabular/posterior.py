@@ -55,7 +55,7 @@ class Posterior:
 
     def of(self, block: TableBlock, following: Floats) -> CellEstimates:
         rows, columns = block.legal[0].lengths, block.legal[1].lengths
-        later = block.discount * following
+        later = following if block.discount == 1 else block.discount * following
         return CellEstimates(
             *_estimates(block.nodes, rows, columns, later, self.width / 2, *self._tried)
         )
