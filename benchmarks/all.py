@@ -7,7 +7,8 @@ from pathlib import Path
 GROUPS = {
     # These need a quiet machine.
     "speed": "matrix discounted no_clock large_games learning time_to_target simulator_overhead "
-    "startup files finite aoe workers costly_simulator acting listing breadth logs_speed",
+    "startup python_rules files finite aoe workers costly_simulator acting listing "
+    "breadth logs_speed",
     # These count episodes, regret and failures, which the clock does not change.
     "learning": "tabular regret linear omni_vi finite_coverage kernel neural estimates lookahead "
     "arena exported outside pettingzoo_rps pettingzoo_tag pettingzoo_boards pictures "

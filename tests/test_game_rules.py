@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 import pytest
@@ -228,3 +228,74 @@ def test_a_policy_of_dataclass_states_is_saved_and_found_again_either_way(tmp_pa
     assert alone.max_policy.probabilities(Door(1))[1] == 1
     assert zs.evaluate(game, alone.max_policy).lower == 1
     assert zs.evaluate(alone.game, solution.max_policy).lower == 1
+
+
+def random_rules(seed):
+    """Forty states, with impossible and repeated outcomes, given in several forms."""
+    rng = np.random.default_rng(seed)
+    shapes, laws = rng.integers(0, 4, (40, 2)).tolist(), {}
+
+    def outcomes(state, a, b):
+        if (state, a, b) not in laws:
+            size = rng.integers(1, 4)
+            weights = rng.integers(0, 3, size) + np.eye(size)[0]
+            following = [None if x < 0 else (x,) for x in rng.integers(-4, 40, size).tolist()]
+            paid = rng.integers(0, 2, size).tolist()
+            laws[state, a, b] = list(zip(weights / weights.sum(), following, paid, strict=True))
+        law = laws[state, a, b]
+        return [law, iter(law), [[str(p), x, r] for p, x, r in law]][state[0] % 3]
+
+    return lambda state: (range(shapes[state[0]][0]), set(range(shapes[state[0]][1]))), outcomes
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_table_holds_the_rules_however_they_fall_into_batches(seed, monkeypatch):
+    monkeypatch.setattr(from_rules, "_BATCH", 1 + 3 * seed)
+    monkeypatch.setattr(from_rules, "_PENDING", 20 - 3 * seed)
+    actions, outcomes = random_rules(seed)
+    built = zs.Game.from_rules({(1,): 0.5, (2,): 0.5}, actions, outcomes, discount=0.9)
+    met, expected = [(1,), (2,)], []
+    for state in met:
+        for a, b in product(*(sorted(listed) or [None] for listed in actions(state))):
+            for p, following, reward in outcomes(state, a, b):
+                if float(p):
+                    expected.append((state, a, b, following, reward, approx(float(p))))
+                    met += [] if following is None or following in met else [following]
+    states, (first, second) = built.spec.states, built.spec.actions
+    assert list(states) == met
+    assert expected == [
+        (states[row], first[a], second[b], None if over else states[following], reward, p)
+        for row, a, b, p, reward, following, over in zip(*built.table.outcomes(), strict=True)
+    ]
+
+
+def test_equal_lotteries_are_stored_once():
+    def outcomes(state, a, b):
+        return [(0.5, (state + 1) % 3000, a - b), (0.5, None, a - b)]
+
+    built = zs.Game.from_rules(0, lambda _: (range(2), range(2)), outcomes, discount=0.9)
+    assert len(built.table.lotteries) == 3000
+
+
+@pytest.mark.parametrize("fault", [[(0.5, None, 0)], [(1, None)], [(1, None, "x")], None])
+@pytest.mark.parametrize("state", [0, 455, 456, 1500])
+def test_the_first_fault_is_named_whatever_follows_from_it(fault, state):
+    def outcomes(at, a, b):
+        if (at, a, b) == (state + 1, 0, 0):
+            raise ZeroDivisionError
+        if at > state or (at, a, b) == (state, 1, 2):
+            return fault
+        return [(1, at + 1, 0)]
+
+    with pytest.raises(zs.InputError, match=rf"state {state}, actions \(1, 2\)"):
+        zs.Game.from_rules(0, lambda _: (range(3), range(3)), outcomes)
+
+
+@pytest.mark.parametrize("following", [np.nan, (1, np.nan), (1, ("a", np.nan)), [np.nan]])
+def test_a_next_state_that_holds_nan_is_refused(following):
+    with pytest.raises(zs.InputError, match="holds NaN"):
+        game(outcomes=[(1, following, 0)])
+
+
+def test_a_key_of_none_does_not_end_the_game():
+    assert zs.solve(game(outcomes=[(1, "t", 1)], key=lambda _: None, horizon=3)).value == 3

@@ -1,10 +1,13 @@
 """Numbering of users' states and actions, and the canonical keys under which they are saved."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from itertools import chain, count
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,6 +19,8 @@ from zerosum.games.states.structure import plain_key
 
 UNKNOWN = -1
 _UNTRANSLATED = -2
+_NO_KEY = object()  # stands for None among keys, as a key function may give that too
+_NEVER_NAN = {int, str, bool, type(None)}
 
 Key = Callable[[Any], Hashable]
 
@@ -29,7 +34,7 @@ class Labels:
     def __init__(self, items: Iterable[Any] = (), key: Key | None = None) -> None:
         self.key = key
         self._items: list[Any] = []
-        self._codes: dict[Hashable, int] = {}
+        self._codes: defaultdict[Hashable, int] = defaultdict()  # only `add_all` has a default
         self._keys: list[Hashable] = []
         self._stand_ins: set[int] = set()  # codes whose item is only a saved key so far
         self._by_plain_key: dict[Hashable, int] = {}  # of the first `_converted` keys
@@ -64,12 +69,7 @@ class Labels:
         return self[code]
 
     def key_for(self, item: Any) -> Hashable:
-        key = item if self.key is None else self.key(item)
-        try:
-            hash(key)
-        except TypeError:
-            return _checked_key(key)
-        return key
+        return _hashable(item if self.key is None else self.key(item))
 
     def add(self, item: Any) -> int:
         """The item's code, which is new if the item is."""
@@ -97,6 +97,34 @@ class Labels:
             self._items[code] = self._kept(item, key)
         return code
 
+    def add_all(self, items: list[Any]) -> tuple[Sequence[int], list[Any]]:
+        """The items' codes, and the items that are new. None is no item, and gets UNKNOWN.
+
+        This is `add` with no Python for each item, for labels that hold no saved keys.
+        """
+        keys, key, nothing = items, self.key, None
+        if key is not None:
+            keys, nothing = [_NO_KEY if x is None else key(x) for x in items], _NO_KEY
+        codes, known = self._codes, len(self._keys)
+        codes[nothing], codes.default_factory = UNKNOWN, count(known).__next__
+        try:
+            try:
+                found = itemgetter(nothing, *keys)(codes)
+            except TypeError:
+                found = itemgetter(nothing, *(keys := list(map(_hashable, keys))))(codes)
+        finally:
+            del codes[nothing]
+            codes.default_factory = None
+        place, found = 0, found[1:]
+        places = [place := found.index(code, place) for code in range(known, len(codes))]
+        new, new_keys = [items[i] for i in places], [keys[i] for i in places]
+        if _may_hold_nan(new_keys):
+            for key_with_nan in filter(_holds_nan, new_keys):
+                _checked_key(key_with_nan)
+        self._keys += new_keys
+        self._items += map(self._kept, new, new_keys)
+        return found, new
+
     def add_distinct(self, actions: Sequence[Any]) -> list[int]:
         """The codes of one state's actions, which must not share a key."""
         codes = list(map(self.add, actions))
@@ -119,6 +147,10 @@ class Labels:
                 self._codes[key] = len(self._keys)
                 self._keys.append(key)
                 self._items.append(key)
+
+    def holds(self, item: Any) -> bool:
+        """Quicker than `find`, for labels that hold no saved keys."""
+        return self.key_for(item) in self._codes
 
     def find(self, item: Any) -> int:
         """The item's code, or UNKNOWN."""
@@ -255,10 +287,26 @@ def _checked_key(key: Any, verb: str = "identify") -> Hashable:
         raise InputError(f"cannot {verb} the state {key!r}, as {error}") from None
 
 
+def _hashable(key: Any) -> Hashable:
+    try:
+        hash(key)
+    except TypeError:
+        return _checked_key(key)
+    return key
+
+
 def _plain_if_possible(key: Hashable) -> Hashable:
     with suppress(InputError, RecursionError):
         return plain_key(key)
     return key
+
+
+def _may_hold_nan(keys: list[Hashable]) -> bool:
+    """A quick way to clear the usual keys, all at once."""
+    kinds = set(map(type, keys))
+    if kinds == {tuple}:
+        kinds = set(map(type, chain.from_iterable(keys)))  # type: ignore[arg-type]
+    return not kinds <= _NEVER_NAN
 
 
 def _holds_nan(key: Any, depth: int = 4) -> bool:

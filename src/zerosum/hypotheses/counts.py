@@ -43,7 +43,8 @@ class Empirical:
     @cached_property
     def totals(self) -> tuple[float, float, int]:
         """Episodes, steps, and cells tried."""
-        return float(self.starts.sum()), float(self.draws.sum()), np.count_nonzero(self.visits > 0)
+        tried = int(np.count_nonzero(self.visits > 0))
+        return float(self.starts.sum()), float(self.draws.sum()), tried
 
     @cached_property
     def cell_nodes(self) -> Ints:

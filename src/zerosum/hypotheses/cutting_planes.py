@@ -41,11 +41,9 @@ def improve(
     """Turn the plain games' values and the seat's strategies into hedged ones, in place."""
     sign, draws, count = 1.0 - 2 * seat, noise.shape[1], min(len(own), _GAMES_AT_ONCE)
     # The games still open, with their first cells and actions; and their games of cuts.
-    games, heights, widths = (
-        np.empty((count, 3), np.int64),
-        np.empty(count, np.int64),
-        np.empty(count, np.int64),
-    )
+    games = np.empty((count, 3), np.int64)
+    heights = np.empty(count, np.int64)
+    widths = np.empty(count, np.int64)
     plain, ceilings, gaps, stop = np.empty(count), np.empty(count), np.empty(count), np.zeros(1)
     room = np.empty(4 * len(noise) + draws + WIDTH)
     figures, picks = floats(room), vectors(floats(room) + 4 * len(noise))
@@ -56,11 +54,9 @@ def improve(
             game = start + place
             games[place, 0], games[place, 1], games[place, 2] = game, cell, action
             plain[place] = ceilings[place] = sign * values[game]
-            values[game], cell, action = (
-                -sign * np.inf,
-                cell + own[game] * other[game],
-                action + own[game],
-            )
+            values[game] = -sign * np.inf
+            cell += own[game] * other[game]
+            action += own[game]
         trial, cuts = best[first_action:action].copy(), np.empty((action - first_action, most_cuts))
         payoffs = np.empty(cell - first_cell + cuts.size)
         for made in range(1, most_cuts + 1):

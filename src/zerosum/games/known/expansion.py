@@ -92,9 +92,11 @@ class Expansion:
 
     def reward_range(self) -> Range:
         extra, firsts = self.lotteries.rewards, self.lotteries.offsets[:-1]
-        low = self.rewards + np.minimum.reduceat(extra, firsts)[self.lottery]
-        high = self.rewards + np.maximum.reduceat(extra, firsts)[self.lottery]
-        return float(low.min()), float(high.max())
+        low, high = (
+            float(end.reduce(end.reduceat(extra, firsts)[self.lottery] + self.rewards))
+            for end in (np.minimum, np.maximum)
+        )
+        return low, high
 
     def outcomes(self) -> FlatOutcomes:
         """The same law with no lottery shared, which is simpler to read and takes more room."""

@@ -1,22 +1,29 @@
-"""Tables from Python rules, by a breadth-first walk over the reachable states."""
+"""Tables from Python rules, by a breadth-first walk over the reachable states.
+
+A line of ours for each outcome would take longer than the user's own functions do. So outcomes are
+gathered, their next states are numbered a batch at a time, and their numbers are checked later, in
+bulk. If anything is wrong, `_checked` goes through them in order and names the first fault.
+"""
 
 import math
+import struct
 from array import array
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain, islice, product, repeat
 from typing import Any
 
 import numpy as np
 
 from zerosum.errors import InputError, TooLargeError
-from zerosum.games.known.expansion import END, Expansion, Lotteries
+from zerosum.games.known.cells import Cells, Pending, packed
+from zerosum.games.known.expansion import END, Expansion
 from zerosum.games.known.table import PROBABILITY_TOLERANCE, Table
-from zerosum.games.labels import UNKNOWN, KeysOnly, Labels, action_labels
+from zerosum.games.labels import Labels, action_labels
 from zerosum.games.ragged import Ragged, offsets_of, sum_by
 from zerosum.games.spec import SEATS, check_count
-from zerosum.games.states.reader import ActionLists, check_action_lists
+from zerosum.games.states.reader import check_action_lists
 from zerosum.games.states.structure import objects
 
 MAX_STATES = 500_000
@@ -24,10 +31,16 @@ OUTCOMES_PER_STATE = 40  # the limit on stored joint actions and outcomes, for e
 TEXT_PER_STATE = 500  # and on the states' size, as the characters that would print them all
 _SCOUT_AFTER = 250_000  # joint actions; sooner would slow small games, and later refuse late
 _SIZED_EVERY = 1024  # states; measuring each would be slow
+_SCOUTS_SHARE = 1 / 8  # of the joint actions that it passes; more would slow games that do fit
+# Outcomes that are numbered at once, and cells that are checked at once. More spread the cost of
+# each call, but keep more objects for the garbage collector to visit.
+_BATCH, _PENDING = 400, 4096
+_LISTS = {list, tuple}
+_IN_ORDER = {list, tuple, range, str, type(None)}  # lists of actions that can be taken as they are
 
 Actions = Callable[[Any], Any]
 Outcomes = Callable[[Any, Any, Any], Iterable[tuple[float, Any, float]]]
-_Entry = tuple[Any, float, float]  # successor, probability, reward
+_Outcome = tuple[float, Any, float]  # probability, next state, reward
 
 
 class Walk:
@@ -44,132 +57,197 @@ class Walk:
         self._actions, self._outcomes = actions, outcomes
         self._max_states = check_count("max_states", max_states)
         self._room = max(self._max_states, MAX_STATES)
+        self._most_stored = OUTCOMES_PER_STATE * self._room
         self.states = states
         self.actions = action_labels(), action_labels()
         self._waiting: deque[Any] = deque()
-        self._numbered: tuple[dict[Hashable, list[int]], ...] = ({}, {})
-        self._lotteries: dict[tuple[_Entry, ...], int] = {}
-        self._legal: tuple[list[list[int]], ...] = ([], [])
-        self._rewards, self._lottery = array("d"), array("q")
-        self._stored, self._text = 0, 0.0
+        # By seat: the number of each distinct list of actions, its codes, and each state's number.
+        self._lists: tuple[dict[Sequence[Any], int], ...] = ({}, {})
+        self._codes: tuple[list[list[int]], ...] = ([], [])
+        self._legal = array("i"), array("i")
+        self._batch: tuple[list[Any], ...] = [], [], []  # probabilities, next states and rewards
+        self._pending, self._cells = Pending(), Cells()
+        self._recent: list[Any] = []  # the states with cells not yet stored, and their first cell
+        self._first_recent = self._joint_actions = 0
+        self._text = 0.0
 
     def table(self, start: Iterable[tuple[Any, float]], horizon: int | None) -> Table:
         """States first met at the horizon are numbered, but never asked for their actions."""
-        opening = _checked(((p, state, 0.0) for state, p in start), self._node)
-        if any(successor == END for successor, _, _ in opening):
+        chances, states, _ = zip(*_checked((p, state, 0.0) for state, p in start), strict=True)
+        if END in (opening := self._nodes(list(states))):
             raise InputError("start must be a state, and None ends the game")
-        depth, scouted = 0, False
-        while self._waiting and depth != horizon:
-            for _ in range(len(self._waiting)):
-                self._visit(self._waiting.popleft())
+        depth, scouted, waiting = 0, False, self._waiting
+        while waiting and depth != horizon:
+            self._visit(waiting.popleft() for _ in range(len(waiting)))
             depth += 1
-            if not scouted and len(self._rewards) >= _SCOUT_AFTER:
+            if not scouted and self._joint_actions >= _SCOUT_AFTER:
                 scouted = True
+                self._store()
                 self._scout(math.inf if horizon is None else horizon - depth)
-        for listed in self._legal:
-            listed.extend([] for _ in self._waiting)
-        nodes, places = np.unique([successor for successor, _, _ in opening], return_inverse=True)
-        chances = sum_by(places, np.array([probability for _, probability, _ in opening]))
-        return Table.of(self._visited(), (nodes, chances), codes=np.arange(len(self.states)))
+        nodes, places = np.unique(opening, return_inverse=True)
+        whole, codes = self._visited(len(waiting)), np.arange(len(self.states))
+        return Table.of(whole, (nodes, sum_by(places, np.array(chances))), codes)
 
     def expand(self, states: Iterable[Any]) -> Expansion:
         """One step of a new walk, from any states."""
-        for state in states:
-            self._visit(state)
-        return replace(self._visited(), reached=objects([*self._waiting, None]))
+        self._visit(states)
+        return replace(self._visited(0), reached=objects([*self._waiting, None]))
 
-    def _visit(self, state: Any) -> None:
-        own = check_action_lists(state, self._actions(state))
-        self._count(len(own[0]) * len(own[1]))
-        for seat in SEATS:
-            self._legal[seat].append(self._codes(seat, own))
-        rewards, lottery = self._rewards, self._lottery
-        for a in own[0]:
-            for b in own[1]:
-                reward, number = self._cell(state, a, b)
-                rewards.append(reward)
-                lottery.append(number)
+    def _visit(self, states: Iterable[Any]) -> None:
+        actions, outcomes, lengths = self._actions, self._outcomes, self._pending.lengths
+        chances, following, rewards = self._batch
+        (max_lists, min_lists), (max_legal, min_legal) = self._lists, self._legal
+        try:
+            for state in states:
+                lists = actions(state)
+                i = j = None
+                if type(lists) in _LISTS and len(lists) == 2:
+                    first, second = lists
+                    if type(first) in _IN_ORDER and type(second) in _IN_ORDER:
+                        first = tuple(first) if first else (None,)
+                        second = tuple(second) if second else (None,)
+                        try:  # noqa: SIM105
+                            i, j = max_lists[first], min_lists[second]
+                        except (KeyError, TypeError):
+                            pass
+                if i is None or j is None:  # lists that were not met before
+                    first, second = check_action_lists(state, lists)
+                    i, j = self._list_number(0, first), self._list_number(1, second)
+                self._joint_actions += len(first) * len(second)
+                if self._joint_actions > self._most_stored:
+                    self._check(0, self._joint_actions, 0)
+                max_legal.append(i)
+                min_legal.append(j)
+                self._recent.append(state)
+                for a in first:
+                    for b in second:
+                        found: Any = outcomes(state, a, b)
+                        if type(found) not in _LISTS:
+                            found = self._listed(found, state, a, b)
+                        try:
+                            for chance, successor, reward in found:
+                                chances.append(chance)
+                                following.append(successor)
+                                rewards.append(reward)
+                        except (TypeError, ValueError):
+                            _checked(found, state, a, b)
+                            raise
+                        lengths.append(len(found))
+                        if len(following) >= _BATCH:
+                            self._number()
+            self._number()
+        except Exception:
+            self._raise_any_fault()  # it came first, and may be the cause
+            raise
 
-    def _visited(self) -> Expansion:
-        entries = np.array([entry for entries in self._lotteries for entry in entries])
-        successors, chances, rewards = entries.reshape(-1, 3).T.copy()
-        lengths = np.array([len(entries) for entries in self._lotteries], dtype=np.int64)
-        return Expansion(
-            (_ragged(self._legal[0]), _ragged(self._legal[1])),
-            np.array(self._rewards),
-            np.array(self._lottery, dtype=np.int64),
-            Lotteries(offsets_of(lengths), successors.astype(np.int64), chances, rewards),
+    def _list_number(self, seat: int, actions: Sequence[Any]) -> int:
+        if actions not in self._lists[seat]:
+            self._codes[seat].append(self.actions[seat].add_distinct(actions))
+            self._lists[seat][actions] = len(self._lists[seat])
+        return self._lists[seat][actions]
+
+    def _listed(self, outcomes: Any, *played: Any) -> list[Any]:
+        """Outcomes from a generator, which may have no end."""
+        listed = list(islice(_iterable(outcomes, played), self._most_stored + 1))
+        self._check(0, len(listed), 0)
+        return listed
+
+    def _number(self) -> None:
+        """Number the batch's next states, and leave its cells pending."""
+        (chances, following, rewards), pending = self._batch, self._pending
+        try:
+            as_bytes = packed("d", chances), packed("d", rewards)
+        except (struct.error, TypeError, ValueError, OverflowError):  # `float` takes more
+            chances[:], rewards[:] = map(float, chances), map(float, rewards)
+            as_bytes = packed("d", chances), packed("d", rewards)
+        if not all(chances):  # what cannot happen leads nowhere
+            following = [x if p else None for p, x in zip(chances, following, strict=True)]
+        if following:
+            pending.successors += packed("q", self._nodes(following))
+        pending.probabilities += as_bytes[0]
+        pending.rewards += as_bytes[1]
+        for part in self._batch:
+            part.clear()
+        if len(pending.lengths) >= _PENDING or len(pending.rewards) >= 100 * _PENDING:
+            self._store()
+
+    def _nodes(self, states: list[Any]) -> Sequence[int]:
+        known = len(self.states)
+        nodes, new = self.states.add_all(states)
+        self._waiting += new
+        for code in range(known + -(known + 1) % _SIZED_EVERY, known + len(new), _SIZED_EVERY):
+            self._text += _text_of(self.states.key_of(code), code + 1)
+        self._check(known + len(new), 0, self._text)
+        return nodes
+
+    def _store(self) -> None:
+        if not self._cells.add(self._pending):
+            self._raise_any_fault()
+        self._pending.clear()
+        self._check(0, self._joint_actions + self._cells.entries, 0)
+        if self._recent:  # the last one may have more cells to come
+            first, second = (len(self._codes[seat][self._legal[seat][-1]]) for seat in SEATS)
+            self._first_recent = self._joint_actions - first * second
+            self._recent = self._recent[-1:]
+
+    def _raise_any_fault(self) -> None:
+        """Check the cells that are not yet stored, in order."""
+        first, second = (
+            map(list(lists).__getitem__, legal[len(legal) - len(self._recent) :])
+            for lists, legal in zip(self._lists, self._legal, strict=True)
         )
+        cells = chain.from_iterable(map(product, zip(self._recent), first, second))
+        played, pending = islice(cells, self._cells.count - self._first_recent, None), self._pending
+        numbered = array("d", pending.probabilities), repeat(None), array("d", pending.rewards)
+        outcomes = chain(zip(*numbered, strict=False), zip(*self._batch, strict=True))
+        for length, cell in zip(pending.lengths, played, strict=False):
+            _checked(islice(outcomes, length), *cell)
+
+    def _visited(self, unasked: int) -> Expansion:
+        """The last states, so many, were not asked for their actions."""
+        self._store()
+        cells = self._cells.finish()
+        first, second = (
+            _ragged([*codes, []]).take(np.append(legal, np.full(unasked, len(codes))))
+            for codes, legal in zip(self._codes, self._legal, strict=True)
+        )
+        return Expansion((first, second), *cells)
 
     def _scout(self, steps: float) -> None:
         """Run ahead with about one joint action a state, in case that alone passes a limit.
 
         The walk tries every one, so it would take long to find out that a counter has no end.
         The scout follows the first one that leads somewhere new, and tries that one first there.
-        It gives up rather than do more than a third of the walk's work.
+        It gives up rather than do more than its share of the walk's work.
         """
-        ahead: deque[tuple[Any, int, list[Any]]] = deque((state, 0, []) for state in self._waiting)
-        seen, met = KeysOnly(key=self.states.key), 0
-        stored, text, spare = self._stored, self._text, _SCOUT_AFTER / 10
+        ahead: deque[tuple[Any, int, Any]] = deque((state, 0, ()) for state in self._waiting)
+        seen: set[Hashable] = set()
+        stored, text = self._joint_actions + self._cells.entries, self._text
+        spare = _SCOUT_AFTER / 10
         while ahead and spare > 0 and ahead[0][1] < steps:
             state, depth, lucky = ahead.popleft()
             first, second = check_action_lists(state, self._actions(state))
-            stored, spare = stored + len(first) * len(second), spare + len(first) * len(second) / 3
-            self._check(len(self.states) + met, stored, text)
+            stored += len(first) * len(second)
+            spare += len(first) * len(second) * _SCOUTS_SHARE
+            self._check(len(self.states) + len(seen), stored, text)
             lucky = [(a, b) for a, b in lucky if a in first and b in second]
             for a, b in chain(lucky, product(first, second)):
-                spare, known = spare - 1, met
-                for following, _, _ in _checked(self._outcomes(state, a, b), _same, state, a, b):
-                    unwalked = following is not None and self.states.find(following) == UNKNOWN
-                    if unwalked and seen.add(following) == met:
-                        met, text = met + 1, text + _text_of(seen.key_of(met), met + 1)
+                spare, known = spare - 1, len(seen)
+                for _, following, _ in _checked(self._outcomes(state, a, b), state, a, b):
+                    if following is None or self.states.holds(following):
+                        continue
+                    if (key := self.states.key_for(following)) not in seen:
+                        seen.add(key)
+                        text += _text_of(key, len(seen))
                         ahead.append((following, depth + 1, [(a, b)]))
-                if met > known:
+                if len(seen) > known:
                     break
-
-    def _codes(self, seat: int, legal: ActionLists) -> list[int]:
-        listed = legal[seat]
-        if listed not in self._numbered[seat]:
-            self._numbered[seat][listed] = self.actions[seat].add_distinct(listed)
-        return self._numbered[seat][listed]
-
-    def _cell(self, state: Any, a: Any, b: Any) -> tuple[float, int]:
-        """The sure reward and the lottery. Keeping them apart lets more cells share a lottery."""
-        entries = _checked(self._outcomes(state, a, b), self._node, state, a, b)
-        successor, chance, sure = entries[0]
-        shared: tuple[_Entry, ...]
-        if len(entries) == 1:  # the usual case, and much the quickest
-            shared = ((successor, chance, 0.0),)
-        elif all(reward == sure for _, _, reward in entries):
-            shared = tuple([(successor, p, 0.0) for successor, p, _ in entries])
-        else:
-            sure, shared = 0.0, tuple(entries)
-        number = self._lotteries.get(shared)
-        if number is None:
-            number = self._lotteries[shared] = len(self._lotteries)
-            self._count(len(shared))
-        return sure, number
-
-    def _node(self, state: Any) -> int:
-        if state is None:
-            return END
-        known = len(self.states)
-        code = self.states.add(state)
-        if code == known:
-            self._waiting.append(state)
-            self._text += _text_of(self.states.key_of(code), known + 1)
-            self._check(known + 1, self._stored, self._text)
-        return code
-
-    def _count(self, stored: int) -> None:
-        self._stored += stored
-        self._check(0, self._stored, 0)
 
     def _check(self, states: int, stored: int, text: float) -> None:
         if states > self._max_states:
             limit = f"{self._max_states:,} states"
-        elif stored > OUTCOMES_PER_STATE * self._room:
-            limit = f"{OUTCOMES_PER_STATE * self._room:,} joint actions and outcomes"
+        elif stored > self._most_stored:
+            limit = f"{self._most_stored:,} joint actions and outcomes"
         elif text > TEXT_PER_STATE * self._room:
             limit = "memory for its states, which are very large (do they keep their history?)"
         else:
@@ -180,10 +258,6 @@ class Walk:
         )
 
 
-def _same(state: Any) -> Any:
-    return state
-
-
 def _text_of(key: Hashable, number: int) -> float:
     """The size of a state's key, judged by one in many."""
     try:
@@ -192,12 +266,16 @@ def _text_of(key: Hashable, number: int) -> float:
         return math.inf
 
 
-def _checked(outcomes: Any, number: Callable[[Any], Any], *played: Any) -> list[_Entry]:
-    """The possible outcomes of (state, a, b), or of the start, by state number."""
+def _iterable(outcomes: Any, played: tuple[Any, ...]) -> Iterable[Any]:
     if not hasattr(outcomes, "__iter__"):
         raise _fault(played, f"outcomes must return a list, not {outcomes!r}")
+    return outcomes
+
+
+def _checked(outcomes: Any, *played: Any) -> list[_Outcome]:
+    """The possible outcomes of (state, a, b), or of the start."""
     entries, total = [], 0.0
-    for outcome in outcomes:
+    for outcome in _iterable(outcomes, played):
         try:
             probability, successor, reward = outcome
             probability, reward = float(probability), float(reward)
@@ -211,10 +289,10 @@ def _checked(outcomes: Any, number: Callable[[Any], Any], *played: Any) -> list[
             raise _fault(played, f"the reward is {reward}")
         total += probability
         if probability > 0:
-            entries.append((number(successor), probability, reward))
+            entries.append((probability, successor, reward))
     if not abs(total - 1) <= PROBABILITY_TOLERANCE:
         raise _fault(played, f"the probabilities sum to {total:.10g}, not 1")
-    return entries if total == 1 else [(s, p / total, r) for s, p, r in entries]
+    return entries if total == 1 else [(p / total, s, r) for p, s, r in entries]
 
 
 def _fault(played: tuple[Any, ...], problem: str) -> InputError:

@@ -145,7 +145,9 @@ class Game(Playable):
         horizon, discount = check_clock(horizon, discount)
         walk = Walk(actions, outcomes, Labels(key=key), max_states)
         table = walk.table(start_chances(start), horizon)
-        game = Game.from_table(table, walk.states, walk.actions, horizon, discount)
+        labels = walk.states, walk.actions
+        del walk  # the checks of a large game need its memory
+        game = Game.from_table(table, *labels, horizon, discount)
         game.spec = replace(game.spec, reader=ActionsByState(actions))
         return game
 

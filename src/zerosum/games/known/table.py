@@ -56,10 +56,13 @@ class Table(Expansion):
     @cached_property
     def heights(self) -> Ints:
         """The most steps left from each node; or, if play can cycle, [~node] for one on a cycle."""
-        offsets = np.concatenate(
-            [self.cell_offsets, len(self.lottery) + self.lotteries.offsets[1:]]
-        )
-        targets = np.concatenate([len(self) + self.lottery, self.lotteries.successors])
+        lotteries, cells = self.lotteries, len(self.lottery)
+        # Short numbers, as this graph would else set the peak memory of building a game.
+        kind: Any = np.int32 if len(self) + cells + len(lotteries.successors) < 2**31 else np.int64
+        offsets = np.concatenate([self.cell_offsets, lotteries.offsets[1:]], dtype=kind)
+        targets = np.concatenate([self.lottery, lotteries.successors], dtype=kind)
+        offsets[len(self) + 1 :] += cells
+        targets[:cells] += len(self)
         order = kernels.postorder(offsets, targets, True)
         if order[0] < 0:
             return order.copy()

@@ -46,11 +46,11 @@ class Posterior:
         """`width`, that of the returns seen, caps the errors, which could feed on themselves."""
         self.model, self.width = model, width
         table, lotteries = model.table, model.table.lotteries
-        probabilities, *variances = estimate_transitions(model)
+        probabilities, of_seen, of_unseen = estimate_transitions(model)
         usual, extras, reward_variances = estimate_rewards(model)
         self._tried = extras, probabilities, *_list_tried(
             table.cell_offsets, table.legal[1].lengths, lotteries.offsets, lotteries.owners,
-            lotteries.successors, probabilities, usual, *variances, reward_variances,
+            lotteries.successors, probabilities, usual, of_seen, of_unseen, reward_variances,
         )  # fmt: skip
 
     def of(self, block: TableBlock, following: Floats) -> CellEstimates:
@@ -73,11 +73,11 @@ def _list_tried(
     seen_variances: Floats,
     unseen_variances: Floats,
     reward_variances: Floats,
-) -> tuple[Array, Array, Array, Floats]:
+) -> tuple[Ints, Array, Array, Floats]:
     """Each node's first entry and first tried cell; each entry's successor and its cell's place;
     and each tried cell's row and column, and its figures."""
     nodes, most = len(columns), min(len(successors), len(rewards))
-    firsts, links = np.empty((nodes + 1, 2), uintp), np.empty((len(successors), 2), np.uint32)
+    firsts, links = np.empty((nodes + 1, 2), np.int64), np.empty((len(successors), 2), np.uint32)
     actions, figures = np.empty((most, 2), np.uint32), np.empty((most, _FIGURES))
     tried = 0
     for node in range(nodes):
@@ -86,11 +86,9 @@ def _list_tried(
         place, last, mass, seen = -1, -1, 0.0, 0.0
         for entry in range(uintp(offsets[first]), uintp(offsets[stop])):
             same, last = owners[entry] == last, owners[entry]
-            place, mass, seen = (
-                place + 1 - same,
-                same * mass + probabilities[entry],
-                same * seen + 1,
-            )
+            place += 1 - same
+            mass = same * mass + probabilities[entry]
+            seen = same * seen + 1
             links[entry, 0] = nodes if successors[entry] == END else successors[entry]
             links[entry, 1], t, cell = place, uintp(tried + place), uintp(last)
             a = np.uint32(last - first) // np.uint32(columns[node])
@@ -115,7 +113,7 @@ def _estimates(
     most_error: float,
     extras: Floats,
     probabilities: Floats,
-    firsts: Array,
+    firsts: Ints,
     links: Array,
     actions: Array,
     figures: Floats,
@@ -129,8 +127,8 @@ def _estimates(
     overall = weight = pooled = freedom = 0.0
     out = 0
     for game, node in enumerate(nodes):
-        height, width, first = rows[game], columns[game], np.int64(firsts[node, 1])
-        tried = np.int64(firsts[node + 1, 1]) - first
+        height, width, first = rows[game], columns[game], firsts[node, 1]
+        tried = firsts[node + 1, 1] - first
         if tried:
             entries = firsts[node, 0], firsts[node + 1, 0]
             spread = _sum_entries(entries, extras, probabilities, links, following, sums)
@@ -141,13 +139,13 @@ def _estimates(
                 _guess(means, out, height, width, actions, first, tried, sums, centre, effects)
             for i in range(tried):
                 t = uintp(first + i)
-                place = uintp(out + actions[t, 0] * width + actions[t, 1])
-                means[place], errors[place] = sums[i, 0], sums[i, 1]
+                cell = uintp(out + actions[t, 0] * width + actions[t, 1])
+                means[cell], errors[cell] = sums[i, 0], sums[i, 1]
         out += height * width
     # An untried cell's variance is its state's, with that of all states for a prior.
     out, prior = 0, _VARIANCE_PRIOR * pooled / max(freedom, 1)
     for game, node in enumerate(nodes):
-        size, tried = rows[game] * columns[game], np.int64(firsts[node + 1, 1] - firsts[node, 1])
+        size, tried = rows[game] * columns[game], firsts[node + 1, 1] - firsts[node, 1]
         if tried < size:
             variance = (scatters[game] + prior) / (max(tried - 1, 0) + _VARIANCE_PRIOR)
             variance *= 1 + 1 / max(tried, 1)
@@ -156,8 +154,8 @@ def _estimates(
             for place in range(uintp(out), uintp(out if tried else out + size)):
                 means[place] = overall / max(weight, 1)
         out += size
-    for place in range(cells):
-        errors[place] = min(np.sqrt(errors[place]), most_error)
+    for i in range(cells):
+        errors[i] = min(np.sqrt(errors[i]), most_error)
     return means, errors
 
 
@@ -177,13 +175,13 @@ def _sum_entries(
     first, stop = entries
     origin, place = extras[first] + following[links[first, 0]], links[first, 1]
     total = square = own = mean = second = 0.0
-    for entry in range(first, stop):
+    for entry in range(uintp(first), uintp(stop)):
         y, p = extras[entry] + following[links[entry, 0]] - origin, probabilities[entry]
         same, place = 1.0 * (links[entry, 1] == place), links[entry, 1]  # else sums start again
         own, mean, second = same * own + y, same * mean + p * y, same * second + p * y * y
         sums[place, 0], sums[place, 1], sums[place, 2] = own, mean, second
         total, square = total + y, square + y * y
-    return np.float64(stop - first), origin, total, square
+    return float(stop - first), origin, total, square
 
 
 @inner

@@ -22,17 +22,9 @@ class Rewards(NamedTuple):
 
 
 def estimate_rewards(model: Empirical) -> Rewards:
-    lotteries = model.table.lotteries
-    entries = (
-        lotteries.offsets,
-        lotteries.owners,
-        lotteries.successors,
-        lotteries.rewards,
-        model.draws,
-    )
-    return Rewards(
-        *_estimate(model.table.cell_offsets, *entries, model.visits, model.reward_variance)
-    )
+    seen, cells = model.table.lotteries, (model.visits, model.reward_variance)
+    entries = seen.offsets, seen.owners, seen.successors, seen.rewards, model.draws
+    return Rewards(*_estimate(model.table.cell_offsets, *entries, *cells))
 
 
 @kernel
@@ -62,10 +54,8 @@ def _estimate(
         for cell in range(first, stop):
             usual[cell] /= max(going[cell], 1.0)
             siblings, of_siblings = siblings + min(going[cell], 1.0), of_siblings + usual[cell]
-            scatter, repeats = (
-                scatter + sample_variances[cell] * visits[cell],
-                repeats + visits[cell],
-            )
+            scatter += sample_variances[cell] * visits[cell]
+            repeats += visits[cell]
         if siblings:
             of_siblings /= siblings
             for cell in range(first, stop):

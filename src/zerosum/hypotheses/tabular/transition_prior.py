@@ -48,11 +48,8 @@ class TransitionPosterior(NamedTuple):
 
 
 def estimate_transitions(model: Empirical) -> TransitionPosterior:
-    offsets, owners, draws = (
-        model.table.lotteries.offsets,
-        model.table.lotteries.owners,
-        model.draws,
-    )
+    lotteries, draws = model.table.lotteries, model.draws
+    offsets, owners = lotteries.offsets, lotteries.owners
     groups = _groups(model).repeat(np.diff(model.table.cell_offsets))
     numbers, found = _patterns(groups, offsets, owners, draws.view(uint64))
     # In order of successors seen, the patterns that a shared law may have come first.
