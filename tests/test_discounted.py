@@ -1,6 +1,7 @@
 """`solve` where play can cycle for ever."""
 
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -93,9 +94,7 @@ def test_convergence_does_not_rest_on_the_linear_solver(junk, monkeypatch):
 def test_a_discount_too_near_one_for_the_tolerance_still_ends_with_sound_bounds(discount):
     with pytest.warns(RuntimeWarning, match="could bring them no closer"):
         solution = zs.solve(zs.load(f"big-match:discount={discount!r}"))
-    exact = 0.5 / (1 - discount)
-    slack = 1e-15 * exact / (1 - discount)
-    assert solution.lower - slack <= exact <= solution.upper + slack
+    assert solution.lower <= 1 / (2 - 2 * Fraction(discount)) <= solution.upper
 
 
 def random_walk(size, successors):

@@ -12,6 +12,8 @@ from zerosum.games import END, UniformPolicy, play
 from zerosum.hypotheses.counts import Counts
 from zerosum.hypotheses.hedging import hedge
 from zerosum.hypotheses.tabular import bounds
+from zerosum.hypotheses.tabular.imputation import impute
+from zerosum.hypotheses.tabular.posterior import Posterior
 from zerosum.hypotheses.tabular.transition_prior import estimate_transitions
 
 
@@ -88,6 +90,49 @@ def test_hedging_comes_near_the_best_of_a_fine_grid(seat):
         mixes = np.vstack([strategy, np.c_[shares, 1 - shares]])
         worths = (mixes @ (means + errors * draws)).min(axis=2).mean(axis=0)
         assert worths[0] > worths.max() - 0.02
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_game_is_hedged_alike_in_a_large_batch_and_alone(seat):
+    rng = np.random.default_rng(seat)
+    shapes = [rng.integers(1, 6, 600), np.full(600, 4)][:: 1 - 2 * seat]
+    cuts = np.multiply(*shapes).cumsum()
+    means, errors = rng.normal(size=cuts[-1]), rng.random(cuts[-1])
+    games = zip(
+        *(np.split(x, cuts[:-1]) for x in (means, errors)),
+        *(x[:, None] for x in shapes),
+        strict=True,
+    )
+    alone = zip(*(hedge(*game, seat) for game in games), strict=True)
+    for together, parts in zip(hedge(means, errors, *shapes, seat), alone, strict=True):
+        np.testing.assert_array_equal(together, np.concatenate(parts))
+
+
+def test_ample_data_give_the_true_payoffs_within_their_errors():
+    rng = np.random.default_rng(0)
+    rewards, moves = rng.random((4, 2, 3)), rng.dirichlet([2] * 4, (4, 2, 3))
+    game = zs.Game.from_arrays(rewards, moves, horizon=5)
+    model, values = counts_of(game, uniform_play(game, 20_000)).empirical, rng.random(4)
+    _, block = next(iter(model.schedule.blocks()))
+    found = Posterior(model, 10.0).of(block, np.append(values[model.table.codes], 0.0))
+    truth = (rewards + moves @ values)[block.codes].ravel()
+    variances = (moves @ values**2 - (moves @ values) ** 2)[block.codes].ravel()
+    assert (abs(found.means - truth) < 4 * found.errors).all()
+    np.testing.assert_allclose(found.errors, np.sqrt(variances / model.visits[block.cells]), 0.1)
+
+
+def test_untried_cells_are_imputed_from_states_with_the_same_actions():
+    """Each state's payoffs mix two fixed matrices, so a few cells give away the others."""
+    rng = np.random.default_rng(0)
+    truth = (rng.normal(size=(300, 2)) @ rng.normal(size=(2, 12))).ravel()
+    moves = np.broadcast_to(np.full(300, 1 / 300), (300, 3, 4, 300))
+    game = zs.Game.from_arrays(truth.reshape(300, 3, 4), moves, horizon=1)
+    ((_, block),), tried = game.schedule().blocks(), rng.random(len(truth)) < 0.8
+    means, errors = truth * tried, np.where(tried, 0.01, truth.std())
+    impute(block, tried, means, errors)
+    np.testing.assert_array_equal(means[tried], truth[tried])
+    assert (means - truth)[~tried].std() < truth.std() / 4
+    assert np.mean(abs(means - truth)[~tried] < 2 * errors[~tried]) > 0.95
 
 
 def test_the_robust_mean_is_just_below_the_optimum_over_its_ball():

@@ -40,7 +40,7 @@ def _halves(a: float) -> tuple[float, float]:
 
 
 @inner
-def _less_product(
+def less_product(
     a: float, a_rest: float, b: float, b_rest: float, c: float, c_rest: float
 ) -> tuple[float, float]:
     """a - b c, in double length."""
@@ -57,17 +57,17 @@ def _less_product(
 @inner
 def _pivot(table: Floats, rest: Floats, r: int, c: int) -> None:
     inverse = 1 / table[r, c]
-    inverse_rest = inverse * _less_product(1.0, 0.0, table[r, c], rest[r, c], inverse, 0.0)[0]
+    inverse_rest = inverse * less_product(1.0, 0.0, table[r, c], rest[r, c], inverse, 0.0)[0]
     row, row_rest = table[r], rest[r]
     row[c], row_rest[c] = 1, 0
     for j in range(len(row)):
-        row[j], row_rest[j] = _less_product(0.0, 0.0, -inverse, -inverse_rest, row[j], row_rest[j])
+        row[j], row_rest[j] = less_product(0.0, 0.0, -inverse, -inverse_rest, row[j], row_rest[j])
     for i in range(len(table)):
         if i != r:
             factor, factor_rest = table[i, c], rest[i, c]
             table[i, c] = rest[i, c] = 0
             for j in range(len(row)):
-                table[i, j], rest[i, j] = _less_product(
+                table[i, j], rest[i, j] = less_product(
                     table[i, j], rest[i, j], factor, factor_rest, row[j], row_rest[j]
                 )
 
@@ -83,7 +83,7 @@ def _optimise(a: Floats, shift: float, x: Floats, y: Floats, stop: Floats) -> No
         # Uneven last digits keep tied payoffs from stalling the method.
         table[i, n], labels[n + i], x[i] = 1 + i % 251 * 2.0**-52, n + i, 0
         for j in range(n):
-            table[i, j], rest[i, j] = _less_product(a[i, j], 0.0, -shift, 0.0, 1.0, 0.0)
+            table[i, j], rest[i, j] = less_product(a[i, j], 0.0, -shift, 0.0, 1.0, 0.0)
             size = max(size, abs(table[i, j]))
     negligible, slack = NEGLIGIBLE / size, SLACK / size
     for j in range(n):

@@ -16,6 +16,7 @@ no new least residual, the best values so far take a step of value iteration, wh
 Values that lie close together and far from 0 would lose the residual to rounding. So a constant is
 then taken from all of them, the end's 0 included, and from the rewards its share 1 - g. A state
 that cannot escape a huge penalty has rounding errors to match, so it is judged by its own size.
+None of this needs proof: `certificates.py` makes the bounds, from whatever values are found.
 """
 
 import math
@@ -26,9 +27,9 @@ from typing import NamedTuple
 import numpy as np
 
 from zerosum.arrays import Floats
-from zerosum.games import MAX, SIGNS
+from zerosum.games import MAX
 from zerosum.games.known.schedule import Schedule, TableBlock
-from zerosum.planning import stages
+from zerosum.planning import certificates, stages
 from zerosum.planning.chain import Chain
 
 _ROUNDING = 8 * math.ulp(1.0)  # of a value; less would chase noise, and more would stop early
@@ -49,6 +50,9 @@ class Precision(NamedTuple):
     def times(self, factor: float) -> "Precision":
         return self._replace(tolerance=factor * self.tolerance)
 
+    def huge(self, discount: float) -> float:
+        return _HUGE * self.reward_size / (1 - discount)
+
 
 class Play(NamedTuple):
     """Strategies for every stage game, and what they are worth there."""
@@ -67,12 +71,13 @@ class Point(NamedTuple):
     rounding: float  # a residual this small may be mere noise
     lookahead: float  # for the step from here
 
-    def next_values(self, shift: float = 0.0) -> Floats:
+    def next_values(self) -> Floats:
         """[1, nodes + 1]: what the stage games are worth, with the constant put back."""
-        return np.append(self.played.values + shift - self.values[0, -1], 0.0)[None]
+        return np.append(self.played.values - self.values[0, -1], 0.0)[None]
 
 
 class Response(NamedTuple):
+    value: float  # at the start; a bound, as the next are
     values: Floats  # [1, nodes + 1], never better for the fixed seat than the truth
     strategies: Floats  # the opponent's
 
@@ -133,10 +138,13 @@ def response(
 
     start = schedule.initial_values(1) if guess is None else guess
     last = fixed_point(block, play, start, precision, math.inf)
-    sign, discount = SIGNS[seat], block.discount
-    shortfall = min((sign * last.residual).min(), 0.0) * discount / (1 - discount)
+    bounds = certificates.secured(
+        block.table, block.discount, strategies, seat, last.values[0],
+        precision.huge(block.discount), precision.tolerance,
+    )  # fmt: skip
+    value = certificates.mean_bound(bounds[schedule.start], schedule.start_probabilities, seat)
     replies = last.played.min_strategy if seat == MAX else last.played.max_strategy
-    return Response(last.next_values(sign * shortfall), replies)
+    return Response(value, bounds[None], replies)
 
 
 def pair_values(schedule: Schedule, first: Floats, second: Floats, precision: Precision) -> Floats:
@@ -160,7 +168,7 @@ def fixed_point(
     """Values within the tolerance of the fixed point, or as near as rounding lets them come."""
     discount = block.discount
     small = precision.tolerance * (1 - discount)
-    huge = _HUGE * precision.reward_size / (1 - discount)
+    huge = precision.huge(discount)
     chain = cache(lambda: Chain(block.table))  # a certificate takes no step, and needs none
 
     def look(values: Floats) -> Point:

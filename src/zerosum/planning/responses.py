@@ -186,7 +186,7 @@ def _respond_for_ever(
     schedule, sign, found = game.schedule(), SIGNS[seat], []
     if game.discount < 1:
         reply = discounted.response(schedule, fixed, seat, response_precision(game), guess)
-        found.append((float(schedule.at_start(reply.values[0])), reply.strategies))
+        found.append((reply.value, reply.strategies))
     if game.discount >= PATIENT:
         method = replies_in(game, average)
         secured = method.against(fixed, seat, None if guess is None else sign * guess[0, :-1])

@@ -259,8 +259,12 @@ def _by_fixed_point(game: Playable, tolerance: float, average: bool) -> _FixedPo
         return _without_discount(game, tolerance * width, average)
     precision = discounted.Precision(tolerance * width, size)
     guess, played = discounted.equilibrium(schedule, precision.times(1 / 2))
-    values = _certified(schedule, guess, played, precision.times(1 / 4))
-    found = _FixedPoint(values, played[1:], guess, _bounds_at_start(schedule, values))
+    lower, upper = (
+        discounted.response(schedule, strategies, seat, precision.times(1 / 4), guess)
+        for seat, strategies in enumerate(played[1:])
+    )
+    values = np.vstack([np.append(played.values, 0.0), lower.values, upper.values])
+    found = _FixedPoint(values, played[1:], guess, (lower.value, upper.value))
     if game.discount < PATIENT or found.gap <= precision.tolerance:
         return found
     with suppress(InputError):  # play that lasts too long for it has no finite bounds
@@ -374,17 +378,6 @@ class _SolutionRecorder:
             first.position_values = second.position_values = values.copy()  # frees the other rows
         kept = self._values.finish()
         return first, second, {step: (first.layers[step].index, kept[step][0]) for step in kept}
-
-
-def _certified(
-    schedule: Schedule, guess: Floats, played: discounted.Play, precision: discounted.Precision
-) -> Floats:
-    """Three rows: the values, what max secures and what min concedes."""
-    lower, upper = (
-        discounted.response(schedule, strategies, seat, precision, guess).values[0]
-        for seat, strategies in enumerate((played.max_strategy, played.min_strategy))
-    )
-    return np.stack([np.append(played.values, 0.0), lower, upper])
 
 
 def is_undiscounted(schedule: Schedule) -> bool:

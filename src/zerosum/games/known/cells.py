@@ -55,7 +55,7 @@ class Cells:
         lotteries = _add(
             lengths, successors, *numbers,
             self._by_cell[0][self.count :], self._by_cell[1][self.count :],
-            *self._by_lottery, *self._by_entry,
+            self._by_lottery[0], self._by_lottery[1], *self._by_entry,
             self._slots, self.lotteries, renewed,
         )  # fmt: skip
         if lotteries >= 0:

@@ -6,6 +6,7 @@ allows. A cell not yet tried is its state's mean plus the effects of its row and
 These are estimates; bounds are computed apart.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -104,7 +105,7 @@ def _list_tried(
     return firsts, links, actions, figures
 
 
-@kernel
+@partial(kernel, reorders=True)
 def _estimates(
     nodes: Ints,
     rows: Ints,
