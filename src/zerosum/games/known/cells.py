@@ -51,9 +51,9 @@ class Cells:
         _grow(self._by_entry, self.entries + len(successors))
         if renewed := len(self._slots) <= 2 * most:
             self._slots = np.zeros(2 ** (2 * most + 1).bit_length(), np.int32)
-        numbers = np.frombuffer(pending.probabilities), np.frombuffer(pending.rewards)
+        chances, rewards = np.frombuffer(pending.probabilities), np.frombuffer(pending.rewards)
         lotteries = _add(
-            lengths, successors, *numbers,
+            lengths, successors, chances, rewards,
             self._by_cell[0][self.count :], self._by_cell[1][self.count :],
             self._by_lottery[0], self._by_lottery[1], *self._by_entry,
             self._slots, self.lotteries, renewed,
