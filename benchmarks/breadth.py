@@ -118,8 +118,8 @@ def rules(n):
 
 
 def no_clock(n):
-    """Both seats move at once, and only like actions pay, or may end the game."""
-    rewards, laws = arrays(n, 3000)
+    """Only like actions pay or end the game, so good play needs tiny chances."""
+    rewards, laws = arrays(n, 300)
     return zs.Game.from_arrays(rewards * np.eye(3), laws, ends=0.1 * np.eye(3))
 
 
@@ -157,7 +157,7 @@ def searching(n):
 
 
 def network(n):
-    return zs.learn("rich-lock", hypotheses="neural", episodes=20 * n, score=False)
+    return zs.learn("rich-lock", hypotheses="neural", episodes=200 * n, score=False)
 
 
 def play_gymnasium(n):
@@ -181,7 +181,8 @@ def openspiel_queries(n):
     game = zs.load(f"openspiel:markov_soccer(horizon={10 * n})")
     solution = zs.solve(game)
     policy = zs.to_openspiel_policy(game, solution.max_policy, solution.min_policy)
-    state = policy.game.new_initial_state().child(0)
+    root = policy.game.new_initial_state()
+    state = root.child(root.legal_actions()[0])
     return repeatedly(100 * n, policy.action_probabilities, state, 0)
 
 
