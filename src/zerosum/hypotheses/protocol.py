@@ -108,7 +108,7 @@ class ConfidenceSet(ABC):
         return None
 
     def pace(self, spent: float) -> None:
-        """Told before each round what share of the budget is gone, for a schedule."""
+        """Told what share of the budget is gone, before each round and before it recommends."""
         return
 
     def focus(self, policy: Policy) -> None:

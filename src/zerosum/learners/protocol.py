@@ -153,7 +153,7 @@ class Learner(ABC):
         return None
 
     def pace(self, spent: float) -> None:
-        """Told before each round what share of the budget is gone, for a schedule."""
+        """Told what share of the budget is gone, before each round and before it recommends."""
         return
 
     def bounds(self, policies: Pair) -> tuple[float, float] | None:

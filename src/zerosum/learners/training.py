@@ -214,6 +214,7 @@ class Training:
     def recommended(self) -> Pair:
         if kept := self.kept:
             return kept.policies
+        self.learner.pace(self.spent)
         return as_pair(self.learner.recommend(), self.environment.spec)
 
     def bounds(self, policies: Pair) -> tuple[float, float] | None:

@@ -6,6 +6,7 @@ one network's payoffs plus or minus a learned bonus, so they give no bounds.
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from zerosum.arrays import Arrays, nest, part
 from zerosum.games import Policy, Spec, Transitions, UniformPolicy
 from zerosum.games.spec import Range
 from zerosum.hypotheses.experience import Earlier
-from zerosum.hypotheses.neural import targets
+from zerosum.hypotheses.neural import pooling, targets
 from zerosum.hypotheses.neural.descent import STRIDE, Descent, Objective, Rates
 from zerosum.hypotheses.neural.exploring import Estimator, ExploringPolicy, Factors
 from zerosum.hypotheses.neural.legality import LegalSample
@@ -22,6 +23,7 @@ from zerosum.hypotheses.neural.noise import Noise
 from zerosum.hypotheses.neural.novelty import Novelty
 from zerosum.hypotheses.neural.online import JointCounts
 from zerosum.hypotheses.neural.q_function import NeuralPolicy, NeuralQ, Slots
+from zerosum.hypotheses.neural.refit import refitted
 from zerosum.hypotheses.neural.released import released_transitions
 from zerosum.hypotheses.neural.replay import RingReplay, Rows
 from zerosum.hypotheses.neural.restarts import Candidates, RestartPool
@@ -50,13 +52,14 @@ _OLDEST_SNAPSHOT = 0.7  # of the data. Where rounds are long, less keeps more bu
 # A payoff's error, in deviations among those networks: where states repeat, and where they never
 # do. More mixes among nearly equal actions, and gives away more where they truly differ. An
 # opponent can steer to a state that repeats, while errors over a continuum average out.
-HEDGES = 2.0, 0.75
+HEDGES = 2.0, 1.0
 EXPLORING = 0.7  # the share of the budget that seeks novelty. More digs deeper, and polishes less.
 # Where states never repeat, deviations and restarts fall by this share over the budget. More makes
 # the policies more exact on their own path, and less so off it.
 SETTLING = 0.8
 BONUS_LOSS = 0.1  # more follows novelty faster, and leaves less of the trunk to the payoffs
 _LEAST_SURPRISE = 1e-3  # more also restarts where the network is right
+_NOISE_TO_REFIT = 0.5  # a level. With less noise, the networks' disagreement is the better hedge.
 _STRIDES_AT_ONCE = 8  # fewer keep the targets fresher, and wait for the other thread more often
 
 
@@ -84,6 +87,7 @@ class NeuralSet(ConfidenceSet):
         self.start_value = 0.0  # without a bonus
         self.rewards = [SeenRange(0, 0), SeenRange(0, 0)]  # of last steps, and of the others
         self._estimator: Estimator | None = None
+        self._refitted: list[Network] | None = None
 
     def stream(self) -> Stream:
         return self.restarts
@@ -139,7 +143,7 @@ class NeuralSet(ConfidenceSet):
         replays = np.clip(REPLAYS * math.sqrt(EARLY_STEPS / self.steps), REPLAYS, MOST_REPLAYS)
         self.owed += self.training * float(replays) * len(played)
         self.rounds += 1
-        self._estimator = None
+        self._estimator = self._refitted = None
         if self.novelty is None:
             if self.steps >= WARM_UP:
                 self._begin()
@@ -183,20 +187,25 @@ class NeuralSet(ConfidenceSet):
             self.snapshots[self.steps] = self.descent.network
             recent = [x for x in self.snapshots.items() if x[0] >= _OLDEST_SNAPSHOT * self.steps]
             self.snapshots = dict(recent[-SNAPSHOTS:])
+            if self.spec.horizon and not self.spec.clocked and self.against is None:
+                self.noise.timeless = pooling.timelessness(self.replay, self.novelty)
 
     def _descend(self, count: int, novelty: Novelty) -> None:
         assert self.descent.network is not None
         rows = self.replay.sample(count // targets.RUN, targets.RUN, self.rng)
+        novel, starts = novelty.of(novelty.tiles(rows.seen)), rows.seen.steps == 0
+        if share := self.noise.pooled:
+            rows = pooling.shifted(rows, share, self.spec.cutoff, self.rng)
         found, values, estimates = targets.targets_of(
             rows,
             self.descent.network,
-            novelty.of(novelty.tiles(rows.seen)),
+            novel,
             self.spec.discount,
             self._value_range(),
             self._seat,
             self.noise.unexplained,
         )
-        if (starts := rows.seen.steps == 0).any():
+        if (starts := starts & (rows.seen.steps == 0)).any():
             self.start_value = float(values[starts].mean())
         found["bonus_weight"] = np.full(count, BONUS_LOSS * self.factors.curiosity, np.float32)
         order = np.resize(self.rng.permutation(np.flatnonzero(targets.has_target(rows))), count)
@@ -235,9 +244,16 @@ class NeuralSet(ConfidenceSet):
     def q_function(self) -> NeuralQ | None:
         if not self.trained:
             return None
-        q = NeuralQ(Slots(self.spec), [*self.snapshots.values(), self.descent.latest()])
+        networks = [*self.snapshots.values(), self.descent.latest()]
+        if self.spent == 1 and self.noise.level > _NOISE_TO_REFIT:
+            self._refitted = networks = self._refitted or self._refit(networks[-1]) or networks
+        q = NeuralQ(Slots(self.spec), networks)
         q.positions = LegalSample.sampled(self.replay, self.spec)
         return q
+
+    def _refit(self, network: Network) -> list[Network]:
+        backup = partial(targets.one_step, self.spec.discount, self._value_range(), self._seat)
+        return refitted(network, self.replay, backup, self.noise.pooled)
 
     def recommend(self, seat: int) -> Policy:
         q, hedge = self.q_function(), float(np.interp(self.noise.new_states, [0, 1], HEDGES))

@@ -32,10 +32,29 @@ class Architecture:
     steps: int  # how many have values of their own
     coded: tuple[tuple[int, int], ...]  # flat columns that are also given one-hot, and their bins
     outputs: tuple[tuple[str, Shape], ...]
+    periods: int = 0  # of the horizon, each with its own correction of the payoffs
 
-    def __call__(self, weights: Arrays, scales: Arrays, seen: Observations) -> dict[str, Any]:
-        head = dense(weights, "head", self.trunk(weights, self._inputs(scales, seen)))
-        return {name: _output(block) for name, block in self.blocks(head).items()}
+    def __call__(
+        self, weights: Arrays, scales: Arrays, seen: Observations, features: bool = False
+    ) -> dict[str, Any]:
+        """With `features`, the trunk's outputs are among them, under that name."""
+        last = self.trunk(weights, self._inputs(scales, seen))
+        outputs = {
+            name: _output(x) for name, x in self.blocks(dense(weights, "head", last)).items()
+        }
+        if self.periods:
+            outputs["payoffs"] += self._correction(weights, last, seen.steps)
+        return outputs | {"features": last} if features else outputs
+
+    def _correction(self, weights: Arrays, features: Any, steps: Any) -> Any:
+        each = dense(weights, "correction", features).reshape(-1, self.periods, *self.payoffs_shape)
+        firsts = -(-np.arange(self.periods) * self.steps // self.periods)
+        period = (steps[:, None] >= firsts[1:]).sum(axis=1)
+        return (each * jax.nn.one_hot(period, self.periods)[..., None, None]).sum(axis=1)
+
+    @property
+    def payoffs_shape(self) -> Shape:
+        return dict(self.outputs)["payoffs"]
 
     def _inputs(self, scales: Arrays, seen: Observations) -> Inputs:
         flat, *shaped = (
@@ -80,15 +99,17 @@ class Architecture:
         example = jax.eval_shape(self._inputs, scales, seen)
         weights = self.trunk.drawn(example, rng)
         features = jax.eval_shape(self.trunk.__call__, weights, example).shape[1]
-        head = np.zeros((features, self.head_size), np.float32)
-        return weights | {"head/matrix": head, "head/bias": head[0].copy()}
+        weights |= _layer_of("head", np.zeros((features + 1, self.head_size)))
+        if self.periods:
+            size = self.periods * math.prod(self.payoffs_shape)
+            weights |= _layer_of("correction", np.zeros((features + 1, size)))
+        return weights
 
     def with_head_edited(self, weights: Arrays, edit: Callable[[str, Array], Array]) -> Arrays:
         """`edit` gets each output's name and block [features + 1, ...]. The bias is last."""
         head = np.vstack([weights["head/matrix"], weights["head/bias"]])
         blocks = [edit(*named).reshape(len(head), -1) for named in self.blocks(head).items()]
-        head = np.hstack(blocks, dtype=np.float32)
-        return weights | {"head/matrix": head[:-1], "head/bias": head[-1]}
+        return weights | _layer_of("head", np.hstack(blocks))
 
     def widened(self, weights: Arrays, outputs: dict[str, Shape]) -> Arrays:
         """The weights for larger outputs, with zeros for the new actions."""
@@ -98,6 +119,12 @@ class Architecture:
             return np.pad(block, [(0, 0), *((0, new - old) for new, old in sizes)])
 
         return self.with_head_edited(weights, pad)
+
+
+def _layer_of(name: str, table: Array) -> Arrays:
+    """From [features + 1, outputs], whose last row is the bias."""
+    table = table.astype(np.float32)
+    return {f"{name}/matrix": table[:-1], f"{name}/bias": table[-1]}
 
 
 def _block_shape(shape: Shape) -> Shape:
@@ -124,7 +151,7 @@ def scales_of(moments: Sequence[Moments]) -> Arrays:
 
 @lru_cache(maxsize=32)  # the runs of one process share their compilations
 def _compiled(architecture: Architecture) -> Any:
-    return jax.jit(architecture.__call__)
+    return jax.jit(architecture.__call__, static_argnums=3)
 
 
 @dataclass(frozen=True)
@@ -144,7 +171,7 @@ class Network:
         numbers = self.architecture.state_size + self.architecture.head_size
         return 2 ** int(np.log2(np.clip(_NUMBERS_AT_ONCE / numbers, 16, 2048)))
 
-    def outputs(self, seen: Observations) -> Arrays:
+    def outputs(self, seen: Observations, *, features: bool = False) -> Arrays:
         """Each output [n, ...] in float32. Few batch sizes are used, as each is compiled."""
         count, forward = len(seen.steps), _compiled(self.architecture)
         size = min(16 if count <= 32 else 256 if count <= 768 else 2048, self.most_rows)
@@ -152,11 +179,21 @@ class Network:
         for first in range(0, max(count, 1), size):
             rows = slice(first, first + size)
             some = seen.take(rows if first + size <= count else np.r_[rows] % count)
-            passes.append(forward(self.weights, self.scales, some))
+            passes.append(forward(self.weights, self.scales, some, features))
         outputs = {name: np.concatenate([x[name] for x in passes])[:count] for name in passes[0]}
         if not all(np.isfinite(x).all() for x in outputs.values()):
             raise InputError("the network gave an output that is not a finite number")
         return outputs
+
+    def corrected(self, corrections: Floats) -> "Network":
+        """With [features + 1, periods, joint actions] more weights, which add to its payoffs."""
+        architecture = replace(self.architecture, periods=corrections.shape[1])
+        weights = self.weights | _layer_of("correction", corrections.reshape(len(corrections), -1))
+        return replace(self, architecture=architecture, weights=weights).on_device()
+
+    def uncorrected(self) -> "Network":
+        weights = {k: x for k, x in self.weights.items() if not k.startswith("correction/")}
+        return replace(self, architecture=replace(self.architecture, periods=0), weights=weights)
 
     def values(self, outputs: Array) -> Floats:
         return self.offset + self.unit * outputs.astype(np.float64)
@@ -178,7 +215,9 @@ class Network:
         """`own_trunk` is called only if the saved trunk is the user's."""
         saved = json.loads(arrays["architecture"].tobytes())
         trunk = DefaultTrunk(*saved["trunk"]) if saved["trunk"] else own_trunk()
-        architecture = Architecture(trunk, *(_as_tuples(saved[name]) for name in _DESCRIBED))
+        architecture = Architecture(
+            trunk, *(_as_tuples(saved[name]) for name in _DESCRIBED if name in saved)
+        )
         weights, scales = part("weights", arrays), part("scales", arrays)
         expected = architecture.drawn(scales, np.random.default_rng(0))
         if {k: x.shape for k, x in weights.items()} != {k: x.shape for k, x in expected.items()}:
@@ -193,7 +232,7 @@ class Network:
         return replace(self, weights=weights, scales=scales)
 
 
-_DESCRIBED = ("shapes", "steps", "coded", "outputs")
+_DESCRIBED = ("shapes", "steps", "coded", "outputs", "periods")
 
 
 def _as_tuples(saved: Any) -> Any:

@@ -1,4 +1,4 @@
-"""How noisy a network's targets are, and the weight decay that this calls for.
+"""How noisy a network's targets are, and the weight decay and pooling that this calls for.
 
 Weight decay keeps a network from fitting noise, and blurs its values. So a game without noise gets
 next to none. Noise is most easily learned by heart where states never repeat and data are few.
@@ -17,6 +17,7 @@ DECAY = 0.04  # in such a game, however many data there are
 # as they grow. More suits numbers that are mostly noise, and blurs values that need them all.
 STEPS_PER_NUMBER, _MOST_NUMBERS, _MOST_RISK = 4000, 25, 2.0
 _HEADS_SHARE = 0.2  # of the added decay. More shrinks the values themselves, not only the features.
+_LEAST_POOLED = 0.1  # a smaller share would not repay its time
 
 
 @dataclass
@@ -25,6 +26,7 @@ class Noise:
 
     new_states: float = 1.0  # their share of the steps
     unexplained: float = 1.0  # the share of the targets' variance
+    timeless: float = 0.0  # see `pooling.timelessness`
 
     def note_states(self, new_states: float) -> None:
         self.new_states += (new_states - self.new_states) / _MEMORY
@@ -37,6 +39,12 @@ class Noise:
     @property
     def level(self) -> float:
         return min(self.unexplained / NOISY, 1)
+
+    @property
+    def pooled(self) -> float:
+        """The share of the data that is moved to other steps. Without noise, that gains nothing."""
+        share = self.timeless * self.level
+        return share if share >= _LEAST_POOLED else 0.0
 
     def risk(self, steps: int, numbers: int) -> float:
         """Of overfitting, after so many steps in states of so many numbers."""

@@ -46,11 +46,15 @@ class Novelty:
         }
         return cls(arrays | projections, steps)
 
+    def numbers(self, seen: Observations) -> Array:
+        """[n, d]: what it reads of each state."""
+        return _numbers(seen, self.arrays)
+
     def tiles(self, seen: Observations) -> Ints:
         """[n, tilings]: each state's counters."""
         periods = seen.steps.astype(np.int64) * min(self.steps, _PERIODS) // self.steps
         layout = (self.arrays[name] for name in ("columns", "widths", "shifts"))
-        return _hashed(_numbers(seen, self.arrays), periods * (self.steps > 1), *layout)
+        return _hashed(self.numbers(seen), periods * (self.steps > 1), *layout)
 
     def count(self, tiles: Ints) -> None:
         np.add.at(self.arrays["counters"], tiles.ravel(), np.float32(1))
@@ -64,7 +68,7 @@ class Novelty:
         visits = self.arrays["visits"]
         if (unused := 1 - int(np.count_nonzero(visits)) / len(visits)) < 0.5:
             visits[:], unused = 0, 1.0
-        keys = (_numbers(seen, self.arrays) * self.arrays["mixer"]).sum(axis=1)
+        keys = (self.numbers(seen) * self.arrays["mixer"]).sum(axis=1)
         places = keys.view(np.int64) % len(visits)
         np.add.at(visits, places, np.float32(1))
         return visits[places], min(float(np.mean(visits[places] == 1) / unused), 1.0)

@@ -103,7 +103,7 @@ class NeuralQ(QFunction):
         if self.positions is None or self.positions.masks[seat].all():
             return None
         if seat not in self._rules:
-            self._rules[seat] = fitted(self.networks[-1], self.positions, seat)
+            self._rules[seat] = fitted(self.networks[-1].uncorrected(), self.positions, seat)
         return self._rules[seat]
 
     def samples(self, view: View, steps: int | Ints, slots: tuple[Ints, Ints]) -> Floats:
@@ -186,7 +186,7 @@ class NeuralPolicy(NetworkPolicy):
         self.q, self.against, self.hedge = q, against, hedge
 
     def newest(self) -> tuple[Slots, Network]:
-        return self.q.slots, self.q.networks[-1]
+        return self.q.slots, self.q.networks[-1].uncorrected()
 
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         weights = np.empty(view.legal[self.seat].shape)

@@ -132,6 +132,9 @@ class RingReplay:
     def take(self, places: Ints | slice) -> Rows:
         return Rows.from_arrays({name: x[places] for name, x in self._columns.items()})
 
+    def steps(self, places: Ints) -> Ints:
+        return self._columns["steps"][places]
+
     def sample(self, runs: int, length: int, rng: np.random.Generator) -> Rows:
         """So many runs of neighbouring rows, end to end. Every row is equally likely."""
         firsts = rng.integers(len(self), size=(runs, 1))

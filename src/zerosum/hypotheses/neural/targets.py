@@ -85,6 +85,14 @@ def surprises(rows: Rows, network: Network, discount: float, against: int | None
     return abs(found - network.values(_of_played(predicted, rows.actions)[0])) / network.unit
 
 
+def one_step(
+    discount: float, limits: Range, against: int | None, rows: Rows, after: Rows, network: Network
+) -> Floats:
+    """Each row's reward, plus the value of the position that followed."""
+    stage = _stage_play(network.outputs(after.seen)["payoffs"], after, against)[0]
+    return rows.rewards + discount * rows.goes_on * network.values(stage).clip(*limits)
+
+
 def _stage_play(payoffs: Array, rows: Rows, against: int | None) -> tuple[Floats, Floats]:
     """Each row's value, and how much the actions played there lose against the equilibrium.
 
