@@ -24,13 +24,15 @@ from typing import Annotated, Literal
 
 import cyclopts
 from arena_unseen import UNSEEN
+from held_out import HELD_OUT
 from timing import report
 
 import zerosum as zs
 from zerosum.options import parse_options
 
 ARENA = ("field", "tron", "sumo", "bids", "gate", "chauffeur", "pendulum")
-GROUPS = {"arena": ARENA, "unseen": ("raid", "heist", "queues")}
+GROUPS = {"arena": ARENA, "unseen": ("raid", "heist", "queues"), "held-out": (*HELD_OUT,)}
+OWN_JUDGES = UNSEEN | HELD_OUT
 STEPS, LOCK_EPISODES, TUNING_SEED = 1_000_000, 20_000, 100
 BUDGETS = [STEPS >> halvings for halvings in range(5, -1, -1)]
 # NashConv of another implementation of PPO after STEPS steps, on two layers of 128: one seed, and
@@ -143,7 +145,7 @@ def named(games):
 
 @cache
 def simulator(game):
-    return UNSEEN[game]().simulator() if game in UNSEEN else zs.load(game)
+    return OWN_JUDGES[game]().simulator() if game in OWN_JUDGES else zs.load(game)
 
 
 @cache
@@ -183,11 +185,11 @@ def timed(game, warm_up, seed, budget, algorithm, options, hypotheses):
 
 @lru_cache(maxsize=1)  # a judge's tables are large
 def judge(game):
-    return UNSEEN[game]() if game in UNSEEN else zs.load(game).evaluator
+    return OWN_JUDGES[game]() if game in OWN_JUDGES else zs.load(game).evaluator
 
 
 def nash_conv(game, policies):
-    if game in UNSEEN:
+    if game in OWN_JUDGES:
         return judge(game).nash_conv(*policies)
     return judge(game).score(policies)["nash_conv"]
 
@@ -208,7 +210,7 @@ def learn(
     Parameters
     ----------
     games
-        Of the catalogue, with any options, or of arena_unseen.py; or "arena" or "unseen".
+        Of the catalogue, with any options, or of arena_unseen.py or held_out.py; or one of GROUPS.
     options
         The algorithm's, as "rate=0.001,muon=true". By default those in TUNED.
     hypotheses
@@ -289,7 +291,7 @@ def summary(*, seed: int = 0, bench: Bench | None = None):
         Of the figures that take one seed. NashConv over the bar is the median of all seeds.
     """
     bench = bench or Bench()
-    for (group, games), most in zip(GROUPS.items(), (1 / 3, 1 / 2), strict=True):
+    for (group, games), most in zip(GROUPS.items(), (1 / 3, 1 / 2, 1 / 2), strict=True):
         ratios = {}
         for game in games:
             ours, bar = bench.median("nash_conv", game), bench.bar(game)
