@@ -61,10 +61,11 @@ def network(game, outputs, seed, own=None):
 
 @pytest.fixture(scope="module")
 def q():
-    """Its oldest network has met fewer actions."""
+    """Its oldest network has met fewer actions, and its newest is corrected for two periods."""
     sizes = (3, 3), (3, 5), (3, 5)
     networks = [network(GAME, {"payoffs": size}, seed) for seed, size in enumerate(sizes)]
-    return NeuralQ(Slots(GAME.spec), networks)
+    corrections = np.random.default_rng(0).normal(0, 0.5, (9, 2, 15))
+    return NeuralQ(Slots(GAME.spec), [*networks[:2], networks[2].corrected(corrections)])
 
 
 def answers(path, states, step, mask):

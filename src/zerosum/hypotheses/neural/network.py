@@ -61,7 +61,7 @@ class Architecture:
             jnp.clip((x - scales[f"centre{i}"]) / scales[f"spread{i}"], -_FARTHEST, _FARTHEST)
             for i, x in enumerate(seen.fields())
         )
-        codes = [_CODE_SIZE * jax.nn.one_hot(seen.flat[:, i] % n, n) for i, n in self.coded]
+        codes = [_CODE_SIZE * (seen.flat[:, i, None] % n == np.arange(n)) for i, n in self.coded]
         return Inputs(
             flat, tuple(shaped), jnp.hstack([flat[:, :0], *codes]), self._clock(seen.steps)
         )
