@@ -26,13 +26,14 @@ import cyclopts
 from arena_unseen import UNSEEN
 from held_out import HELD_OUT
 from timing import report
+from user_games import USER_GAMES
 
 import zerosum as zs
 from zerosum.options import parse_options
 
 ARENA = ("field", "tron", "sumo", "bids", "gate", "chauffeur", "pendulum")
-GROUPS = {"arena": ARENA, "unseen": ("raid", "heist", "queues"), "held-out": (*HELD_OUT,)}
-OWN_JUDGES = UNSEEN | HELD_OUT
+GROUPS = {"arena": ARENA, "unseen": ("raid", "heist", "queues"), "held-out": (*HELD_OUT, "botnet")}
+OWN_JUDGES = UNSEEN | HELD_OUT | USER_GAMES
 STEPS, LOCK_EPISODES, TUNING_SEED = 1_000_000, 20_000, 100
 BUDGETS = [STEPS >> halvings for halvings in range(5, -1, -1)]
 # NashConv of another implementation of PPO after STEPS steps, on two layers of 128: one seed, and
@@ -210,7 +211,7 @@ def learn(
     Parameters
     ----------
     games
-        Of the catalogue, with any options, or of arena_unseen.py or held_out.py; or one of GROUPS.
+        Of the catalogue, with any options, or of OWN_JUDGES; or one of GROUPS.
     options
         The algorithm's, as "rate=0.001,muon=true". By default those in TUNED.
     hypotheses

@@ -9,31 +9,17 @@ The rare prize is 50 with chance 2%, beside a sure 0.1.
 """
 
 import time
-from functools import cache
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import arena
 import cyclopts
 import numpy as np
-from arena import ARENA, Numbers
+from arena import Numbers, named, nash_conv, simulator
 from timing import report
-from user_games import USER_GAMES
 
 import zerosum as zs
 from zerosum.games import as_policy
-
-
-@cache
-def simulator(name):
-    return USER_GAMES[name]().simulator() if name in USER_GAMES else arena.simulator(name)
-
-
-def nash_conv(name, pair):
-    if name in USER_GAMES:
-        return USER_GAMES[name]().nash_conv(*pair)
-    return arena.nash_conv(name, pair)
 
 
 def learned(name, steps, seed, runs):
@@ -95,7 +81,7 @@ def main(
     """
     with TemporaryDirectory() as folder:
         kept = runs or Path(folder)
-        rows = [attack(name, count, seed, kept) for name in games or ARENA for count in steps]
+        rows = [attack(name, count, seed, kept) for name in named(games) for count in steps]
     shares, seconds = zip(*rows, strict=True)
     report("share of the judge's NashConv, median", median(shares), "", least=0.9)
     report("share of the judge's NashConv, least", min(shares), "", least=0.7)

@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 
 import cyclopts
 import numpy as np
-from estimates import learned, nash_conv
+from arena import nash_conv
+from estimates import learned
 from timing import report
 
 import zerosum as zs

@@ -3,13 +3,14 @@
 They are judged as in `arena_unseen.py`: by a second account of the rules, on arrays.
 
 price-war: dictionary states, named actions, and a gap that is small beside the noise of demand.
+botnet: array states, a discount, and Poisson draws, which cannot be listed.
 """
 
 from itertools import product
 
 import numpy as np
 from arena_unseen import Judged
-from scipy.stats import binom
+from scipy.stats import binom, poisson
 
 import zerosum as zs
 
@@ -94,6 +95,56 @@ class ShortPriceWar(PriceWar):
     horizon = 5
 
 
+class Botnet(Judged):
+    """Each hour min attacks one of six hosts or lies low, and max rebuilds one or rests his crews.
+
+    A host is clean, entered or owned. It is easy to attack if it is a gateway or the one before it
+    is owned, and harder when alarms have come. A state is the hosts, the alert and the crews.
+    """
+
+    WORTH, BEFORE = np.array([1, 1, 2, 3, 3, 6]) / 50, (None, None, 0, 1, 2, 3)
+    HIGHEST, CREWS, ALARMS = 4, 3, (0.2, 0.7)  # the last when min lies low, and when he attacks
+
+    discount, actions = 0.92, (7, 7)
+    shape, starts = (*[3] * 6, HIGHEST + 1, CREWS + 1), np.array([[0] * 7 + [2]])
+
+    def simulator(self):
+        return zs.Simulator(self.reset, self.step, self.actions, discount=self.discount)
+
+    def reset(self, rng):
+        return self.starts[0].copy()
+
+    def step(self, state, rebuilt, target, rng):
+        *hosts, alert, crews = state.tolist()
+        if target < 6:
+            before = self.BEFORE[target]
+            ease = 0.9 if before is None or hosts[before] == 2 else 0.3
+            if rng.random() < ease * (1 - 0.12 * alert):
+                hosts[target] = min(hosts[target] + 1, 2)
+        cost = 0.0
+        if rebuilt == 6:
+            crews = min(crews + 1, self.CREWS)
+        elif crews:
+            hosts[rebuilt], crews, cost = 0, crews - 1, self.WORTH[rebuilt]
+        alert = max(alert - 3 * (target == 6), 0) + rng.poisson(self.ALARMS[int(target < 6)])
+        return np.array([*hosts, min(alert, self.HIGHEST), crews]), -cost - self.WORTH @ hosts
+
+    def outcomes(self, positions, a, b):
+        risk, rebuilds = np.zeros(len(positions)), (a < 6) & (positions[:, 7] > 0)
+        if b < 6:
+            easy = b < 2 or positions[:, self.BEFORE[b]] == 2
+            risk = np.where(easy, 0.9, 0.3) * (1 - 0.12 * positions[:, 6])
+        law = poisson.pmf(range(self.HIGHEST), self.ALARMS[int(b < 6)])
+        for won, (alarms, chance) in product((0, 1), enumerate([*law, 1 - law.sum()])):
+            after = positions.copy()
+            after[:, b] = np.minimum(after[:, b] + won, 2) if b < 6 else (after[:, 6] - 3).clip(0)
+            after[rebuilds, a] = 0
+            after[:, 6] = np.minimum(after[:, 6] + alarms, self.HIGHEST)
+            after[:, 7] = np.minimum(after[:, 7] - rebuilds + (a == 6), self.CREWS)
+            rewards = -after[:, :6] @ self.WORTH - rebuilds * self.WORTH[a % 6]
+            yield chance * (risk if won else 1 - risk), after, rewards, False
+
+
 def by_name(policy, states, step, names):
     """[n, names]: the policy's chances."""
     met, found = policy.batch_probabilities(states, step)
@@ -102,4 +153,4 @@ def by_name(policy, states, step, names):
     return table
 
 
-USER_GAMES = {"price-war": PriceWar, "short-price-war": ShortPriceWar}
+USER_GAMES = {"price-war": PriceWar, "short-price-war": ShortPriceWar, "botnet": Botnet}

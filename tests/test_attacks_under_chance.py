@@ -58,6 +58,27 @@ def user_games(monkeypatch, request):
     return importlib.import_module("user_games")
 
 
+@pytest.mark.parametrize("name", ["short-price-war", "botnet"])
+def test_a_benchmarks_simulator_keeps_to_its_judges_rules(user_games, name):
+    judge = user_games.USER_GAMES[name]()
+    rng = np.random.default_rng(0)
+    for position in rng.integers(1, judge.shape, (6, len(judge.shape))):
+        (a, b), named = rng.integers(judge.actions), name != "botnet"
+        ways = judge.outcomes(position[None], a, b)
+        expected = sum(p * np.append(after, paid) for p, after, paid, _ in ways)
+        results = []
+        for _ in range(1500):
+            if named:
+                own = position.tolist()
+                state = {"stock": own[:2], "market": own[2], "last": own[3:]}
+                after, paid = judge.step(state, judge.MOVES[a], judge.MOVES[b], rng)
+                results.append([*after["stock"], after["market"], *after["last"], paid])
+            else:
+                results.append(np.append(*judge.step(position, a, b, rng)))
+        errors = abs(np.mean(results, axis=0) - expected)
+        assert (errors <= 4 * stats.sem(results) + 2e-3).all()
+
+
 def test_a_network_leads_the_model_in_a_game_too_large_for_its_steps(user_games):
     judge = user_games.ShortPriceWar()
     game = judge.simulator()
