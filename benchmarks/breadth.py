@@ -243,7 +243,9 @@ FUNCTIONS = {
         zs.solve(endless(n)).max_policy.batch_act, np.arange(10_000 * n), 0, rng
     ),
     "learn, tabular (episodes)": learning("pursuit", 2000),
-    "learn, tabular (states)": lambda n: partial(zs.learn, known(n), episodes=1000, replan=0.5),
+    "learn, tabular (states)": lambda n: partial(
+        zs.learn, known(n), hypotheses="tabular", episodes=1000, replan=0.5
+    ),
     "learn, simulator (episodes)": lambda n: partial(zs.learn, simulator(), episodes=2000 * n),
     "learn, onemg (episodes)": learning("random", 2000, "onemg", opponent="best-response"),
     "learn, linear (episodes)": learning("linear", 500, hypotheses="linear"),
