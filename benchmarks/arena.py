@@ -23,8 +23,8 @@ from statistics import geometric_mean, median
 from typing import Annotated, Literal
 
 import cyclopts
-from arena_unseen import UNSEEN
 from held_out import HELD_OUT
+from plain_games import PLAIN_GAMES
 from timing import report
 from user_games import USER_GAMES
 
@@ -32,8 +32,8 @@ import zerosum as zs
 from zerosum.options import parse_options
 
 ARENA = ("field", "tron", "sumo", "bids", "gate", "chauffeur", "pendulum")
-GROUPS = {"arena": ARENA, "unseen": ("raid", "heist", "queues"), "held-out": (*HELD_OUT, "botnet")}
-OWN_JUDGES = UNSEEN | HELD_OUT | USER_GAMES
+GROUPS = {"arena": ARENA, "plain": ("raid", "heist", "queues"), "held-out": (*HELD_OUT, "botnet")}
+OWN_JUDGES = PLAIN_GAMES | HELD_OUT | USER_GAMES
 STEPS, LOCK_EPISODES, TUNING_SEED = 1_000_000, 20_000, 100
 BUDGETS = [STEPS >> halvings for halvings in range(5, -1, -1)]
 # NashConv of another implementation of PPO after STEPS steps, on two layers of 128: one seed, and
@@ -54,7 +54,7 @@ GRID = [
 # What `tune` found: each game's place in GRID. Any other game takes the learner's defaults.
 _PLACES = {"ppo": (8, 1, 2, 2, 8, 8, 8, 2, 8, 8), "mmd": (2, 2, 1, 1, 8, 8, 8, 8, 2, 8)}
 TUNED = {
-    algorithm: dict(zip(ARENA + GROUPS["unseen"], (GRID[place] for place in places), strict=True))
+    algorithm: dict(zip(ARENA + GROUPS["plain"], (GRID[place] for place in places), strict=True))
     for algorithm, places in _PLACES.items()
 }
 

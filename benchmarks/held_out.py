@@ -1,6 +1,6 @@
 """Plain simulators that were written after the defaults were fixed. `arena.py` learns them by name.
 
-They are judged as in `arena_unseen.py`.
+They are judged as in `plain_games.py`.
 
 intrusion: flags on a graph, 132 joint actions, and chance in every move.
 race: turns, a die, a discount, and a reward only at the end.
@@ -8,7 +8,7 @@ forge: deep exploration, as selling wood pays at once and the sword takes 22 mov
 """
 
 import numpy as np
-from arena_unseen import Batched
+from plain_games import Batched
 
 
 class Intrusion(Batched):

@@ -1,6 +1,6 @@
 """Plain simulators with chance, which take one state at a time. Attacks find these the hardest.
 
-They are judged as in `arena_unseen.py`: by a second account of the rules, on arrays.
+They are judged as in `plain_games.py`: by a second account of the rules, on arrays.
 
 price-war: dictionary states, named actions, and a gap that is small beside the noise of demand.
 botnet: array states, a discount, and Poisson draws, which cannot be listed.
@@ -9,7 +9,7 @@ botnet: array states, a discount, and Poisson draws, which cannot be listed.
 from itertools import product
 
 import numpy as np
-from arena_unseen import Judged
+from plain_games import Judged
 from scipy.stats import binom, poisson
 
 import zerosum as zs

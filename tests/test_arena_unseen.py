@@ -9,7 +9,7 @@ from pytest import approx
 
 from zerosum.games import SEATS, UniformPolicy, play
 
-GAMES = runpy.run_path(str(Path(__file__).parent.parent / "benchmarks" / "arena_unseen.py"))
+GAMES = runpy.run_path(str(Path(__file__).parent.parent / "benchmarks" / "plain_games.py"))
 
 
 def test_the_raid_steps_as_its_judge_says():

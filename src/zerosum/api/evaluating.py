@@ -26,10 +26,11 @@ def evaluate(
     Weight on an illegal action, or probabilities that do not sum to 1, are an `InputError`. In a
     game that can go on for ever a policy must ignore the step, and a function is asked with step 0.
 
-    An estimate trains against each policy for 30 million steps of a batched simulator, or 1.5
-    million of another; less for large states, or where that would take minutes. An attack that is a
-    learner gets 20,000 episodes. Each winner is measured on half of `episodes`, or on about 400,000
-    steps, or fewer if it searches.
+    An estimate trains against each policy for 30 million steps of a batched simulator, or 4 million
+    of another; less for large states, or where that would take minutes. An attack that is a learner
+    gets 20,000 episodes. Each winner is measured on half of `episodes`, or on about 400,000 steps,
+    or fewer if it searches. A default test that is noisy beside the gap is made anew, three times
+    as long.
 
     Args:
         game: A game or a simulator, or anything that `load` takes.

@@ -72,7 +72,7 @@ def learn(
             A class that learns from whole episodes drops a last one that does not fit, and refuses
             a budget that ends in the first.
         seconds: How long to learn, with compiling and checkpoints, summed over resumptions. The
-            last scoring comes on top. A seed does not repeat such a run.
+            last scoring, and a network's last fit, come on top. A seed does not repeat such a run.
         target: Stop at this NashConv. It is checked exactly whenever the steps have grown by a
             fifth, or else by an estimate's upper end whenever they have doubled. With no budget
             named, the default doubles up to four times. `run.details["target"]` says how it went.

@@ -19,6 +19,10 @@ class Neural(TrunkOptions, Hypotheses):
     where the network was wrong; an environment that keeps its own state is only played from the
     start. The policy solves each stage game, hedged against the disagreement of recent networks.
 
+    Where chance is most of the error, a run that spends its budget ends with least squares on the
+    last layer, and hedges against the standard errors instead. If the states do not tell the step,
+    each transition of such a game also trains the other steps of the horizon.
+
     Its limits:
 
     - The first 512 steps are random, and a shorter run returns uniform play. On noisy states, fewer
@@ -27,6 +31,8 @@ class Neural(TrunkOptions, Hypotheses):
     - Under ONEMG the policy guesses the payoffs that its opponent never played, and may be
       exploitable there.
     - It cannot generalise over states that are arbitrary identifiers. Give it their parts.
+    - It is slow to learn sharp relations between whole numbers, such as a capture when two pieces
+      meet. Add their differences to the state.
     - The replay keeps the latest 4 million positions, or 0.8 GB of them; 2.1 GB with pictures.
     - There may be at most 65,536 joint actions, which is 255 actions a side in a game of turns.
     - It turns off JAX's `jax_cpu_enable_async_dispatch`, under which play would wait for training.

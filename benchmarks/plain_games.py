@@ -1,4 +1,4 @@
-"""Games outside the catalogue, to which nothing is tuned. `arena.py` learns them by name.
+"""Games outside the catalogue. `arena.py` learns them by name.
 
 Each is a plain simulator, as a user would write it. Its judge finds exact best responses by brute
 force over all of its states, with none of the library's planning.
@@ -283,4 +283,4 @@ class PlainLock:
     nash_conv = Judged.nash_conv
 
 
-UNSEEN = {"raid": Raid, "heist": Heist, "queues": Queues, "plain-lock": PlainLock}
+PLAIN_GAMES = {"raid": Raid, "heist": Heist, "queues": Queues, "plain-lock": PlainLock}
