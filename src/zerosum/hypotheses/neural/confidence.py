@@ -245,7 +245,8 @@ class NeuralSet(ConfidenceSet):
         if not self.trained:
             return None
         networks = [*self.snapshots.values(), self.descent.latest()]
-        if self.spent == 1 and self.noise.level > _NOISE_TO_REFIT:
+        # Without snapshots the network is a warm start's, and this run has measured no noise.
+        if self.spent == 1 and self.snapshots and self.noise.level > _NOISE_TO_REFIT:
             self._refitted = networks = self._refitted or self._refit(networks[-1]) or networks
         q = NeuralQ(Slots(self.spec), networks)
         q.positions = LegalSample.sampled(self.replay, self.spec)
