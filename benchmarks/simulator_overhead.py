@@ -38,7 +38,8 @@ def listings(state):
 
 
 def learn(simulator, episodes):
-    zs.learn(simulator, episodes=episodes, score=False)  # scoring would list the simulator
+    # Scoring would list the simulator.
+    zs.learn(simulator, episodes=episodes, hypotheses="tabular", score=False)
 
 
 def play(simulator, episodes):
@@ -72,12 +73,15 @@ def cpu_seconds(call):
 
 
 def overhead(job, start, step, actions, horizon):
-    simulator = zs.Simulator(lambda rng: start, step, actions, horizon)
+    def reset(rng):
+        return start
+
+    simulator = zs.Simulator(reset, step, actions, horizon)
     action = "right" if callable(actions) else 2
 
     def bare():
         for _ in range(STEPS // horizon):
-            state = simulator.reset(None)
+            state = reset(None)
             for _ in range(horizon):
                 state, _ = step(state, action, action, None)
 
