@@ -16,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import product
+from itertools import chain, product
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -52,9 +52,12 @@ GRID = [
     "rate=0.003,entropy=1,last_entropy=0.1",
 ]
 # What `tune` found: each game's place in GRID. Any other game takes the learner's defaults.
-_PLACES = {"ppo": (8, 1, 2, 2, 8, 8, 8, 2, 8, 8), "mmd": (2, 2, 1, 1, 8, 8, 8, 8, 2, 8)}
+_PLACES = {
+    "ppo": (8, 1, 2, 2, 8, 8, 8, 2, 8, 8, 2, 8, 2, 8),
+    "mmd": (2, 2, 1, 1, 8, 8, 8, 8, 2, 8, 2, 8, 8, 8),
+}
 TUNED = {
-    algorithm: dict(zip(ARENA + GROUPS["plain"], (GRID[place] for place in places), strict=True))
+    algorithm: dict(zip(chain(*GROUPS.values()), (GRID[place] for place in places), strict=True))
     for algorithm, places in _PLACES.items()
 }
 
