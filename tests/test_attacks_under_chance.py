@@ -170,3 +170,23 @@ def test_new_numbers_come_with_their_first_places():
 def test_every_kind_of_mapping_has_one_key():
     state = {"b": [1, 2.5], "a'": {"z": None, 3: True}, "a": (np.int64(4),)}
     assert plain_key(state) == plain_key(OrderedDict(reversed(state.items())))
+
+
+def drifting():
+    """Its dictionaries never repeat."""
+    calls = []
+
+    def step(state, a, b, rng):
+        calls.append(a)
+        return {"x": state["x"] + a - b + rng.normal()}, state["x"] * (a == b)
+
+    return zs.Simulator(lambda rng: {"x": rng.normal()}, step, (4, 4), horizon=20), calls
+
+
+def test_an_attack_keeps_no_states_that_never_repeat_and_spends_by_its_budget():
+    pytest.importorskip("jax")
+    game, calls = drifting()
+    found = zs.evaluate(game, "uniform", steps=40_000, seed=0)
+    assert found.max_exploited.high < -1
+    assert len(calls) < 4 * 40_000
+    assert len(found.exploiters["max"].spec.states) < 3000

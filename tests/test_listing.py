@@ -321,12 +321,18 @@ def biased_when_sampled(state, a, b, rng):
     return None, float(rng.random() < (0.55 if type(rng) is np.random.Generator else 0.4))
 
 
+@dataclass(frozen=True)
+class Place:
+    x: float
+
+
 LEAK = r"drawn at test_listing.py, line \d+ .* reaches the state or the reward"
 DECK = [0, 1, 2, 3]
 REFUSED = {
     "reward": (once(lambda s, a, b, rng: (None, rng.random())), LEAK),
     "tuple": (once(lambda s, a, b, rng: ((1, rng.uniform(0, 2)), 0)), LEAK),
     "dict": (once(lambda s, a, b, rng: ({"x": rng.random(2)}, 0)), LEAK),
+    "dataclass": (once(lambda s, a, b, rng: (Place(rng.random()), 0)), LEAK),
     "array": (once(lambda s, a, b, rng: (s + rng.random(2), 0), lambda rng: np.zeros(2)), LEAK),
     "start": (once(lambda s, a, b, rng: (None, 0), lambda rng: rng.random()), LEAK),
     "rarely": (once(lambda s, a, b, rng: (min(1e9 * rng.random(), 1), 0)), LEAK),

@@ -13,6 +13,7 @@ from gymnasium import spaces
 import zerosum as zs
 from zerosum.games import END, Encoding, Lanes, UniformPolicy
 from zerosum.games.episodes.probing import random_play
+from zerosum.games.states.structure import copied, objects
 
 RNG = np.random.default_rng(0)
 
@@ -276,3 +277,20 @@ def test_a_known_game_is_encoded_if_its_states_are_alike():
     assert played.view.inputs().flat[0].tolist() == [0, 0, 3, 3]
     spec = zs.load("goofspiel").environment().spec
     assert spec.encoding is None and "state[" in spec.unencodable
+
+
+def test_a_copy_shares_nothing_that_can_change():
+    state = {"firm": Firm([1], Mode.CALM), "pair": Pair([2], True), "loose": Loose(Mode.ALERT, [3])}
+    for _ in range(2):  # the second time, the enum's type is known
+        twin = copied(state)
+        assert twin == state and type(twin["pair"]) is Pair
+        twin["firm"].level.clear(), twin["pair"].level.clear(), twin["loose"].trail.clear()
+        assert (state["firm"].level, state["pair"].level, state["loose"].trail) == ([1], [2], [3])
+
+
+def test_one_batch_may_mix_kinds_of_structure_and_the_odd_one_is_named():
+    encoding = Encoding.of(Firm(0.5, Mode.CALM))
+    states = [Firm(1, Mode.ALERT), {"mode": Mode.CALM, "level": 2}, (3, Mode.ALERT)]
+    assert encoding.vectors(objects(states)).tolist() == [[1, 0, 1], [2, 1, 0], [3, 0, 1]]
+    with pytest.raises(zs.InputError, match=r"must have the parts .* but is \(4,\)"):
+        encoding.vectors(objects([states[2], (4,)]))

@@ -17,7 +17,7 @@ from zerosum.learners.budget import Budget
 _STEPS_IN_BATCHES, _MOST_NUMBERS, _STEPS_ONE_BY_ONE = 30_000_000, 2**31, 4_000_000
 _STEPS_AGAINST_SEARCH = 60_000
 _EPISODES, _LEARNER_STEPS = 20_000, 1_500_000  # of a learner
-_CONTEST_STEPS = 1_500_000  # or those of training, if it takes batches
+_CONTEST_STEPS = 50_000, 1_500_000  # those of training, between these unless it takes batches
 _TEST_STEPS, _FEWEST_TESTS, _MOST_TESTS = 400_000, 100, 50_000
 _RETESTS = 3
 # If the default would keep the simulator busy for longer than the first, it is cut to the second.
@@ -108,7 +108,7 @@ def named_effort(
     else:  # each step of an episode may bring a trial of every reply
         replies = max((x[played.source] != PAD).sum(axis=1).mean() for x in played.view.legal)
         steps, learning = min(named.steps, named.episodes * length * (1 + replies)), named
-    contest_steps = steps if steps > _STEPS_ONE_BY_ONE else _CONTEST_STEPS
+    contest_steps = steps if steps > _STEPS_ONE_BY_ONE else float(np.clip(steps, *_CONTEST_STEPS))
     contest_steps = contest_steps if tests is None else math.inf
     retests = _RETESTS * (tests is None and named is None and game.restartable and not searches)
     if tests is None and named is not None and named.episodes < math.inf:

@@ -70,7 +70,7 @@ class Problem:
     """`seat` is the attacker's. `guide` is a policy for it, to follow where nothing is known."""
 
     def __init__(
-        self, meter: Meter, policy: "Remembered", guide: Policy, rng: np.random.Generator
+        self, meter: Meter, policy: "Remembered", guide: "Remembered", rng: np.random.Generator
     ) -> None:
         self.meter, self.spec, self.rng = meter, meter.spec, rng
         self.seat, self.sign = guide.seat, SIGNS[guide.seat]
@@ -249,7 +249,7 @@ class Remembered(ByRow):
     def __init__(self, policy: Policy, spec: Spec) -> None:
         super().__init__(spec, policy.seat, stationary=policy.stationary)
         self.policy, self._numbers = policy, Numbering()
-        self._table = np.zeros((0, 0))
+        self._table, self._remembers = np.zeros((0, 0)), True
         self._draws, self._unchecked = False, _CHECKED * isinstance(policy, FunctionPolicy)
 
     @property
@@ -257,9 +257,15 @@ class Remembered(ByRow):
         """A user's function may draw an action itself, and an exploiter must not know the draw."""
         return self.policy if isinstance(self.policy, FunctionPolicy) else self
 
+    def expect_no_repeats(self) -> None:
+        """States that are not vectors must be kept to be known again, which fills the memory."""
+        self._remembers = self.spec.vector_size is not None
+
     def weights_by_row(self, view: View, steps: Ints) -> Floats:
         if view.raw is None:  # asked from outside play, where the columns may differ
             return self.policy.batch(view, steps)
+        if not self._remembers:
+            return self._asked(view, steps)
         width = view.legal[self.seat].shape[1]
         hashes = combined(hashes_of(view, self.spec.states), steps * (not self.stationary))
         numbers, new = self._numbers.add_new(hashes)

@@ -37,6 +37,8 @@ _STEPS_FOR_A_PROBE = 50_000  # for each position that shows whether chance can b
 _ROOM = 3  # times its size, to which a model may yet grow
 # A network takes seconds to start, which is not worth it for fewer steps if another attack serves.
 _STEPS_FOR_A_NETWORK = 40_000
+# Under chance an attack that searches takes so many steps to be tested, which a budget must afford.
+_STEPS_FOR_SEARCH = 500_000
 
 
 class Attack(NamedTuple):
@@ -91,6 +93,9 @@ def train_by_planning(problem: Problem, steps: int, *, sparing: bool) -> Trained
     attacks = _rounds(model, share, short_of_samples)
     if short_of_samples():
         return _refined(model, attacks, steps, last)
+    if not model.repeats:
+        problem.policy.expect_no_repeats()
+        problem.guide.expect_no_repeats()
     if (model.repeats and model.covers) or (vectors := _vectors(problem)) is None:
         return Trained(attacks, model.hypotheses, problem.episodes, model.covers)
     size, continuous = vectors.shape[1], not model.repeats or (vectors % 1).any()
@@ -104,7 +109,7 @@ def train_by_planning(problem: Problem, steps: int, *, sparing: bool) -> Trained
     if has_neural_extra() and (alone or helps):
         trainers.append(_network(problem))
     share = max(last - meter.steps, steps // 8, 2) // max(len(trainers), 1)
-    most = 1 if sparing and problem.has_chance else None  # search would leave too few tests
+    most = 1 if problem.has_chance and (sparing or steps < _STEPS_FOR_SEARCH) else None
     fitted = [attack for trainer in trainers for attack in _rounds(trainer, share)[:most]]
     if attacks and fitted:  # the first of them plays where the model ends
         (exploiter,) = model.exploiters(fitted[0].pair[problem.seat]).values()

@@ -64,7 +64,9 @@ def explained() -> Iterator[None]:
 
 
 def is_own(frame: FrameType) -> bool:
-    return not _module(frame).startswith(_LIBRARIES)
+    code = frame.f_code
+    generated = code.co_filename == "<string>" and code.co_name.startswith("__")  # by a dataclass
+    return not (generated or _module(frame).startswith(_LIBRARIES))
 
 
 def _module(frame: FrameType) -> str:

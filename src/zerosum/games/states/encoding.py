@@ -11,9 +11,11 @@ themselves as objects.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from enum import Enum
 from functools import cached_property
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,12 +78,15 @@ class Field:
 
     def _one_hot(self, values: Any) -> Array:
         places: dict[Any, int] = {name: place for place, name in enumerate(self.categories)}
-        names = [x.name if isinstance(x, Enum) else x for x in values]
-        table = np.zeros((len(names), self.size), np.float32)
-        for row, name in zip(table, names, strict=True):
+        values = list(values)
+        distinct = dict(zip(map(id, values), values, strict=True))  # an enum's name is slow to read
+        for key, value in distinct.items():
+            name = value.name if isinstance(value, Enum) else value
             if not isinstance(name, str | int | np.integer) or name not in places:
                 raise InputError(f"{name_of(self.path)} must be one of {[*places]}, not {name!r}")
-            row[places[name]] = 1
+            distinct[key] = places[name]
+        table = np.zeros((len(values), self.size), np.float32)
+        table[np.arange(len(values)), list(map(distinct.get, map(id, values)))] = 1
         return table
 
     def check_finite(self, column: Array) -> Array:
@@ -260,21 +265,22 @@ def _split(values: list[Any], tree: dict[Any, Any], path: Path) -> Iterator[Any]
     if not tree:
         yield values
         return
-    rows = [_parts(value, tree, path) for value in values]
-    for place, (name, branch) in enumerate(tree.items()):
-        yield from _split([row[place] for row in rows], branch, (*path, name))
+    for (name, branch), parts in zip(tree.items(), _by_part(values, tree, path), strict=True):
+        yield from _split(parts, branch, (*path, name))
 
 
-def _parts(value: Any, names: dict[Any, Any], path: Path) -> Any:
-    try:
-        if isinstance(value, tuple | list | np.ndarray):
-            parts = value
-        elif isinstance(value, Mapping):
-            parts = [value[name] for name in names] if len(value) == len(names) else []
-        else:
-            parts = [getattr(value, name) for name in names]
-        if len(parts) == len(names):
-            return parts
-    except (KeyError, AttributeError, TypeError):
-        pass
-    raise InputError(f"{name_of(path)} must have the parts {list(names)}, but is {value!r}")
+def _by_part(values: list[Any], names: dict[Any, Any], path: Path) -> list[list[Any]]:
+    """Structures of one type are read a part at a time, which takes no Python for each."""
+    if len(set(map(type, values))) == 1:
+        first = values[0]
+        listed = isinstance(first, tuple | list | np.ndarray)
+        with suppress(KeyError, AttributeError, TypeError):
+            if not (listed or isinstance(first, Mapping)):
+                return [list(map(attrgetter(name), values)) for name in names]
+            if set(map(len, values)) == {len(names)}:
+                places = range(len(names)) if listed else names
+                return [list(map(itemgetter(place), values)) for place in places]
+    if len(values) != 1:
+        each = [_by_part([value], names, path) for value in values]
+        return [[parts[place][0] for parts in each] for place in range(len(names))]
+    raise InputError(f"{name_of(path)} must have the parts {list(names)}, but is {values[0]!r}")

@@ -21,6 +21,7 @@ from zerosum.errors import InputError
 
 _ATOMS = frozenset({int, float, bool, str, type(None)})
 _CONSTANTS = np.number, np.bool_, Enum
+_UNCHANGING = set(_ATOMS)  # and the types of the constants met so far, as isinstance is slow
 
 
 def objects(items: Iterable[Any]) -> Array:
@@ -64,22 +65,29 @@ def copied(state: Any) -> Any:
     if kind is dict:
         twin = state.copy()
         for name, x in state.items():
-            if type(x) not in _ATOMS:
+            if type(x) not in _UNCHANGING:
                 twin[name] = copied(x)
         return twin
     if kind is list or kind is tuple:
         for x in state:
-            if type(x) not in _ATOMS:
-                return kind([x if type(x) in _ATOMS else copied(x) for x in state])
+            if type(x) not in _UNCHANGING:
+                return kind([x if type(x) in _UNCHANGING else copied(x) for x in state])
         return state[:]
     if kind is np.ndarray and state.dtype != object:
         return state.copy()
-    if kind in _ATOMS or isinstance(state, _CONSTANTS):
+    if kind in _UNCHANGING:
         return state
-    if dataclasses.is_dataclass(state) and hasattr(state, "__dict__"):
+    if (settings := getattr(kind, "__dataclass_params__", None)) and hasattr(state, "__dict__"):
+        if settings.frozen and _UNCHANGING.issuperset(map(type, state.__dict__.values())):
+            return state
         twin = object.__new__(kind)
-        vars(twin).update(copied(vars(state)))
+        twin.__dict__.update(copied(state.__dict__))
         return twin
+    if isinstance(state, _CONSTANTS):
+        _UNCHANGING.add(kind)
+        return state
+    if isinstance(state, tuple) and hasattr(kind, "_make") and not hasattr(state, "__dict__"):
+        return kind._make(map(copied, state))
     return copy.deepcopy(state)
 
 
