@@ -86,7 +86,7 @@ class Field:
                 raise InputError(f"{name_of(self.path)} must be one of {[*places]}, not {name!r}")
             distinct[key] = places[name]
         table = np.zeros((len(values), self.size), np.float32)
-        table[np.arange(len(values)), list(map(distinct.get, map(id, values)))] = 1
+        table[np.arange(len(values)), [distinct[id(value)] for value in values]] = 1
         return table
 
     def check_finite(self, column: Array) -> Array:
