@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import AbstractContextManager, contextmanager
@@ -47,7 +48,10 @@ def _local(workers: int) -> Iterator[Workers]:
         workers, timeout=_IDLE_SECONDS, initializer=_start_worker, env=_ONE_THREAD
     )
     try:
-        yield Workers(executor, workers)
+        with warnings.catch_warnings():
+            # Between tasks, loky replaces a worker that is idle or has grown. No work is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield Workers(executor, workers)
     finally:
         # With tasks still queued, loky's own thread may trip over them once it has killed the
         # workers. That harms nothing, but would answer Ctrl-C with a traceback.
