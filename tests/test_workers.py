@@ -83,6 +83,7 @@ def test_two_workers_give_the_run_of_one_though_one_is_lost(script):
 
 
 def test_a_cluster_gives_that_run_too_and_brings_back_errors(script, tmp_path):
+    script.write_text(SCRIPT.replace(" + random.random()", ""))  # Dask draws from it at any time
     script.with_name("die").touch()
     with local_cluster(tmp_path) as cluster:
         run = zs.learn(script, scheduler=cluster.scheduler_address, **SMALL)

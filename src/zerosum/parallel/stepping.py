@@ -4,9 +4,12 @@ A batch is cut into shares by its length alone, and each share draws from a seed
 result depends on which worker takes a share, on how many there are, or on how often it is tried.
 
 A run without workers differs as another seed's would. The seed also goes to the global generators
-and to any that the user's functions hold. A batch has at most 120 shares; a network starts with 16
-episodes side by side, and a table with one. A lost worker's batch is played again, up to three
-times. Known games ignore workers, and PettingZoo's and Gymnasium's environments refuse them.
+and to any that the user's functions hold. Dask's threads share the global ones, and Dask itself
+draws from `random`'s, so on a cluster a simulator that uses them may not repeat its run.
+
+A batch has at most 120 shares; a network starts with 16 episodes side by side, and a table with
+one. A lost worker's batch is played again, up to three times. Known games ignore workers, and
+PettingZoo's and Gymnasium's environments refuse them.
 """
 
 from collections.abc import Iterator
