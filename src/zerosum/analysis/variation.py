@@ -11,7 +11,7 @@ from zerosum.errors import InputError
 from zerosum.games import SEATS
 from zerosum.games.spec import check_count, check_number
 from zerosum.planning import Solution
-from zerosum.planning.solving import Opening
+from zerosum.planning.solution import Opening
 
 MOST_SETTINGS = 10_000
 

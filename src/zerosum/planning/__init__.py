@@ -9,7 +9,8 @@ from zerosum.planning.responses import (
     report,
     worst_case,
 )
-from zerosum.planning.solving import Solution, solve
+from zerosum.planning.solution import Solution
+from zerosum.planning.solving import solve
 
 __all__ = [
     "BestResponse",
